@@ -1,0 +1,111 @@
+"""Cut a recording into clips, and read them one at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from hullsong.audio.recording import CUT_SHORT, MIN_DURATION_S, Recording, open_audio, read_header
+from hullsong.audio.sound import Sound, to_frames
+from hullsong.errors import HullsongError, UnreadableAudioError
+
+CLIP_S = 30.0
+MAX_CLIP_S = 120.0
+# Bounds the memory that the other channels of a wide, fast file take while one is read.
+_BLOCK_SAMPLES = 1 << 23
+# An MP3's declared length can be a few of its frames out.
+_LENGTH_SLACK_S = 0.2
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """Which audio becomes clips. Channels count from 1."""
+
+    channel: int = 1
+    clip_s: float = CLIP_S
+    skip_s: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.channel < 1:
+            raise HullsongError("Channels count from 1: the first is channel 1.")
+        if not MIN_DURATION_S <= self.clip_s <= MAX_CLIP_S:
+            raise HullsongError(f"Clips must last from {MIN_DURATION_S:g} to {MAX_CLIP_S:g} s.")
+        if not 0 <= self.skip_s < float("inf"):
+            raise HullsongError("The seconds to skip must be 0 or more.")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """`offset_s` counts audio from the top of the file; `start` is the time by the clock."""
+
+    offset_s: float
+    duration_s: float
+    start: datetime | None = None
+
+
+def cut_clips(recording: Recording, cutting: Cutting) -> list[Clip]:
+    """Clips never span a pause in recording. A remainder under a second is dropped."""
+    rate_hz = recording.rate_hz
+    clip_frames = to_frames(cutting.clip_s, rate_hz)
+    ends = [segment.first_frame for segment in recording.segments[1:]] + [recording.frames]
+    clips = []
+    for segment, end in zip(recording.segments, ends, strict=True):
+        first = max(segment.first_frame, to_frames(cutting.skip_s, rate_hz))
+        for frame in range(first, end - to_frames(MIN_DURATION_S, rate_hz) + 1, clip_frames):
+            elapsed = timedelta(seconds=(frame - segment.first_frame) / rate_hz)
+            start = segment.start and segment.start + elapsed
+            clips.append(Clip(frame / rate_hz, min(clip_frames, end - frame) / rate_hz, start))
+    if not clips:
+        raise UnreadableAudioError(recording.path, _why_no_clips(recording, cutting))
+    return clips
+
+
+def _why_no_clips(recording: Recording, cutting: Cutting) -> str:
+    if not recording.frames:
+        return "empty: it holds no audio"
+    skipping = f" after the {cutting.skip_s:g} s skipped" if cutting.skip_s else ""
+    return (
+        f"too short: {recording.duration_s:.3g} s of audio, and a clip needs "
+        f"{MIN_DURATION_S:g} s{skipping}"
+    )
+
+
+def read_clips(path: Path, clips: Sequence[Clip], channel: int = 1) -> Iterator[Sound]:
+    """Memory holds one clip, however long the file."""
+    with open_audio(path) as file:
+        if channel > file.channels:
+            reason = f"there is no channel {channel}: it has {file.channels}, counted from 1"
+            raise UnreadableAudioError(path, reason)
+        for clip in clips:
+            sound = _read(file, clip, channel)
+            if sound.duration_s < clip.duration_s - _LENGTH_SLACK_S:
+                raise UnreadableAudioError(path, CUT_SHORT)
+            yield _mended(sound)
+
+
+def read_file(path: Path, channel: int = 1) -> Iterator[Sound]:
+    """A whole file as the clips that indexing would cut by default."""
+    return read_clips(path, cut_clips(read_header(path), Cutting(channel)), channel)
+
+
+def _read(file: soundfile.SoundFile, clip: Clip, channel: int) -> Sound:
+    if file.tell() != (first := to_frames(clip.offset_s, file.samplerate)):
+        file.seek(first)
+    frames = to_frames(clip.duration_s, file.samplerate)
+    step = _BLOCK_SAMPLES // file.channels
+    blocks = [
+        file.read(min(step, frames - done), "float32", always_2d=True)[:, channel - 1].copy()
+        for done in range(0, frames, step)
+    ]
+    return Sound(np.concatenate(blocks), file.samplerate)
+
+
+def _mended(sound: Sound) -> Sound:
+    """Samples that are not numbers take the mean of the rest, which makes them silent."""
+    finite = np.isfinite(sound.samples)
+    if not finite.all():
+        sound.samples[~finite] = sound.samples[finite].mean(dtype=np.float64) if finite.any() else 0
+    return sound

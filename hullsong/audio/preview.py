@@ -1,0 +1,79 @@
+"""A clip as a browser can play it and show it."""
+
+import io
+
+import matplotlib
+import numpy as np
+import scipy.fft
+import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from hullsong.audio.sound import Sound
+
+_PLAYABLE_RATES_HZ = (8_000, 48_000)
+_PLAYBACK_RMS = 0.08
+_WIDTH_PX, _HEIGHT_PX = 720, 200
+_LOWEST_HZ = 10.0
+# Long windows resolve ships' lines at the bottom; short ones keep clicks sharp at the top.
+_WINDOWS_S_FROM_HZ = ((0.5, 0.0), (0.125, 100.0), (0.03, 800.0))
+_TICKS = {20: "20 Hz", 100: "100 Hz", 1_000: "1 kHz", 10_000: "10 kHz", 100_000: "100 kHz"}
+
+
+def playable_wav(sound: Sound) -> bytes:
+    """Levelled 16-bit audio at a rate that every browser plays."""
+    rate_hz = int(np.clip(sound.rate_hz, *_PLAYABLE_RATES_HZ))
+    samples = sound.centred().resampled(rate_hz).levelled(_PLAYBACK_RMS).samples
+    buffer = io.BytesIO()
+    # tanh rounds off the odd click that levelling would otherwise clip.
+    soundfile.write(buffer, np.tanh(samples), rate_hz, "PCM_16", format="WAV")
+    return buffer.getvalue()
+
+
+def spectrogram_png(sound: Sound) -> bytes:
+    """Time runs across the whole width; frequency runs up on a logarithmic scale."""
+    edges_hz = np.geomspace(_LOWEST_HZ, max(sound.rate_hz / 2, 2 * _LOWEST_HZ), _HEIGHT_PX + 1)
+    density = np.zeros((_HEIGHT_PX, _WIDTH_PX))
+    levelled = sound.levelled(1.0)
+    for window_s, from_hz in _WINDOWS_S_FROM_HZ:
+        first = int(np.searchsorted(edges_hz[:-1], from_hz))
+        density[first:] = _band_density(levelled, window_s, edges_hz[first:])
+    # The sea is far louder at the bottom; a tilt of 3 dB an octave keeps the top visible.
+    level_db = 10 * np.log10(density * edges_hz[:-1, None] + 1e-20)
+    top_db = np.percentile(level_db, 99.8)
+    bottom_db = np.clip(np.percentile(level_db, 10), top_db - 55, top_db - 25)
+    shade = np.clip((level_db[::-1] - bottom_db) / (top_db - bottom_db), 0, 1) * density.any()
+    image = Image.fromarray(matplotlib.colormaps["magma"](shade, bytes=True)[..., :3])
+    _draw_ticks(image, edges_hz)
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def _band_density(
+    sound: Sound, window_s: float, edges_hz: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Mean power a hertz between each pair of edges: (bands, columns)."""
+    if len(edges_hz) < 2:
+        return np.zeros((0, _WIDTH_PX))
+    if window_s > 0.1:
+        sound = sound.resampled(min(sound.rate_hz, 2_000))
+    size = max(8, round(window_s * sound.rate_hz))
+    padded = np.pad(sound.samples, (size // 2, size - size // 2), mode="reflect")
+    starts = np.linspace(0, len(sound.samples), _WIDTH_PX).astype(int)
+    window = np.hanning(size).astype(np.float32)
+    power = np.abs(scipy.fft.rfft(sliding_window_view(padded, size)[starts] * window)) ** 2
+    below = np.pad(np.cumsum(power, axis=1, dtype=np.float64), ((0, 0), (1, 0)))
+    bins, edges = np.arange(below.shape[1]), edges_hz * size / sound.rate_hz + 0.5
+    in_band = np.diff([np.interp(edges, bins, column) for column in below])
+    return (in_band.clip(0) / np.diff(edges) / (sound.rate_hz * window @ window)).T
+
+
+def _draw_ticks(image: Image.Image, edges_hz: NDArray[np.float64]) -> None:
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(12)
+    for tick_hz, label in _TICKS.items():
+        y = _HEIGHT_PX - int(np.searchsorted(edges_hz, tick_hz))
+        if y > 6:
+            draw.line((0, y, 5, y), "white")
+            draw.text((8, y), label, "white", font, "lm", stroke_width=1, stroke_fill="black")

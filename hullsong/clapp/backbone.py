@@ -1,0 +1,56 @@
+"""What Hullsong needs of a pretrained pair of towers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hullsong.audio.sound import Samples, Sound
+
+# About the level of the everyday recordings that the towers were trained on.
+INPUT_RMS = 0.1
+
+
+class Backbone(nn.Module, ABC):
+    """An audio tower and a text tower that end in one space of `dimensions`.
+
+    `identity` names the weights and the front end. It must change whenever the vectors would,
+    because archives use it to keep two models' vectors apart.
+    """
+
+    dimensions: int
+    identity: str
+    logit_scale: float
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def front_end(self, sound: Sound) -> Tensor:
+        """(windows, ...) features of a clip. Neither gain nor offset may change them."""
+
+    @abstractmethod
+    def encode_audio(self, windows: Tensor) -> Tensor:
+        """(windows, ...) to (windows, dimensions), not normalised."""
+
+    @abstractmethod
+    def encode_text(self, texts: Sequence[str]) -> Tensor:
+        """(texts, dimensions), not normalised."""
+
+
+def spread_windows(samples: Samples, size: int, count: int | None = None) -> Tensor:
+    """(windows, size), evenly spread, and by default as few as cover every sample.
+
+    Audio shorter than a window is looped: silence in its place would tell the tower its length.
+    """
+    if len(samples) <= size:
+        return torch.from_numpy(np.resize(samples, size))[None]
+    starts = np.linspace(0, len(samples) - size, count or -(-len(samples) // size))
+    return torch.from_numpy(np.stack([samples[at : at + size] for at in starts.astype(int)]))
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

@@ -1,0 +1,27 @@
+"""Fetch pretrained weights once, then work offline."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from hullsong.errors import HullsongError
+
+
+@dataclass(frozen=True)
+class HubFile:
+    """A file at a fixed commit. Once it is cached, no request is made for it."""
+
+    repository: str
+    revision: str
+    name: str
+
+    def fetch(self) -> Path:
+        try:
+            return Path(hf_hub_download(self.repository, self.name, revision=self.revision))
+        except Exception as error:  # The hub client lets its HTTP library's errors through.
+            raise HullsongError(
+                f"Could not download {self.name} of {self.repository} ({type(error).__name__}): "
+                "connect to huggingface.co once, or copy the Hugging Face cache from a machine "
+                "that has it and point HF_HOME there."
+            ) from error

@@ -1,0 +1,55 @@
+"""A backbone with random weights, for tests: it tells sounds apart but knows no words."""
+
+import re
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hullsong.audio.sound import Sound
+from hullsong.clapp.backbone import INPUT_RMS, Backbone, spread_windows
+
+_RATE_HZ = 8_000
+_FFT_SIZE = 1024
+_BANDS = 64
+_WORD_BUCKETS = 512
+
+
+class TinyBackbone(Backbone):
+    dimensions = 64
+    identity = "tiny random towers 1"
+    logit_scale = 20.0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.audio, self.text = _tower(_BANDS), _tower(_WORD_BUCKETS)
+        # Unlike torch's generators, this one gives the same numbers in every version.
+        random = np.random.RandomState(0)
+        for weight in self.parameters():
+            values = random.standard_normal(weight.shape) / np.sqrt(weight.shape[-1])
+            weight.data = torch.from_numpy(values).float()
+
+    def front_end(self, sound: Sound) -> Tensor:
+        """(windows, bands): the mean log spectrum of each 10 s."""
+        samples = sound.levelled(INPUT_RMS).resampled(_RATE_HZ).samples
+        windows = spread_windows(samples, 10 * _RATE_HZ)
+        window = torch.hann_window(_FFT_SIZE)
+        spectra = torch.stft(windows, _FFT_SIZE, _FFT_SIZE // 2, window=window, return_complex=True)
+        power = spectra[:, 1:].abs().square().mean(dim=-1).unflatten(1, (_BANDS, -1)).mean(dim=-1)
+        return torch.log10(power + 1e-3)
+
+    def encode_audio(self, windows: Tensor) -> Tensor:
+        return self.audio(windows)
+
+    def encode_text(self, texts: Sequence[str]) -> Tensor:
+        counts = torch.zeros(len(texts), _WORD_BUCKETS)
+        for row, text in enumerate(texts):
+            for word in re.findall(r"\w+", text.lower()):
+                counts[row, zlib.crc32(word.encode()) % _WORD_BUCKETS] += 8
+        return self.text(counts.to(self.device))
+
+
+def _tower(inputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, 128), nn.Tanh(), nn.Linear(128, TinyBackbone.dimensions))

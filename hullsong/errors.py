@@ -1,0 +1,21 @@
+"""Errors that a user can act on."""
+
+
+class HullsongError(Exception):
+    """The message is one sentence that gives the cause and the remedy."""
+
+
+class NotFoundError(HullsongError):
+    """A clip, or the recording behind it, is not there."""
+
+
+class UnreadableAudioError(HullsongError):
+    """One file cannot be used. Indexing lists it and goes on."""
+
+    def __init__(self, path: object, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = str(path)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Cannot use {self.path}: {self.reason}."
