@@ -9,8 +9,16 @@ class NotFoundError(HullsongError):
     """A clip, or the recording behind it, is not there."""
 
 
-class UnreadableAudioError(HullsongError):
-    """One file cannot be used. Indexing lists it and goes on."""
+class EmptyArchiveError(HullsongError):
+    def __str__(self) -> str:
+        return (
+            f"The archive {self.args[0]} is empty: add recordings with `hullsong index FOLDER`, "
+            "or choose another with --archive."
+        )
+
+
+class UnusableFileError(HullsongError):
+    """One file cannot be used. A batch lists it and goes on."""
 
     def __init__(self, path: object, reason: str) -> None:
         super().__init__(path, reason)

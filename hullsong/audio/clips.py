@@ -10,7 +10,7 @@ import soundfile
 
 from hullsong.audio.recording import CUT_SHORT, MIN_DURATION_S, Recording, open_audio, read_header
 from hullsong.audio.sound import Sound, to_frames
-from hullsong.errors import HullsongError, UnreadableAudioError
+from hullsong.errors import HullsongError, UnusableFileError
 
 CLIP_S = 30.0
 MAX_CLIP_S = 120.0
@@ -59,7 +59,7 @@ def cut_clips(recording: Recording, cutting: Cutting) -> list[Clip]:
             start = segment.start and segment.start + elapsed
             clips.append(Clip(frame / rate_hz, min(clip_frames, end - frame) / rate_hz, start))
     if not clips:
-        raise UnreadableAudioError(recording.path, _why_no_clips(recording, cutting))
+        raise UnusableFileError(recording.path, _why_no_clips(recording, cutting))
     return clips
 
 
@@ -78,11 +78,11 @@ def read_clips(path: Path, clips: Sequence[Clip], channel: int = 1) -> Iterator[
     with open_audio(path) as file:
         if channel > file.channels:
             reason = f"there is no channel {channel}: it has {file.channels}, counted from 1"
-            raise UnreadableAudioError(path, reason)
+            raise UnusableFileError(path, reason)
         for clip in clips:
             sound = _read(file, clip, channel)
             if sound.duration_s < clip.duration_s - _LENGTH_SLACK_S:
-                raise UnreadableAudioError(path, CUT_SHORT)
+                raise UnusableFileError(path, CUT_SHORT)
             yield _mended(sound)
 
 

@@ -11,9 +11,11 @@ import soundfile
 from hullsong.audio.chunks import FinishedWav, Layout, read_layout
 from hullsong.audio.clock import Clock
 from hullsong.audio.harp import read_segment_table
-from hullsong.errors import UnreadableAudioError
+from hullsong.errors import UnusableFileError
 
 MIN_DURATION_S = 1.0
+# In the header of every simulated file, so that the mark survives a move or a new name.
+SIMULATED_COMMENT = "Simulated by Hullsong. Not a real recording."
 # A HARP segment that starts within this of the last one's end continues it.
 _SEAM_S = 0.01
 CUT_SHORT = "cut short or damaged: it holds less audio than its header declares"
@@ -34,7 +36,7 @@ class Recording:
     channels: int
     frames: int
     segments: tuple[Segment, ...]
-    comment: str
+    simulated: bool
     warnings: tuple[str, ...]
 
     @property
@@ -48,13 +50,13 @@ class Recording:
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
-    """Every failure to open or decode the file leaves as an UnreadableAudioError."""
+    """Every failure to open or decode the file leaves as an UnusableFileError."""
     try:
         if not path.stat().st_size:
-            raise UnreadableAudioError(path, "empty: the file has no bytes")
+            raise UnusableFileError(path, "empty: the file has no bytes")
         layout = read_layout(path)
         if layout and layout.is_cut:
-            raise UnreadableAudioError(path, CUT_SHORT)
+            raise UnusableFileError(path, CUT_SHORT)
         with ExitStack() as stack:
             source: Path | FinishedWav = path
             if layout and layout.is_unfinished:
@@ -63,12 +65,12 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
                 file = stack.enter_context(soundfile.SoundFile(source))
             except (soundfile.LibsndfileError, TypeError) as error:
                 reason = "not audio, or not in WAV, RF64, FLAC, AIFF, Ogg or MP3 format"
-                raise UnreadableAudioError(path, reason) from error
+                raise UnusableFileError(path, reason) from error
             yield file
     except soundfile.LibsndfileError as error:
-        raise UnreadableAudioError(path, CUT_SHORT) from error
+        raise UnusableFileError(path, CUT_SHORT) from error
     except OSError as error:
-        raise UnreadableAudioError(path, (error.strerror or str(error)).lower()) from error
+        raise UnusableFileError(path, (error.strerror or str(error)).lower()) from error
 
 
 def read_header(path: Path, clock: Clock | None = None) -> Recording:
@@ -96,7 +98,8 @@ def read_header(path: Path, clock: Clock | None = None) -> Recording:
             "hour out: if the recorder keeps one offset all year, give that as the time zone."
         )
     segments = tuple(Segment(s.first_frame, s.start and clock.localise(s.start)) for s in written)
-    return Recording(path, rate_hz, channels, frames, segments, comment, tuple(warnings))
+    simulated = comment == SIMULATED_COMMENT
+    return Recording(path, rate_hz, channels, frames, segments, simulated, tuple(warnings))
 
 
 def _harp_segments(
@@ -105,13 +108,13 @@ def _harp_segments(
     try:
         table = read_segment_table(layout.harp_chunk or b"", channels)
     except ValueError as error:
-        raise UnreadableAudioError(path, f"its HARP segment table is damaged: {error}") from error
+        raise UnusableFileError(path, f"its HARP segment table is damaged: {error}") from error
     segments: list[Segment] = []
     for time, byte_offset in table:
         frame = max(0, (byte_offset - layout.data_offset) // max(1, layout.frame_bytes))
         if segments and (last := segments[-1]).start:
             if frame <= last.first_frame:
-                raise UnreadableAudioError(path, "its HARP segment table is out of order")
+                raise UnusableFileError(path, "its HARP segment table is out of order")
             pause_s = (time - last.start).total_seconds() - (frame - last.first_frame) / rate_hz
             if abs(pause_s) <= _SEAM_S:
                 continue

@@ -1,0 +1,72 @@
+"""AIS in words: what search shows, and what the text tower learns from."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from hullsong.ais.vessels import NO_SHIP, TYPES
+from hullsong.errors import HullsongError
+
+CAPTION_FIELDS = ("type", "location", "speed", "time")
+# Spelled here because the locale would translate them.
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+_POINTS = "north north-east east south-east south south-west west north-west".split()
+
+
+class Sighting(Protocol):
+    @property
+    def type(self) -> str | None: ...
+    @property
+    def speed_kn(self) -> float: ...
+    @property
+    def range_km(self) -> float: ...
+    @property
+    def bearing_deg(self) -> float: ...
+
+
+def check_caption_fields(fields: Iterable[str]) -> tuple[str, ...]:
+    fields = tuple(fields)
+    if unknown := set(fields) - set(CAPTION_FIELDS):
+        raise HullsongError(
+            f"{min(unknown)!r} is not a caption field: choose from {', '.join(CAPTION_FIELDS)}."
+        )
+    return fields
+
+
+def caption(
+    vessels: Sequence[Sighting],
+    site: str,
+    start: datetime | None,
+    fields: Collection[str] = CAPTION_FIELDS,
+) -> str:
+    """For example: A tanker at 12 knots, 1.4 km north of Haro, on 3 March 2024 at 14:05 UTC."""
+    text = "; ".join(_vessel(vessel, fields) for vessel in vessels) or NO_SHIP
+    if "location" in fields:
+        text += f" of {site}" if vessels else f" near {site}"
+    if "time" in fields and start:
+        text += f", on {start.day} {MONTHS[start.month - 1]} {start.year} at {start:%H:%M} UTC"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _vessel(vessel: Sighting, fields: Collection[str]) -> str:
+    text = with_article(TYPES[vessel.type].noun if vessel.type and "type" in fields else "vessel")
+    if "speed" in fields:
+        knots = round(vessel.speed_kn)
+        text += f" at {knots} knot{'s' * (knots != 1)}"
+    if "location" in fields:
+        text += f", {distance_in_words(vessel.range_km)} {compass_point(vessel.bearing_deg)}"
+    return text
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+def distance_in_words(range_km: float) -> str:
+    return f"{round(range_km * 100) * 10} m" if range_km < 0.995 else f"{range_km:.1f} km"
+
+
+def compass_point(bearing_deg: float) -> str:
+    return _POINTS[round(bearing_deg / 45) % len(_POINTS)]

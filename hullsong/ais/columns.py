@@ -1,0 +1,63 @@
+"""Find an AIS table's columns by their usual names."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from hullsong.errors import HullsongError
+
+# Best first, after lower-casing and dropping punctuation and any unit in brackets.
+_USUAL_NAMES = {
+    "mmsi": "mmsi userid mmsinumber mmsino sourcemmsi ssvid",
+    "time": "basedatetime timestamp datetimeutc timestamputc datetime msgtime aistimestamp "
+    "positiontimestamp timeutc utctime tstamp time utc epoch unixtime received",
+    "date": "date dateutc",
+    "lat": "lat latitude latdeg latitudedeg y",
+    "lon": "lon longitude long lng londeg longitudedeg x",
+    "geometry": "geometry geom",
+    "speed_kn": "sog speedoverground speedkn speedknots sogkn sogknots speed",
+    "course_deg": "cog courseoverground coursedeg course",
+    "name": "vesselname shipname name",
+    "type": "vesseltype shiptype shipandcargotype typeofship aistype type",
+    "length_m": "length lengthm shiplength vessellength loa",
+    "mobile": "typeofmobile mobiletype",
+}
+_NEEDED = ("mmsi", "time", "lat", "lon")
+
+
+def find_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
+    """Each field's position in the header. `named` gives headers for fields, by hand."""
+    if unknown := set(named) - set(_USUAL_NAMES):
+        raise HullsongError(
+            f"there is no AIS field {min(unknown)!r}: choose from {', '.join(_USUAL_NAMES)}"
+        )
+    plain = [_plain(name) for name in header]
+    found = {}
+    for field, usual in _USUAL_NAMES.items():
+        names = [_plain(named[field])] if field in named else usual.split()
+        if name := next((name for name in names if name in plain), None):
+            found[field] = plain.index(name)
+    if "time" not in found and "date" in found:
+        found["time"] = found.pop("date")
+    if "lat" in found and "lon" in found:
+        found.pop("geometry", None)
+    return found
+
+
+def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
+    found = find_columns(header, named)
+    given = {*found, *(("lat", "lon") if "geometry" in found else ())}
+    if missing := [field for field in dict.fromkeys([*_NEEDED, *named]) if field not in given]:
+        raise HullsongError(
+            f"it has no column for {' or '.join(missing)} among {', '.join(header)[:300]}: "
+            f"name one with --column {missing[0]}=HEADER"
+        )
+    for field, position in found.items():
+        if sum(_plain(name) == _plain(header[position]) for name in header) > 1:
+            raise HullsongError(f"two columns could be its {field}: rename or remove one")
+    if "speed_kn" in found and re.search(r"km/?h|m/s|mph", header[found["speed_kn"]].lower()):
+        raise HullsongError(f"{header[found['speed_kn']]} is not in knots: convert it")
+    return found
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())

@@ -1,0 +1,120 @@
+"""One AIS file as clean positions, with a count of all that was left out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hullsong.ais.files import read_reports
+from hullsong.ais.reading import PARTICULARS, SHIP, Notes, TableHints
+from hullsong.ais.vessels import Vessel
+from hullsong.errors import HullsongError, UnusableFileError
+
+_NO_TIME = "no date and time"
+_PLAUSIBLE_TIME_S = (631_152_000, 4_102_444_800)  # 1990 to 2100.
+_UNKNOWN_LAT, _UNKNOWN_LON, _UNKNOWN_KN, _UNKNOWN_COURSE_DEG = 91, 181, 102.25, 360
+
+
+class AisLog:
+    """Iterate over `positions` once; the other attributes are then complete."""
+
+    def __init__(self, path: Path, hints: TableHints | None = None) -> None:
+        self.path = path
+        self.hints = hints or TableHints()
+        self.notes = Notes()
+        self.position_count = 0
+        self.mmsis: set[int] = set()
+        self.first_s, self.last_s = np.inf, -np.inf
+        self._particulars = pd.DataFrame(columns=["name", "type", "length_m"], dtype=object)
+
+    def positions(self) -> Iterator[pd.DataFrame]:
+        """Blocks of usable positions. Those of stations are kept: they show a receiver alive."""
+        try:
+            for reports in read_reports(self.path, self.hints, self.notes):
+                self._note_particulars(reports)
+                positions = self._usable(reports[reports["role"] != PARTICULARS])
+                ships = positions[positions["is_ship"]]
+                if len(ships):
+                    self.position_count += len(ships)
+                    self.mmsis.update(ships["mmsi"].unique().tolist())
+                    self.first_s = min(self.first_s, ships["time_s"].min())
+                    self.last_s = max(self.last_s, ships["time_s"].max())
+                yield positions
+            if not self.position_count:
+                raise HullsongError(self._why_empty())
+        except HullsongError as error:
+            raise UnusableFileError(self.path, str(error)) from error
+
+    def read_through(self) -> Self:
+        for _ in self.positions():
+            pass
+        return self
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return dict((+self.notes.skipped).most_common())
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"In {self.path.name}, {n:,} {doubt}." for doubt, n in (+self.notes.doubts).items()]
+
+    def vessels(self) -> dict[int, Vessel]:
+        """Each vessel's latest particulars, from wherever in the file they came."""
+        known = self._particulars.astype(object).where(self._particulars.notna(), None)
+        vessels = {mmsi: Vessel(mmsi) for mmsi in self.mmsis}
+        for mmsi, name, kind, length_m in known[["name", "type", "length_m"]].itertuples():
+            name = " ".join((name or "").rstrip("@ ").replace("\0", "").split())
+            vessels[int(mmsi)] = Vessel(int(mmsi), name or None, kind, length_m)
+        return vessels
+
+    def _note_particulars(self, reports: pd.DataFrame) -> None:
+        given = reports[["mmsi", "name", "type"]].assign(
+            name=reports["name"].mask(reports["name"] == ""),
+            length_m=reports["length_m"].where(reports["length_m"].between(0.5, 1022)),
+        )
+        latest = given[_is_mmsi(given["mmsi"])].groupby("mmsi").last().astype(object)
+        self._particulars = latest.combine_first(self._particulars)
+
+    def _usable(self, reports: pd.DataFrame) -> pd.DataFrame:
+        mmsi, lat, lon = reports["mmsi"], reports["lat"], reports["lon"]
+        is_unknown = (lat == _UNKNOWN_LAT) | (lon == _UNKNOWN_LON) | ((lat == 0) & (lon == 0))
+        faults = {
+            "no position fix": is_unknown | lat.isna() | lon.isna(),
+            "impossible position": (lat.abs() > 90) | (lon.abs() > 180),
+            "no MMSI": ~_is_mmsi(mmsi),
+            _NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
+        }
+        is_ship = (reports["role"] == SHIP) & ~_is_station(mmsi)
+        self.notes.skipped["not a ship"] += int((~is_ship).sum())
+        is_usable = pd.Series(True, index=reports.index)
+        for reason, has_fault in faults.items():
+            self.notes.skipped[reason] += int((has_fault & is_usable & is_ship).sum())
+            is_usable &= ~has_fault
+        speed_kn, course_deg = reports["speed_kn"], reports["course_deg"]
+        positions = reports[["mmsi", "time_s", "lat", "lon"]].assign(
+            speed_kn=speed_kn.where(speed_kn.between(0, _UNKNOWN_KN)),
+            course_deg=course_deg.where(course_deg.between(0, _UNKNOWN_COURSE_DEG, "left")),
+            is_ship=is_ship,
+        )
+        return positions[is_usable].astype({"mmsi": "int64"})
+
+    def _why_empty(self) -> str:
+        if undated := self.skipped.get(_NO_TIME):
+            return (
+                f"its {undated:,} positions have no date and time that can be read, so they cannot "
+                "be joined to audio: use a log with timestamps such as 2024-03-01T14:30:00Z"
+            )
+        counts = "; ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
+        return f"it holds no vessel positions ({counts or 'there are no rows'})"
+
+
+def _is_mmsi(mmsi: pd.Series) -> pd.Series:
+    return mmsi.between(1, 2**30) & (mmsi % 1 == 0)
+
+
+def _is_station(mmsi: pd.Series) -> pd.Series:
+    """Aircraft (111…), distress beacons (97…) and aids to navigation (99…)."""
+    prefix = mmsi // 1_000_000
+    return (prefix == 111) | prefix.between(970, 974) | (prefix // 10 == 99)

@@ -1,0 +1,184 @@
+"""AIS as CSV or Parquet, read a block at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from functools import cache, partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from hullsong.ais.columns import find_columns, require_columns
+from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch
+from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, Notes, TableHints
+from hullsong.ais.vessels import type_from_text
+from hullsong.errors import HullsongError
+
+OpenText = Callable[[], AbstractContextManager[IO[str]]]
+# Blocks of cells as written, in columns named by field.
+Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
+
+_BLOCK_CHARACTERS = 1 << 24
+_BLOCK_ROWS = 200_000
+_HEADER_WITHIN_LINES = 30
+_LONGEST_HEADER = 1 << 16
+_BLANKS = ("", "none", "null", "nan", "na", "n/a", "#n/a", "-", r"\n", "unknown", "undefined")
+_WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
+
+
+def read_csv(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+    return _reports(lambda notes: _csv_blocks(open_text, hints.columns, notes), hints, notes)
+
+
+def read_parquet(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+    return _reports(lambda _: _parquet_blocks(path, hints.columns), hints, notes)
+
+
+def _parquet_blocks(path: Path, named: Mapping[str, str]) -> Iterator[pd.DataFrame]:
+    with pyarrow.parquet.ParquetFile(path) as file:
+        header = file.schema_arrow.names
+        columns = {field: header[at] for field, at in require_columns(header, named).items()}
+        for batch in file.iter_batches(_BLOCK_ROWS, columns=list(columns.values())):
+            yield pd.DataFrame({field: batch[name].to_pandas() for field, name in columns.items()})
+
+
+def _csv_blocks(
+    open_text: OpenText, named: Mapping[str, str], notes: Notes
+) -> Iterator[pd.DataFrame]:
+    with open_text() as text:
+        header, delimiter = _find_header(text, named)
+        columns = {field: str(at) for field, at in require_columns(header, named).items()}
+        while block := text.read(_BLOCK_CHARACTERS):
+            cells = _split_cells(block + text.readline(), delimiter, len(header), columns, notes)
+            yield cells[cells["mmsi"].notna() | cells["time"].notna()]
+
+
+def _find_header(text: IO[str], named: Mapping[str, str]) -> tuple[list[str], str]:
+    """The line and delimiter that name the most fields, which passes over any title."""
+    best: tuple[int, list[str], str] = (0, [], "")
+    for _ in range(_HEADER_WITHIN_LINES):
+        line = text.readline(_LONGEST_HEADER).strip("\r\n")
+        for delimiter in ",;\t|":
+            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            best = max(best, (len(find_columns(header, named)), header, delimiter))
+        if best[0] >= 4:
+            break
+    if best[0] < 2:
+        raise HullsongError(
+            "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
+            "name the columns with --column, or give --encoding if the text is not UTF-8"
+        )
+    return best[1], best[2]
+
+
+def _split_cells(
+    block: str, delimiter: str, width: int, columns: Mapping[str, str], notes: Notes
+) -> pd.DataFrame:
+    if '"' in block:
+        # A quote that never closes would swallow the good lines after it.
+        unclosed = re.compile(rf'(?:^|{re.escape(delimiter)})"[^"]*$')
+        lines = block.split("\n")
+        kept = [line for line in lines if not (line.count('"') % 2 and unclosed.search(line))]
+        notes.skipped[GARBLED] += len(lines) - len(kept)
+        block = "\n".join(kept)
+
+    def count_garbled(row: pyarrow.csv.InvalidRow) -> str:
+        notes.skipped[GARBLED] += bool(row.text.strip(f" \t{delimiter}"))
+        return "skip"
+
+    data = (block + "\n").encode()
+    table = pyarrow.csv.read_csv(
+        io.BytesIO(data),
+        pyarrow.csv.ReadOptions(
+            column_names=[str(at) for at in range(width)], block_size=len(data), use_threads=False
+        ),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=count_garbled),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(columns.values(), pa.string()),
+            include_columns=sorted(set(columns.values())),
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return pd.DataFrame({field: table[name].to_pandas() for field, name in columns.items()})
+
+
+def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+    @cache
+    def date_order(is_danish: bool) -> DateOrder:
+        if hints.date_order or is_danish:
+            return hints.date_order or "dmy"
+        return infer_date_order(_written_times(cells) for cells in blocks(Notes()))
+
+    for cells in blocks(notes):
+        if "geometry" in cells:
+            cells["lat"], cells["lon"] = _points(cells["geometry"])
+        if cells["mmsi"].astype("str").str.contains(r"^\d[.,]\d{1,5}[eE]\+?0?8$").any():
+            raise HullsongError("a spreadsheet has rounded its MMSIs (3.67E+08): export it again")
+        reports = pd.DataFrame({"role": SHIP, "time_s": np.nan}, index=cells.index)
+        if pd.api.types.is_datetime64_any_dtype(cells["time"]):
+            reports["time_s"] = seconds_since_epoch(cells["time"])
+        else:
+            # Only the Danish Maritime Authority's layout has a type of mobile.
+            order = partial(date_order, is_danish="mobile" in cells)
+            reports["time_s"] = parse_times(_written_times(cells), order)
+        for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m"):
+            reports[field] = _numbers(cells[field], field, notes) if field in cells else np.nan
+        reports["name"] = _each_distinct(cells.get("name"), lambda name: _name(name, notes))
+        reports["type"] = _each_distinct(cells.get("type"), type_from_text)
+        if "mobile" in cells:
+            is_station = cells["mobile"].str.contains("(?i)station|aton|airborne|transp|device")
+            reports.loc[is_station.fillna(False), "role"] = STATION
+        yield reports
+
+
+def _written_times(cells: pd.DataFrame) -> pd.Series:
+    times = cells["time"].astype("str")
+    if "date" not in cells:
+        return times
+    is_bare = times.str.match(r"\s*\d\d?:\d\d")
+    return times.mask(is_bare, cells["date"].astype("str").str.strip() + " " + times.str.strip())
+
+
+def _numbers(cells: pd.Series, field: str, notes: Notes) -> NDArray[np.float64]:
+    try:
+        return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowException:
+        text = cells.astype("str").str.strip().str.replace(",", ".").str.replace("−", "-")
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+        unread = np.isnan(numbers) & ~text.fillna("").str.lower().isin(_BLANKS)
+        notes.doubts[f"values of {field} are not numbers"] += int(unread.sum())
+        return numbers
+
+
+def _name(written: str, notes: Notes) -> str | None:
+    notes.doubts["names have unreadable letters: give --encoding, such as cp1252"] += (
+        "\N{REPLACEMENT CHARACTER}" in written
+    )
+    return None if written.strip().lower() in _BLANKS else written
+
+
+def _each_distinct(cells: pd.Series | None, read: Callable[[str], str | None]) -> object:
+    if cells is None:
+        return None
+    codes, distinct = pd.factorize(cells)
+    return np.array([*(read(str(cell)) for cell in distinct), None], dtype=object)[codes]
+
+
+def _points(geometry: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Latitude and longitude from GeoParquet's well-known binary. Zero where there is no point."""
+    size = _WKB_POINT.itemsize
+    packed = b"".join(
+        cell if isinstance(cell, bytes) and len(cell) == size else bytes(size) for cell in geometry
+    )
+    points = np.frombuffer(packed, _WKB_POINT)
+    points = np.where(points["order"] == 1, points, points.byteswap())
+    return points["lat"], points["lon"]

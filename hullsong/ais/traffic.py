@@ -1,0 +1,133 @@
+"""The join: which vessels were in range during a clip, and when none can have been."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats, Position, bearing_deg
+from hullsong.ais.tracks import MAX_GAP_S, Run, split_runs
+
+NEAR_KM, CLEAR_KM = 4.0, 8.0
+# How long a vessel that falls silent inside the clear radius is feared to be there still.
+LONGEST_DOUBT_S = 3 * 3600.0
+
+
+@dataclass(frozen=True)
+class Waters:
+    """A site's position and its labelling rules."""
+
+    position: Position
+    near_km: float = NEAR_KM
+    clear_km: float = CLEAR_KM
+    ignore_moored: bool = False
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A moving vessel in range, at the middle of a clip."""
+
+    mmsi: int
+    range_km: float
+    bearing_deg: float
+    speed_kn: float
+    course_deg: float | None
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """All that AIS knows around a site for a stretch of time.
+
+    `heard_s` holds times at which the receiver reported anything from the region, in order.
+    """
+
+    waters: Waters
+    runs: Mapping[int, list[Run]]
+    heard_s: Floats
+
+    @classmethod
+    def from_points(
+        cls, waters: Waters, points: Mapping[int, Floats], heard_s: Floats
+    ) -> "Traffic":
+        runs = {mmsi: split_runs(track, waters.position) for mmsi, track in points.items()}
+        return cls(waters, runs, heard_s)
+
+    def join(self, start_s: Floats, end_s: Floats) -> list[list[Contact] | None]:
+        """Each clip's contacts, nearest first: empty for "no ship", None if AIS cannot say."""
+        contacts: list[dict[int, Contact]] = [{} for _ in start_s]
+        for clip, contact in self._contacts(start_s, end_s):
+            contacts[clip][contact.mmsi] = contact
+        is_clear = self.is_alive(start_s, end_s) & ~self._is_occupied(start_s, end_s)
+        return [
+            sorted(found.values(), key=lambda c: c.range_km) if found or clear else None
+            for found, clear in zip(contacts, is_clear, strict=True)
+        ]
+
+    def is_alive(self, start_s: Floats, end_s: Floats) -> NDArray[np.bool_]:
+        """Whether the receiver was heard before and after a clip, with no long silence between."""
+        heard_s = np.concatenate([[-np.inf], self.heard_s, [np.inf]])
+        silences = np.append(0, np.cumsum(np.diff(heard_s) > MAX_GAP_S))
+        before = np.searchsorted(heard_s, start_s, side="right") - 1
+        return silences[before] == silences[np.searchsorted(heard_s, end_s)]
+
+    def runs_during(
+        self, start_s: Floats, end_s: Floats
+    ) -> Iterator[tuple[int, Run, NDArray[np.intp]]]:
+        """Each run that overlaps some of the clips, with its vessel and those clips' numbers."""
+        first_s, last_s = start_s.min(), end_s.max()
+        for mmsi, runs in self.runs.items():
+            for run in runs:
+                if run.time_s[0] < last_s and run.time_s[-1] >= first_s:
+                    overlaps = (start_s <= run.time_s[-1]) & (end_s > run.time_s[0])
+                    yield mmsi, run, np.flatnonzero(overlaps)
+
+    def _contacts(self, start_s: Floats, end_s: Floats) -> Iterator[tuple[int, Contact]]:
+        for mmsi, run, clips in self.runs_during(start_s, end_s):
+            then = run.at((start_s[clips] + end_s[clips]) / 2)
+            range_km, bearings_deg = then.range_km, bearing_deg(then.place_km)
+            for row in np.flatnonzero(then.is_moving & (range_km <= self.waters.near_km)):
+                course_deg = float(then.course_deg[row])
+                contact = Contact(
+                    mmsi,
+                    range_km=round(float(range_km[row]), 3),
+                    bearing_deg=round(float(bearings_deg[row]), 1) % 360,
+                    speed_kn=round(float(then.speed_kn[row]), 1),
+                    course_deg=None if np.isnan(course_deg) else round(course_deg, 1) % 360,
+                )
+                yield int(clips[row]), contact
+
+    def _is_occupied(self, start_s: Floats, end_s: Floats) -> NDArray[np.bool_]:
+        """Whether anything was, or may have been, inside the clear radius."""
+        occupied = np.zeros(len(start_s), bool)
+        for _, run, clips in self.runs_during(start_s, end_s):
+            for time_s in (start_s[clips], (start_s[clips] + end_s[clips]) / 2, end_s[clips]):
+                then = run.at(time_s)
+                counts = then.is_moving | np.isnan(then.speed_kn) | (not self.waters.ignore_moored)
+                occupied[clips] |= counts & (then.range_km <= self.waters.clear_km)
+        for runs in self.runs.values():
+            for from_s, to_s in self._unheard_spans(runs):
+                occupied |= (start_s < to_s) & (end_s > from_s)
+        return occupied
+
+    def _unheard_spans(self, runs: list[Run]) -> Iterator[tuple[float, float]]:
+        """Times outside a vessel's runs when it may have been inside the clear radius."""
+        clear_km = self.waters.clear_km
+        for run in runs:
+            # Under way at either end of a run: allow it the time to cross the rest of the circle.
+            for end, sign in ((0, -1), (-1, 1)):
+                range_km, speed_kn = abs(run.place_km[end]), run.speed_kn[end]
+                if range_km <= clear_km and run.is_moving[end]:
+                    crossing_s = (clear_km + range_km) / (speed_kn * KM_PER_S_PER_KNOT)
+                    bounds_s = run.time_s[end] + np.array(
+                        [0, sign * min(crossing_s, LONGEST_DOUBT_S)]
+                    )
+                    yield bounds_s.min(), bounds_s.max()
+        for earlier, later in pairwise(runs):
+            # Silent between two fixes whose line passes through the circle.
+            line_km = np.linspace(earlier.place_km[-1], later.place_km[0], 50)
+            from_s, to_s = earlier.time_s[-1], later.time_s[0]
+            stayed = abs(line_km[-1] - line_km[0]) < 0.1 and self.waters.ignore_moored
+            if to_s - from_s <= LONGEST_DOUBT_S and abs(line_km).min() <= clear_km and not stayed:
+                yield from_s, to_s

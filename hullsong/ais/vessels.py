@@ -1,0 +1,102 @@
+"""Vessel types, and the classes that label clips."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+NO_SHIP = "no ship"
+TUG_OR_FISHING = "tug or fishing"
+SMALL_CRAFT = "small craft"
+PASSENGER = "passenger"
+CARGO_OR_TANKER = "cargo or tanker"
+OTHER_VESSEL = "other vessel"
+# Classes A to E of the Bayesian paper.
+CLASSES = (TUG_OR_FISHING, SMALL_CRAFT, PASSENGER, CARGO_OR_TANKER, NO_SHIP)
+
+
+@dataclass(frozen=True)
+class VesselType:
+    name: str
+    noun: str
+    label: str
+    codes: tuple[int, ...]
+    # How tables spell it, as a regular expression.
+    spelling: str
+
+
+# Codes above 1000 are those of older NOAA files.
+TYPES = {
+    kind.name: kind
+    for kind in (
+        VesselType("fishing", "fishing vessel", TUG_OR_FISHING, (30, 1001, 1002), "fish|trawl"),
+        VesselType("tug", "tug", TUG_OR_FISHING, (52, 1023, 1025), "tug"),
+        VesselType("towing", "towing vessel", TUG_OR_FISHING, (31, 32), "tow"),
+        VesselType("dredging", "dredger", TUG_OR_FISHING, (33,), "dredg"),
+        VesselType("sailing", "sailing boat", SMALL_CRAFT, (36,), "sail"),
+        VesselType("pleasure", "pleasure craft", SMALL_CRAFT, (37, 1019), "pleas|recr|yacht"),
+        VesselType("pilot", "pilot boat", SMALL_CRAFT, (50,), "pilot"),
+        VesselType(
+            "passenger",
+            "passenger ship",
+            PASSENGER,
+            (*range(60, 70), *range(1012, 1016)),
+            "passenger|ferry|cruise",
+        ),
+        VesselType("tanker", "tanker", CARGO_OR_TANKER, (*range(80, 90), 1017, 1024), "tanker"),
+        VesselType(
+            "cargo",
+            "cargo ship",
+            CARGO_OR_TANKER,
+            (*range(70, 80), 1003, 1004, 1016),
+            "cargo|container|bulk|freight|carrier",
+        ),
+        VesselType("military", "military vessel", CARGO_OR_TANKER, (35,), "militar|nav[ya]"),
+        VesselType("diving", "diving vessel", OTHER_VESSEL, (34,), "div"),
+        VesselType(
+            "high speed", "high-speed craft", OTHER_VESSEL, (*range(40, 50),), "hsc|high.?sp"
+        ),
+        VesselType("rescue", "rescue vessel", OTHER_VESSEL, (51,), r"rescue|sar\b"),
+        VesselType("port tender", "port tender", OTHER_VESSEL, (53,), "tender"),
+        VesselType("anti-pollution", "anti-pollution vessel", OTHER_VESSEL, (54,), "pollution"),
+        VesselType("law enforcement", "patrol vessel", OTHER_VESSEL, (55,), "law|patrol|police"),
+        VesselType("other", "vessel", OTHER_VESSEL, (*range(56, 60), *range(90, 100)), "other"),
+    )
+}
+_BY_CODE = {code: kind.name for kind in TYPES.values() for code in kind.codes}
+
+
+@dataclass(frozen=True)
+class Vessel:
+    mmsi: int
+    name: str | None = None
+    type: str | None = None
+    length_m: float | None = None
+
+    def completed_by(self, older: "Vessel") -> "Vessel":
+        return Vessel(
+            self.mmsi,
+            self.name or older.name,
+            self.type or older.type,
+            self.length_m or older.length_m,
+        )
+
+
+def type_from_code(code: int) -> str | None:
+    return _BY_CODE.get(code, "other" if 1000 < code < 1100 else None)
+
+
+def type_from_text(text: str) -> str | None:
+    """A table's cell: a code, perhaps saved as a float, or words such as "Oil tanker"."""
+    if code := re.fullmatch(r"\s*(\d{1,4})(?:[.,]0*)?\s*", text):
+        return type_from_code(int(code[1]))
+    matches = (k.name for k in TYPES.values() if re.search(rf"\b(?:{k.spelling})", text.lower()))
+    return next(matches, None)
+
+
+def label_of(vessel_type: str | None) -> str:
+    return TYPES[vessel_type or "other"].label
+
+
+def labels_of(vessel_types: Iterable[str | None]) -> list[str]:
+    """The classes of the vessels in range, in the order given; "no ship" if there are none."""
+    return list(dict.fromkeys(map(label_of, vessel_types))) or [NO_SHIP]

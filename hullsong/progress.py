@@ -1,0 +1,21 @@
+"""How long jobs report on themselves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`total` is None while unknown. With `is_audio`, the amounts are seconds of audio."""
+
+    stage: str
+    done: float = 0
+    total: float | None = None
+    is_audio: bool = False
+
+
+OnProgress = Callable[[Progress], None]
+
+
+def quietly(_: Progress) -> None:
+    """For callers that want no reports."""
