@@ -1,0 +1,1 @@
+"""Labelled audio to learn from and to test on."""

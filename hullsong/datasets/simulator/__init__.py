@@ -1,0 +1,1 @@
+"""A seeded, physically based harbour: recordings, an AIS log and the truth behind both."""

@@ -1,0 +1,105 @@
+"""Write a simulated harbour as a deployment would arrive: recordings and a log, plus the truth."""
+
+import csv
+import json
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+import soundfile
+
+from hullsong.ais.traffic import CLEAR_KM, NEAR_KM
+from hullsong.audio.recording import SIMULATED_COMMENT
+from hullsong.datasets.simulator.render import FULL_SCALE_DB, render
+from hullsong.datasets.simulator.schedule import SITE, START, Harbour, plan_harbour
+from hullsong.datasets.simulator.ship_noise import blade_rate_hz
+from hullsong.datasets.simulator.transmissions import log_lines
+from hullsong.errors import HullsongError
+from hullsong.progress import OnProgress, Progress
+
+_FILE_EVERY_S = 600
+_BLOCK_S = 30
+
+
+def write_harbour(
+    folder: Path,
+    hours: float,
+    seed: int,
+    rate_hz: int,
+    duty_cycle: float,
+    on_progress: OnProgress,
+) -> None:
+    """A file starts every ten minutes and runs for `duty_cycle` of them."""
+    _check_settings(folder, hours, seed, rate_hz, duty_cycle)
+    harbour = plan_harbour(round(hours * 3600), seed)
+    (folder / "audio").mkdir(parents=True)
+    for start_s in range(0, int(harbour.duration_s), _FILE_EVERY_S):
+        end_s = min(start_s + round(duty_cycle * _FILE_EVERY_S), int(harbour.duration_s))
+        name = f"SIMULATED{seed}_{START + timedelta(seconds=start_s):%Y%m%d_%H%M%S}.flac"
+        with soundfile.SoundFile(folder / "audio" / name, "w", rate_hz, 1, "PCM_16") as file:
+            file.comment = SIMULATED_COMMENT
+            for block_s in range(start_s, end_s, _BLOCK_S):
+                file.write(
+                    render(harbour, block_s, min(_BLOCK_S, end_s - block_s), rate_hz).samples
+                )
+        done_s = min(start_s + _FILE_EVERY_S, harbour.duration_s)
+        on_progress(Progress("Simulating", done_s, harbour.duration_s))
+    with (folder / "ais.nmea").open("w", encoding="ascii") as log:
+        log.writelines(f"{line}\n" for line in log_lines(harbour))
+    with (folder / "truth.csv").open("w", encoding="ascii", newline="") as table:
+        writer = csv.DictWriter(table, _TRUTH_COLUMNS)
+        writer.writeheader()
+        writer.writerows(_truth(harbour))
+    site = {
+        "lat": SITE.lat,
+        "lon": SITE.lon,
+        "simulated": True,
+        "seed": seed,
+        "hours": hours,
+        "near_km": NEAR_KM,
+        "clear_km": CLEAR_KM,
+        "full_scale_db_re_1upa": FULL_SCALE_DB,
+        "ais_gaps": [[_iso(from_s), _iso(to_s)] for from_s, to_s in harbour.ais_gaps_s],
+    }
+    # Written last, so that it marks a finished folder.
+    (folder / "site.json").write_text(json.dumps(site, indent=2) + "\n", encoding="ascii")
+
+
+def _check_settings(folder: Path, hours: float, seed: int, rate_hz: int, duty_cycle: float) -> None:
+    if not 0.001 <= hours <= 24 * 366:
+        raise HullsongError("Simulate between a few seconds (0.001 hours) and a year.")
+    if not (2_000 <= rate_hz <= 192_000 and rate_hz % 2 == 0):
+        raise HullsongError("The sample rate must be an even number from 2000 to 192000.")
+    if not (0.002 <= duty_cycle <= 1 and seed >= 0):
+        raise HullsongError("The duty cycle must be from 0.002 to 1, and the seed 0 or more.")
+    if any((folder / name).exists() for name in ("audio", "ais.nmea", "truth.csv", "site.json")):
+        raise HullsongError(f"{folder} already holds recordings or a log: choose a new folder.")
+
+
+_TRUTH_COLUMNS = (
+    "mmsi name type label length_m speed_kn course_deg start closest end closest_km "
+    "blade_rate_hz ais_on simulated"
+).split()
+
+
+def _truth(harbour: Harbour) -> Iterator[dict[str, object]]:
+    """Every run through the near radius that overlaps the simulated time, with AIS or without."""
+    for voyage in sorted(harbour.voyages, key=lambda voyage: voyage.closest_s):
+        start_s, end_s = voyage.inside(NEAR_KM)
+        if start_s < min(end_s, harbour.duration_s) and end_s > 0:
+            yield vars(voyage.hull.vessel) | {
+                "label": voyage.hull.design.label,
+                "speed_kn": voyage.speed_kn,
+                "course_deg": voyage.course_deg,
+                "start": _iso(start_s),
+                "closest": _iso(voyage.closest_s),
+                "end": _iso(end_s),
+                "closest_km": round(abs(voyage.abeam_km), 4),
+                "blade_rate_hz": round(blade_rate_hz(voyage), 3),
+                "ais_on": str(voyage.ais_on).lower(),
+                "simulated": "true",
+            }
+
+
+def _iso(time_s: float) -> str:
+    return f"{START + timedelta(seconds=round(time_s)):%Y-%m-%dT%H:%M:%SZ}"
