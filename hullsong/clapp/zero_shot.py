@@ -1,0 +1,46 @@
+"""Classification by comparing a sound with the names of the classes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullsong.ais import vessels
+from hullsong.audio.sound import Sound
+from hullsong.errors import HullsongError
+
+if TYPE_CHECKING:
+    from hullsong.clapp.encoder import Encoder
+
+MAX_LABELS = 200
+# The text tower makes nothing of "no ship", so that class is named by what is heard instead.
+VESSEL_CLASS_PHRASES = {
+    label: [kind.noun for kind in vessels.TYPES.values() if kind.label == label]
+    for label in vessels.CLASSES
+} | {vessels.NO_SHIP: ["quiet sea", "wind and waves", "rain", "marine life"]}
+
+
+def class_phrases(labels: Sequence[str] | None) -> dict[str, list[str]]:
+    if not labels:
+        return VESSEL_CLASS_PHRASES
+    distinct = list(dict.fromkeys(label.strip() for label in labels))
+    if not all(distinct):
+        raise HullsongError("A label is empty: describe each class in a few words.")
+    if not 2 <= len(distinct) <= MAX_LABELS:
+        raise HullsongError(
+            f"Give from 2 to {MAX_LABELS} different labels: probabilities are shared among them."
+        )
+    return {label: [label] for label in distinct}
+
+
+class ZeroShotClassifier:
+    def __init__(self, encoder: "Encoder", phrases: Mapping[str, Sequence[str]]) -> None:
+        self._encoder = encoder
+        self._labels = list(phrases)
+        self._classes = np.stack([encoder.embed_phrases(names) for names in phrases.values()])
+
+    def probabilities(self, clips: Iterable[Sound]) -> dict[str, float]:
+        """The softmax of scaled cosines: relative to these labels, and not calibrated."""
+        cosines = self._classes @ self._encoder.embed_whole(clips)
+        odds = np.exp(self._encoder.backbone.logit_scale * (cosines - cosines.max()), dtype=float)
+        return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))

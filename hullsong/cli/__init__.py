@@ -1,0 +1,38 @@
+"""The `hullsong` command. Results go to standard output, and all else to standard error."""
+
+import os
+import sys
+
+import typer
+
+from hullsong.cli import archive_commands, file_commands, search_commands, serve_commands
+from hullsong.cli.display import complain
+from hullsong.errors import HullsongError
+
+app = typer.Typer(
+    help="Search hydrophone recordings by sound and by AIS.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    serve_commands.demo,
+    archive_commands.index,
+    search_commands.search,
+    file_commands.classify,
+    archive_commands.status,
+    file_commands.ais,
+    archive_commands.export,
+    file_commands.simulate,
+    serve_commands.serve,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    try:
+        app()
+    except HullsongError as error:
+        complain(str(error))
+        sys.exit(1)

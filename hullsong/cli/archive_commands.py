@@ -1,0 +1,156 @@
+"""Commands that fill an archive and report on it."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from hullsong.archive import Archive
+from hullsong.cli import display, options
+from hullsong.cli.progress import showing_progress
+from hullsong.errors import HullsongError
+from hullsong.webui.phrases import counted
+
+_SITE, _READING = "The site and its AIS", "Reading recordings"
+
+
+def index(
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="PATH...", help="Recordings, or folders of them.")
+    ] = None,
+    ais: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="An AIS log. May be repeated.", rich_help_panel=_SITE),
+    ] = None,
+    at: Annotated[
+        str | None,
+        Option(metavar="LAT,LON", help="Where the hydrophone was.", rich_help_panel=_SITE),
+    ] = None,
+    site: Annotated[
+        str | None, Option(metavar="NAME", help="The deployment's name.", rich_help_panel=_SITE)
+    ] = None,
+    near_km: Annotated[
+        float | None,
+        Option(
+            metavar="KM", help="Vessels this near label a clip. At first 4.", rich_help_panel=_SITE
+        ),
+    ] = None,
+    clear_km: Annotated[
+        float | None,
+        Option(
+            metavar="KM", help='"No ship" needs this much empty. At first 8.', rich_help_panel=_SITE
+        ),
+    ] = None,
+    ignore_moored: Annotated[
+        bool | None,
+        Option(
+            "--ignore-moored/--heed-moored",
+            help='Allow "no ship" beside moored vessels.',
+            rich_help_panel=_SITE,
+        ),
+    ] = None,
+    timezone: Annotated[
+        str | None,
+        Option(
+            metavar="ZONE",
+            help="Of times in names: America/Vancouver, UTC-8. At first UTC.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+    name_pattern: Annotated[
+        str | None,
+        Option(
+            metavar="PATTERN",
+            help="The time in a name, such as %d%m%Y-%H%M.",
+            rich_help_panel=_READING,
+        ),
+    ] = None,
+    clock_shift: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Add this to every time.", rich_help_panel=_READING),
+    ] = None,
+    channel: options.Channel = 1,
+    skip_seconds: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS", help="Skip each file's calibration tones.", rich_help_panel=_READING
+        ),
+    ] = None,
+    clip_seconds: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS", help="The length of a clip. At first 30.", rich_help_panel=_READING
+        ),
+    ] = None,
+    column: options.Columns = None,
+    date_order: options.Dates = None,
+    encoding: options.Encoding = None,
+    model: options.Model = None,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
+    if not (
+        paths or ais or at or site or model or near_km or clear_km or ignore_moored is not None
+    ):
+        raise BadParameter("give a folder of recordings", param_hint="PATH")
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        report = opened.index(
+            paths or (),
+            ais=ais or (),
+            at=options.parse_position(at),
+            site=site,
+            near_km=near_km,
+            clear_km=clear_km,
+            ignore_moored=ignore_moored,
+            timezone=timezone,
+            name_pattern=name_pattern,
+            clock_shift_s=clock_shift,
+            channel=channel,
+            skip_s=skip_seconds,
+            clip_s=clip_seconds,
+            columns=options.parse_columns(column),
+            date_order=date_order,
+            encoding=encoding,
+            model=model,
+            on_progress=on_progress,
+        )
+    display.show_skipped(report.skipped)
+    display.show_warnings(report.warnings)
+    (display.show_json if as_json else display.show_report)(report)
+    if report.did_nothing:
+        raise HullsongError("Nothing was indexed, because every file was skipped.")
+
+
+def status(as_json: options.AsJson = False, archive: options.ArchiveFolder = None) -> None:
+    """Say what the archive holds."""
+    with Archive(archive) as opened:
+        result = opened.status()
+    if as_json:
+        display.show_json(result)
+    else:
+        display.show_totals(result)
+        display.show_skipped(result.skipped, display.output)
+    display.show_warnings(result.warnings)
+
+
+def export(
+    out: Annotated[Path, Argument(help="The file to write.")],
+    table_format: Annotated[Literal["csv"], Option("--format")] = "csv",
+    query: Annotated[
+        str | None, Option(metavar="TEXT", help="Only what this search finds.")
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="The most clips to take from the search.")
+    ] = None,
+    passages: Annotated[
+        bool, Option("--passages", help="A row for each passage, not each clip.")
+    ] = False,
+    caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Write clips or passages as a table."""
+    with Archive(archive) as opened:
+        fields = options.split_commas(caption_fields)
+        count = opened.export(out, query=query, top=top, passages=passages, caption_fields=fields)
+    display.output.print(f"Wrote {counted(count, 'passage' if passages else 'clip')} to {out}.")

@@ -1,0 +1,112 @@
+"""Results for people to read. Markup is off, so that a file's or a vessel's name shows as it is."""
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import BaseModel
+from rich.console import Console
+
+from hullsong.index.results import (
+    AisSummary,
+    ClassifyResult,
+    IndexReport,
+    SearchResult,
+    Skipped,
+    Status,
+)
+from hullsong.webui.phrases import counted, iso, lasting, vessel_line, where_in_file
+
+output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    errors.print(message, style="red")
+
+
+def show_json(result: BaseModel) -> None:
+    print(result.model_dump_json(indent=2))
+
+
+def show_warnings(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        errors.print(f"Warning: {warning}", style="yellow")
+
+
+def show_skipped(skipped: Iterable[Skipped], console: Console = errors) -> None:
+    for each in skipped:
+        console.print(f"Skipped {_short(each.path)}: {each.reason}")
+
+
+def show_report(report: IndexReport) -> None:
+    output.print(
+        f"{counted(report.added, 'recording')} added, {report.updated:,} updated, "
+        f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped; "
+        f"{counted(report.embedded_clips, 'clip')} embedded."
+    )
+    for read in report.times_read:
+        output.print(
+            f"  {_short(read.path)}: {f'starts {iso(read.start)}' if read.start else 'no time'}",
+            style="dim",
+        )
+    show_totals(report)
+
+
+def show_totals(status: Status) -> None:
+    model = f", embedded with {status.model}" if status.model else ""
+    output.print(
+        f"The archive holds {counted(status.recordings, 'recording')} and "
+        f"{counted(status.clips, 'clip')} ({lasting(3600 * status.hours)}){model}."
+    )
+    for site in status.sites:
+        parts = [counted(site.clips, "clip"), *_span(site.first, site.last)]
+        if site.clips_with_vessels or site.clips_with_no_ship:
+            parts.append(
+                f"{site.clips_with_vessels:,} with vessels, "
+                f"{site.clips_with_no_ship:,} with no ship"
+            )
+        output.print(f"  Site {site.name}{' (simulated)' * site.simulated}: {'; '.join(parts)}")
+
+
+def show_hits(result: SearchResult) -> None:
+    if result.understood:
+        output.print(f"Understood: {'; '.join(result.understood)}", style="dim")
+    for rank, hit in enumerate(result.hits, 1):
+        score = "" if hit.score is None else f", score {hit.score:.2f}"
+        output.print(f"{rank:>2}. {_short(hit.path)}  {where_in_file(hit)}", style="bold")
+        facts = [
+            iso(hit.start) if hit.start else "no time",
+            f"clip {hit.clip_id}",
+            f"matched by {hit.matched_by}{score}",
+        ]
+        output.print(f"    {' · '.join(facts + ['simulated'] * hit.simulated)}", style="dim")
+        for line in filter(None, [hit.caption, *map(vessel_line, hit.vessels)]):
+            output.print(f"    {line}")
+
+
+def show_classes(result: ClassifyResult) -> None:
+    for each in result.results:
+        if each.probabilities:
+            output.print(
+                f"{each.path}{' (simulated)' * each.simulated}: {each.label}", style="bold"
+            )
+            for label, probability in sorted(each.probabilities.items(), key=lambda item: -item[1]):
+                output.print(f"  {probability:6.1%}  {label}")
+
+
+def show_ais(summary: AisSummary) -> None:
+    output.print(
+        f"{counted(summary.positions, 'simulated ' * summary.simulated + 'position')} of "
+        f"{counted(summary.vessels, 'vessel')}, {_span(summary.first, summary.last)[0]}"
+    )
+    for reason, count in summary.skipped.items():
+        output.print(f"  {count:>9,} skipped: {reason}")
+
+
+def _span(first: datetime | None, last: datetime | None) -> list[str]:
+    return [f"{iso(first)} to {iso(last)}"] if first and last else []
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)  # noqa: PTH109

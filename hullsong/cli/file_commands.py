@@ -1,0 +1,79 @@
+"""Commands that work on files and need no archive."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hullsong import archive as api
+from hullsong.cli import display, options
+from hullsong.cli.progress import showing_progress
+from hullsong.index.results import Skipped
+
+
+def classify(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Recordings.")],
+    labels: Annotated[
+        list[str] | None,
+        Option("--label", metavar="TEXT", help="A class, in words. Default: the vessel classes."),
+    ] = None,
+    channel: options.Channel = 1,
+    model: options.Model = None,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Choose among any labels for each file, with no training."""
+    with api.Archive(archive) as opened:
+        result = opened.classify(files, labels, channel=channel, model=model)
+    (display.show_json if as_json else display.show_classes)(result)
+    display.show_skipped(
+        Skipped(path=each.path, reason=each.error) for each in result.results if each.error
+    )
+
+
+def ais(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="NMEA, CSV or Parquet, plain or compressed.")
+    ],
+    positions: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Also write every position.")
+    ] = None,
+    column: options.Columns = None,
+    date_order: options.Dates = None,
+    encoding: options.Encoding = None,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Say what AIS files hold, and what was skipped."""
+    columns = options.parse_columns(column)
+    summary = api.read_ais(
+        files, positions=positions, columns=columns, date_order=date_order, encoding=encoding
+    )
+    (display.show_json if as_json else display.show_ais)(summary)
+    display.show_skipped(summary.refused)
+    display.show_warnings(summary.warnings)
+
+
+def simulate(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write it.")],
+    hours: Annotated[float, Option(metavar="H")] = 4,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    rate: Annotated[int, Option(metavar="HZ", help="The sample rate.")] = 16_000,
+    duty_cycle: Annotated[
+        float, Option(metavar="SHARE", help="How much of every ten minutes is recorded.")
+    ] = 1,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Write a simulated harbour: recordings, an AIS log and the truth."""
+    with showing_progress() as on_progress:
+        api.simulate(
+            folder,
+            hours=hours,
+            seed=seed,
+            rate_hz=rate,
+            duty_cycle=duty_cycle,
+            on_progress=on_progress,
+        )
+    display.output.print(
+        f"Wrote {hours:g} simulated hours to {folder}; site.json has the position."
+    )

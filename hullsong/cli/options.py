@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from hullsong.ais.captions import CAPTION_FIELDS
+from hullsong.ais.reading import DateOrder
+
+EVERY_CAPTION_FIELD = ",".join(CAPTION_FIELDS)
+_TABLES = "AIS tables that do not explain themselves"
+
+ArchiveFolder = Annotated[
+    Path | None,
+    Option("--archive", metavar="DIR", help="Default: $HULLSONG_ARCHIVE, else ./hullsong-archive."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Channel = Annotated[int, Option(metavar="N", help="The channel to read, counted from 1.")]
+Model = Annotated[str | None, Option(metavar="NAME", help="Default: the archive's model.")]
+CaptionFields = Annotated[
+    str, Option(metavar="FIELDS", help="What captions say, separated by commas.")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="FIELD=HEADER",
+        help="Name a column, as in lat=Breite.",
+        rich_help_panel=_TABLES,
+    ),
+]
+Dates = Annotated[DateOrder | None, Option(help="How to read 01/02/2024.", rich_help_panel=_TABLES)]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="If not UTF-8, such as cp1252.", rich_help_panel=_TABLES),
+]
+
+
+def split_commas(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def parse_columns(columns: list[str] | None) -> dict[str, str]:
+    pairs = [column.partition("=") for column in columns or ()]
+    if not all(field and header for field, _, header in pairs):
+        raise BadParameter("write it as FIELD=HEADER, such as lat=Breite", param_hint="--column")
+    return {field.strip(): header for field, _, header in pairs}
+
+
+def parse_position(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        lat, lon = map(float, text.split(","))
+    except ValueError:
+        raise BadParameter(
+            "write it as LAT,LON in decimal degrees, such as 48.52,-123.19", param_hint="--at"
+        ) from None
+    return lat, lon

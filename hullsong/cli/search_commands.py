@@ -1,0 +1,105 @@
+"""The search command."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hullsong.archive import Archive
+from hullsong.cli import display, options
+from hullsong.index.conditions import Conditions
+
+
+def _condition(metavar: str, help: str, *names: str) -> Any:
+    return Option(
+        *names,
+        metavar=metavar,
+        help=help,
+        rich_help_panel="Conditions, which override the sentence",
+    )
+
+
+def search(
+    text: Annotated[
+        list[str] | None, Argument(metavar="[TEXT]", help='Such as "tanker faster than 12 knots".')
+    ] = None,
+    like: Annotated[
+        str | None, Option(metavar="FILE_OR_CLIP_ID", help="Search by example.")
+    ] = None,
+    top: Annotated[int, Option(metavar="N", min=1, help="The most hits to show.")] = 10,
+    clips: Annotated[bool, Option("--clips", help="Single clips instead of runs.")] = False,
+    by_sound: Annotated[
+        bool, Option("--by-sound", help="Read no conditions from the text.")
+    ] = False,
+    types: Annotated[
+        list[str] | None, _condition("TYPE", "A vessel type, or any.", "--type")
+    ] = None,
+    not_types: Annotated[
+        list[str] | None, _condition("TYPE", "No such vessel in range.", "--not-type")
+    ] = None,
+    names: Annotated[list[str] | None, _condition("NAME", "A vessel's name.", "--name")] = None,
+    mmsi: Annotated[list[int] | None, _condition("NUMBER", "A vessel's MMSI.", "--mmsi")] = None,
+    min_speed: Annotated[float | None, _condition("KNOTS", "At least this fast.")] = None,
+    max_speed: Annotated[float | None, _condition("KNOTS", "At most this fast.")] = None,
+    min_range: Annotated[float | None, _condition("KM", "At least this far away.")] = None,
+    max_range: Annotated[float | None, _condition("KM", "At most this far away.")] = None,
+    min_length: Annotated[float | None, _condition("METRES", "At least this long.")] = None,
+    max_length: Annotated[float | None, _condition("METRES", "At most this long.")] = None,
+    min_vessels: Annotated[int | None, _condition("N", "At least this many such vessels.")] = None,
+    max_vessels: Annotated[
+        int | None, _condition("N", 'At most this many; 0 for "no ship".')
+    ] = None,
+    alone: Annotated[bool, _condition("", "Only one vessel in range.", "--alone")] = False,
+    sites: Annotated[list[str] | None, _condition("NAME", "A site.", "--site")] = None,
+    after: Annotated[str | None, _condition("TIME", "From this ISO date or time.")] = None,
+    before: Annotated[str | None, _condition("TIME", "Up to this ISO date or time.")] = None,
+    months: Annotated[
+        list[int] | None, _condition("1-12", "A month of any year.", "--month")
+    ] = None,
+    from_utc: Annotated[str | None, _condition("HH:MM", "From this time each day.")] = None,
+    to_utc: Annotated[str | None, _condition("HH:MM", "Up to this time each day.")] = None,
+    local_hours: Annotated[
+        list[int] | None, _condition("0-23", "An hour of local time.", "--local-hour")
+    ] = None,
+    channel: options.Channel = 1,
+    caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Find sounds by a sentence, an example, conditions, or all three."""
+    where = Conditions.checked(
+        types=types,
+        not_types=not_types,
+        names=names,
+        mmsi=mmsi,
+        min_speed_kn=min_speed,
+        max_speed_kn=max_speed,
+        min_range_km=min_range,
+        max_range_km=max_range,
+        min_length_m=min_length,
+        max_length_m=max_length,
+        min_vessels=min_vessels,
+        max_vessels=max_vessels,
+        alone=alone,
+        sites=sites,
+        after=after,
+        before=before,
+        months=months,
+        from_utc=from_utc,
+        to_utc=to_utc,
+        local_hours=local_hours,
+    )
+    is_clip_id = like is not None and like.isdecimal() and not Path(like).is_file()
+    with Archive(archive) as opened:
+        result = opened.search(
+            " ".join(text or ()),
+            like=int(like) if like and is_clip_id else like,
+            where=where,
+            top=top,
+            clips=clips,
+            by_sound=by_sound,
+            channel=channel,
+            caption_fields=options.split_commas(caption_fields),
+        )
+    (display.show_json if as_json else display.show_hits)(result)
+    display.show_warnings(result.warnings)

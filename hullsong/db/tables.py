@@ -1,0 +1,156 @@
+"""The schema. Times are seconds since 1970 in UTC. Every change here needs a migration."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+# An id that is never used twice cannot come to mean another clip in a cache or a user's notes.
+_IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
+
+
+def _owner(column: str, *, primary_key: bool = False) -> Any:
+    return mapped_column(
+        ForeignKey(column, ondelete="CASCADE"), primary_key=primary_key, index=not primary_key
+    )
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {float: Double}
+
+
+class SiteRow(Base):
+    __tablename__ = "sites"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    lat: Mapped[float | None]
+    lon: Mapped[float | None]
+    near_km: Mapped[float]
+    clear_km: Mapped[float]
+    ignore_moored: Mapped[bool]
+    # The stored tracks are complete out to here. Null until a log is read.
+    ais_kept_km: Mapped[float | None]
+
+
+class FileRow(Base):
+    """A path as it was last seen, so that an unchanged file need not be read again."""
+
+    __tablename__ = "files"
+
+    path: Mapped[str] = mapped_column(primary_key=True)
+    size_bytes: Mapped[int | None] = mapped_column(BigInteger)
+    modified_ns: Mapped[int | None] = mapped_column(BigInteger)
+    sha256: Mapped[str | None]
+    skip_reason: Mapped[str | None]
+
+
+class RecordingRow(Base):
+    """One channel of one file's content, with the options that it was read with."""
+
+    __tablename__ = "recordings"
+    __table_args__ = (UniqueConstraint("sha256", "channel"), _IDS_NEVER_REUSED)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    site_id: Mapped[int] = mapped_column(ForeignKey("sites.id"), index=True)
+    path: Mapped[str] = mapped_column(index=True)
+    sha256: Mapped[str]
+    rate_hz: Mapped[int]
+    duration_s: Mapped[float]
+    simulated: Mapped[bool]
+    channel: Mapped[int]
+    clip_s: Mapped[float]
+    skip_s: Mapped[float]
+    zone: Mapped[str]
+    name_pattern: Mapped[str | None]
+    shift_s: Mapped[float]
+    start_s: Mapped[float | None]
+    utc_offset_s: Mapped[float]
+
+    site: Mapped[SiteRow] = relationship()
+
+
+class ClipRow(Base):
+    __tablename__ = "clips"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    recording_id: Mapped[int] = _owner("recordings.id")
+    offset_s: Mapped[float]
+    duration_s: Mapped[float]
+    start_s: Mapped[float | None] = mapped_column(index=True)
+    shipping_level_dbfs: Mapped[float]
+    # Moving vessels in range. 0 asserts "no ship"; null means that AIS cannot say.
+    vessel_count: Mapped[int | None]
+
+    recording: Mapped[RecordingRow] = relationship()
+
+
+class ModelRow(Base):
+    __tablename__ = "models"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    fingerprint: Mapped[str] = mapped_column(unique=True)
+    dimensions: Mapped[int]
+    is_active: Mapped[bool]
+    # Drawn afresh whenever its embeddings change, which tells a stale vector index.
+    revision: Mapped[str]
+
+
+class EmbeddingRow(Base):
+    __tablename__ = "embeddings"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    model_id: Mapped[int] = _owner("models.id", primary_key=True)
+    vector: Mapped[bytes]  # Little-endian float16, of unit length.
+
+
+class VesselRow(Base):
+    __tablename__ = "vessels"
+
+    mmsi: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str | None]
+    type: Mapped[str | None]
+    length_m: Mapped[float | None]
+    simulated: Mapped[bool]
+
+
+class TrackRow(Base):
+    """One vessel's reports near a site on one day."""
+
+    __tablename__ = "tracks"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    day: Mapped[int] = mapped_column(primary_key=True)  # Since 1970.
+    mmsi: Mapped[int] = mapped_column(ForeignKey("vessels.mmsi"), primary_key=True, index=True)
+    points: Mapped[bytes]  # Little-endian float64 rows of time, lat, lon, speed and course.
+
+
+class ReceptionRow(Base):
+    """When a site's receiver was heard on one day."""
+
+    __tablename__ = "receptions"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    day: Mapped[int] = mapped_column(primary_key=True)
+    times: Mapped[bytes]  # Little-endian float64.
+
+
+class ContactRow(Base):
+    __tablename__ = "contacts"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    mmsi: Mapped[int] = mapped_column(ForeignKey("vessels.mmsi"), primary_key=True, index=True)
+    range_km: Mapped[float]
+    bearing_deg: Mapped[float]
+    speed_kn: Mapped[float]
+    course_deg: Mapped[float | None]

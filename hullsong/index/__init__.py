@@ -1,0 +1,1 @@
+"""Filling an archive, and searching it."""

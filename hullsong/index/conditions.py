@@ -1,0 +1,164 @@
+"""The exact part of a search."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from hullsong.ais.captions import MONTHS
+from hullsong.ais.vessels import TYPES
+from hullsong.errors import HullsongError
+
+ANY_TYPE = "any"
+# A quantity's bounds are the fields min_<quantity> and max_<quantity>.
+QUANTITIES = {
+    "speed_kn": "speed {} kn",
+    "range_km": "range {} km",
+    "length_m": "length {} m",
+    "vessels": "{} vessels",
+}
+
+
+def _known_type(name: str) -> str:
+    if (name := name.strip().lower()) != ANY_TYPE and name not in TYPES:
+        raise ValueError(f"choose from {', '.join([*TYPES, ANY_TYPE])}")
+    return name
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1900 < moment.year < 3000:
+        raise ValueError("the year must be after 1900 and before 3000")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+
+
+_Type = Annotated[str, AfterValidator(_known_type)]
+_Moment = Annotated[datetime, AfterValidator(_in_utc)]
+_Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Count = Annotated[int, Field(ge=0, le=10_000)]
+_Mmsi = Annotated[int, Field(ge=1, le=2**30)]
+_Bound = Literal[
+    "min_speed_kn", "max_speed_kn", "min_range_km", "max_range_km",
+    "min_length_m", "max_length_m", "min_vessels", "max_vessels",
+]  # fmt: skip
+
+
+class Conditions(BaseModel):
+    """All must hold, and a list means any of its values.
+
+    Type, name, MMSI, speed, range and length must hold for one and the same vessel, and
+    `min_vessels` and `max_vessels` count such vessels. Bounds include their own value unless
+    they are named in `exclusive`.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    types: list[_Type] = []
+    names: list[str] = []
+    mmsi: list[_Mmsi] = []
+    min_speed_kn: _Amount | None = None
+    max_speed_kn: _Amount | None = None
+    min_range_km: _Amount | None = None
+    max_range_km: _Amount | None = None
+    min_length_m: _Amount | None = None
+    max_length_m: _Amount | None = None
+    min_vessels: _Count | None = None
+    max_vessels: _Count | None = None
+    exclusive: list[_Bound] = []
+    alone: bool = False
+    not_types: list[_Type] = []
+    not_names: list[str] = []
+    not_mmsi: list[_Mmsi] = []
+    sites: list[str] = []
+    not_sites: list[str] = []
+    after: _Moment | None = None
+    before: _Moment | None = None
+    months: list[Annotated[int, Field(ge=1, le=12)]] = []
+    from_utc: time | None = None
+    to_utc: time | None = None
+    local_hours: list[Annotated[int, Field(ge=0, le=23)]] = []
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """From users' values, leaving out the empty ones."""
+        try:
+            return cls(**{name: v for name, v in values.items() if v is not None and v != ""})
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise HullsongError(
+                f"{first['input']!r} will not do for {first['loc'][0]}: "
+                f"{cause[0].lower()}{cause[1:]}."
+            ) from None
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+    def overridden_by(self, other: "Conditions") -> "Conditions":
+        exclusive = [bound for bound in self.exclusive if bound not in other.given()]
+        return Conditions.model_validate(
+            self.given() | other.given() | {"exclusive": exclusive + other.exclusive}
+        )
+
+    def only(self, fields: list[str]) -> "Conditions":
+        return Conditions(**self.model_dump(include={*fields, "exclusive"}))
+
+    def type_nouns(self) -> list[str]:
+        return ["ship" if name == ANY_TYPE else TYPES[name].noun for name in self.types]
+
+    def parts(self) -> Iterator[tuple[str, list[str]]]:
+        """Each condition in words, with the fields that hold it."""
+        if self.types:
+            yield _either(_type_words(self.types)), ["types"]
+        for field, words in (("names", "named"), ("mmsi", "MMSI"), ("sites", "at site")):
+            if values := getattr(self, field):
+                yield f"{words} {_either(values)}", [field]
+            if values := getattr(self, f"not_{field}"):
+                yield f"not {words} {_either(values)}", [f"not_{field}"]
+        if self.not_types:
+            yield f"without {_either(_type_words(self.not_types))}", ["not_types"]
+        for quantity, template in QUANTITIES.items():
+            if words := self._bounds_in_words(quantity):
+                yield template.format(words), [f"min_{quantity}", f"max_{quantity}"]
+        if self.alone:
+            yield "one vessel in range", ["alone"]
+        yield from self._time_parts()
+
+    def _time_parts(self) -> Iterator[tuple[str, list[str]]]:
+        if self.after:
+            yield f"from {self.after:%Y-%m-%d %H:%M} UTC", ["after"]
+        if self.before:
+            yield f"before {self.before:%Y-%m-%d %H:%M} UTC", ["before"]
+        if self.months:
+            yield f"in {_either([MONTHS[month - 1] for month in self.months])}", ["months"]
+        if self.from_utc or self.to_utc:
+            clocks = [f"{end or time():%H:%M}" for end in (self.from_utc, self.to_utc)]
+            yield f"{clocks[0]} to {clocks[1]} UTC each day", ["from_utc", "to_utc"]
+        if hours := set(self.local_hours):
+            firsts = [hour for hour in sorted(hours) if (hour - 1) % 24 not in hours]
+            ends = [next(h % 24 for h in range(at, 48) if h % 24 not in hours) for at in firsts]
+            spans = [
+                f"{first:02}:00 to {end:02}:00" for first, end in zip(firsts, ends, strict=True)
+            ]
+            yield f"{_either(spans) or 'any hour'} local time", ["local_hours"]
+
+    def _bounds_in_words(self, quantity: str) -> str:
+        low, high = getattr(self, f"min_{quantity}"), getattr(self, f"max_{quantity}")
+        if (low is not None and low == high) or (quantity == "vessels" and high == 0):
+            return f"{high:g}"
+        words = []
+        if low is not None:
+            words.append(f"{'over' if f'min_{quantity}' in self.exclusive else 'at least'} {low:g}")
+        if high is not None:
+            words.append(
+                f"{'under' if f'max_{quantity}' in self.exclusive else 'at most'} {high:g}"
+            )
+        return " and ".join(words)
+
+
+def _type_words(types: list[str]) -> list[str]:
+    return ["any vessel" if name == ANY_TYPE else f"type {name}" for name in types]
+
+
+def _either(values: list[Any]) -> str:
+    return " or ".join(map(str, values))

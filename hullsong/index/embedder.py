@@ -1,0 +1,108 @@
+"""The model of one run: loaded only if there is something to embed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import exists, func, select
+
+from hullsong.audio.clips import Clip, read_clips
+from hullsong.audio.levels import shipping_level_dbfs
+from hullsong.db.database import Database
+from hullsong.db.embedding_store import activate_model, register_model, store_embeddings
+from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow, RecordingRow
+from hullsong.errors import HullsongError
+from hullsong.index.files import holds
+from hullsong.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from hullsong.clapp.encoder import Encoder
+
+
+@dataclass(frozen=True)
+class Heard:
+    vector: NDArray[np.float32]
+    shipping_level_dbfs: float
+
+
+class Embedder:
+    def __init__(
+        self,
+        database: Database,
+        load: Callable[[], "Encoder"],
+        model_id: int | None,
+        on_progress: OnProgress,
+    ) -> None:
+        """`model_id` is given where the model is known to be the archive's own."""
+        self._database = database
+        self._load = load
+        self._known_id = model_id
+        self._on_progress = on_progress
+        self.clip_count = 0
+
+    @cached_property
+    def _encoder(self) -> "Encoder":
+        self._on_progress(Progress("Loading the model"))
+        return self._load()
+
+    @cached_property
+    def model_id(self) -> int:
+        if self._known_id is not None:
+            return self._known_id
+        encoder = self._encoder
+        with self._database.writing() as session:
+            dimensions = encoder.backbone.dimensions
+            return register_model(session, encoder.name, encoder.fingerprint, dimensions).id
+
+    def listen(
+        self, path: Path, clips: Sequence[Clip], channel: int, on_audio: Callable[[float], None]
+    ) -> list[Heard]:
+        heard = []
+        for sound in read_clips(path, clips, channel):
+            heard.append(Heard(self._encoder.embed_clip(sound), shipping_level_dbfs(sound)))
+            on_audio(sound.duration_s)
+        self.clip_count += len(heard)
+        return heard
+
+    def complete(self) -> None:
+        """Embed every clip that lacks this model's vector, then make it the archive's model.
+
+        Until then searches use the old vectors, and a run that is stopped goes on from here.
+        """
+        model_id = self.model_id
+        lacks = ~exists().where(
+            EmbeddingRow.clip_id == ClipRow.id, EmbeddingRow.model_id == model_id
+        )
+        with self._database.reading() as session:
+            total_s = session.scalar(select(func.sum(ClipRow.duration_s)).where(lacks))
+            ids = select(ClipRow.recording_id).where(lacks)
+            recordings = session.scalars(select(RecordingRow).where(RecordingRow.id.in_(ids))).all()
+            if gone := [r.path for r in recordings if not holds(session, Path(r.path), r.sha256)]:
+                current = session.scalar(select(ModelRow.name).where(ModelRow.is_active))
+                raise HullsongError(
+                    f"The archive stays on the model {current}, because {len(gone):,} recordings "
+                    f"are missing or changed, such as {gone[0]}: put them back, or index their "
+                    "new place, and run this again."
+                )
+        done_s = 0.0
+
+        def advance(seconds: float) -> None:
+            nonlocal done_s
+            done_s += seconds
+            self._on_progress(Progress("Embedding again", done_s, total_s, is_audio=True))
+
+        for recording in recordings:
+            with self._database.reading() as session:
+                rows = session.scalars(
+                    select(ClipRow).filter_by(recording_id=recording.id).order_by(ClipRow.offset_s)
+                ).all()
+            clips = [Clip(row.offset_s, row.duration_s) for row in rows]
+            heard = self.listen(Path(recording.path), clips, recording.channel, advance)
+            with self._database.writing() as session:
+                store_embeddings(session, model_id, [r.id for r in rows], (h.vector for h in heard))
+        with self._database.writing() as session:
+            activate_model(session, model_id)

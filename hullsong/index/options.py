@@ -1,0 +1,71 @@
+"""The options of an indexing run. None keeps what a recording or a site already has."""
+
+from dataclasses import dataclass
+
+from hullsong.ais.geodesy import Position
+from hullsong.audio.clips import CLIP_S, Cutting
+from hullsong.audio.clock import Clock
+from hullsong.db.tables import RecordingRow
+from hullsong.errors import HullsongError
+
+_WIDEST_RADIUS_KM = 100
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    channel: int = 1
+    clip_s: float | None = None
+    skip_s: float | None = None
+    zone: str | None = None
+    name_pattern: str | None = None
+    shift_s: float | None = None
+
+    def __post_init__(self) -> None:
+        # Building these once refuses bad values before any work is done.
+        self.cutting(None)
+        self.clock(None)
+
+    def cutting(self, earlier: RecordingRow | None) -> Cutting:
+        clip_s, skip_s = (earlier.clip_s, earlier.skip_s) if earlier else (CLIP_S, 0.0)
+        return Cutting(
+            self.channel,
+            clip_s if self.clip_s is None else self.clip_s,
+            skip_s if self.skip_s is None else self.skip_s,
+        )
+
+    def clock(self, earlier: RecordingRow | None) -> Clock:
+        kept = clock_of(earlier) if earlier else Clock()
+        return Clock(
+            kept.zone if self.zone is None else self.zone,
+            kept.name_pattern if self.name_pattern is None else self.name_pattern or None,
+            kept.shift_s if self.shift_s is None else self.shift_s,
+        )
+
+
+def cutting_of(row: RecordingRow) -> Cutting:
+    return Cutting(row.channel, row.clip_s, row.skip_s)
+
+
+def clock_of(row: RecordingRow) -> Clock:
+    return Clock(row.zone, row.name_pattern, row.shift_s)
+
+
+@dataclass(frozen=True)
+class SiteOptions:
+    name: str | None = None
+    position: Position | None = None
+    near_km: float | None = None
+    clear_km: float | None = None
+    ignore_moored: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is not None and not self.name.strip():
+            raise HullsongError("The site's name is empty: give it one.")
+        if (at := self.position) and not (abs(at.lat) <= 90 and abs(at.lon) <= 180):
+            raise HullsongError(
+                f"{at.lat:g},{at.lon:g} is not a position: give latitude (up to ±90) first, then "
+                "longitude (up to ±180), in decimal degrees."
+            )
+        for radius_km in (self.near_km, self.clear_km):
+            if radius_km is not None and not 0 < radius_km <= _WIDEST_RADIUS_KM:
+                raise HullsongError(f"A radius must be over 0 and at most {_WIDEST_RADIUS_KM} km.")

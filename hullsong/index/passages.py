@@ -1,0 +1,60 @@
+"""The passages that an archive has audio for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hullsong.ais.passages import find_approaches
+from hullsong.ais.tracks import split_runs
+from hullsong.ais.vessels import label_of
+from hullsong.db.ais_store import load_track, waters_of
+from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, SiteRow, VesselRow
+from hullsong.index.results import Passage, to_time
+
+
+def list_passages(session: Session, only: set[tuple[int, int]] | None = None) -> list[Passage]:
+    """In order of closest approach. `only` keeps those with one of these (clip id, MMSI) pairs."""
+    pairs = select(SiteRow, VesselRow).select_from(ContactRow).join(VesselRow).join(ClipRow)
+    pairs = pairs.join(RecordingRow).join(SiteRow).distinct()
+    passages = [
+        p
+        for site, vessel in session.execute(pairs).all()
+        for p in _passages(session, site, vessel, only)
+    ]
+    return sorted(passages, key=lambda passage: passage.closest)
+
+
+def _passages(
+    session: Session, site: SiteRow, vessel: VesselRow, only: set[tuple[int, int]] | None
+) -> Iterator[Passage]:
+    if (waters := waters_of(site)) is None:
+        return
+    heard = session.execute(
+        select(ClipRow.id, ClipRow.start_s, ClipRow.duration_s, RecordingRow.simulated)
+        .join(ContactRow)
+        .join(RecordingRow)
+        .where(RecordingRow.site_id == site.id, ContactRow.mmsi == vessel.mmsi)
+        .order_by(ContactRow.range_km)
+    )
+    ids, start_s, duration_s, simulated = np.array(heard.all(), float).T
+    for run in split_runs(load_track(session, site.id, vessel.mmsi), waters.position):
+        for approach in find_approaches(run, waters.near_km):
+            during = (start_s <= approach.end_s) & (start_s + duration_s > approach.start_s)
+            clip_ids = ids[during].astype(int).tolist()
+            if any(only is None or (clip_id, vessel.mmsi) in only for clip_id in clip_ids):
+                yield Passage.model_validate(
+                    vars(vessel)
+                    | vars(approach)
+                    | {
+                        "site": site.name,
+                        "label": label_of(vessel.type),
+                        "start": to_time(round(approach.start_s)),
+                        "closest": to_time(round(approach.closest_s)),
+                        "end": to_time(round(approach.end_s)),
+                        "clips": len(clip_ids),
+                        "clip_id": clip_ids[0],
+                        "simulated": vessel.simulated or simulated[during].any(),
+                    }
+                )

@@ -1,0 +1,152 @@
+"""One indexing run: the site and its AIS, then the recordings, then the checks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hullsong.ais.reading import TableHints
+from hullsong.audio.discovery import find_audio
+from hullsong.clapp.catalogue import DEFAULT_MODEL, check_model_name, load_encoder
+from hullsong.db.ais_store import waters_of
+from hullsong.db.embedding_store import active_model
+from hullsong.db.tables import RecordingRow, SiteRow
+from hullsong.errors import HullsongError
+from hullsong.index.embedder import Embedder
+from hullsong.index.files import storable
+from hullsong.index.join_checks import check_labels, check_logs
+from hullsong.index.joining import join_again
+from hullsong.index.options import ReadingOptions, SiteOptions
+from hullsong.index.recordings import RecordingIndexer, Tally
+from hullsong.index.results import IndexReport, Skipped
+from hullsong.index.sites import drop_empty_sites, planned_site, store_site
+from hullsong.index.status import read_status, untimed_warning
+from hullsong.index.store import Store
+from hullsong.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from hullsong.index.ais_import import ReadLog
+
+_NO_AUDIO = "no WAV, FLAC, AIFF, Ogg or MP3 files there"
+
+
+@dataclass(frozen=True)
+class IndexJob:
+    paths: Sequence[Path]
+    ais_paths: Sequence[Path]
+    hints: TableHints
+    reading: ReadingOptions
+    site: SiteOptions
+    model: str | None
+
+
+def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport:
+    if not (job.paths or job.ais_paths or job.model or job.site != SiteOptions()):
+        raise HullsongError("There is nothing to index: give a folder of recordings.")
+    if job.model:
+        check_model_name(job.model)
+    audio, skipped = _find_all_audio(job.paths)
+    with store.sole_writer(on_progress):
+        site, logs, refused = _prepare_site(store, job, on_progress)
+        site_id = site.id if site else None
+        embedder = _embedder(store, job.model, on_progress)
+        tally = RecordingIndexer(store.database, embedder, job.reading, site_id, on_progress).run(
+            audio
+        )
+        with store.database.writing() as session:
+            drop_empty_sites(session, keep_id=site_id)
+            has_model = active_model(session) is not None
+        if has_model or job.model:
+            embedder.complete()
+        on_progress(Progress("Checking"))
+        with store.database.reading() as session:
+            if model := active_model(session):
+                store.vectors.refresh(session, model)
+            return IndexReport(
+                **read_status(session).model_dump(exclude={"skipped", "warnings"}),
+                skipped=skipped + refused + tally.skipped,
+                warnings=list(_warnings(session, site, logs, tally)),
+                added=tally.added,
+                updated=tally.updated,
+                unchanged=tally.unchanged,
+                embedded_clips=embedder.clip_count,
+                ais_logs=len(logs),
+                times_read=tally.times_read[:1] + tally.times_read[1:][-1:],
+            )
+
+
+def _find_all_audio(paths: Sequence[Path]) -> tuple[list[Path], list[Skipped]]:
+    found = {path: find_audio(path.absolute()) for path in paths}
+    barren = [
+        Skipped(
+            path=storable(path), reason=_NO_AUDIO if path.exists() else "no such file or folder"
+        )
+        for path, audio in found.items()
+        if not audio
+    ]
+    if barren and len(barren) == len(found):
+        raise HullsongError(
+            f"Found no audio at {barren[0].path} ({barren[0].reason}): check the path."
+        )
+    # A file's own link is not followed, because its name holds the time.
+    resolved = (file.parent.resolve() / file.name for audio in found.values() for file in audio)
+    return list(dict.fromkeys(resolved)), barren
+
+
+def _prepare_site(
+    store: Store, job: IndexJob, on_progress: OnProgress
+) -> tuple[SiteRow | None, list["ReadLog"], list[Skipped]]:
+    """Store the site and its logs, and label the clips that it already has, all or nothing."""
+    with store.create().reading() as session:
+        sites = list(session.scalars(select(SiteRow)))
+    site = planned_site(sites, job.site, has_audio=bool(job.paths), has_ais=bool(job.ais_paths))
+    if site is None:
+        return None, [], []
+    from hullsong.index.ais_import import read_logs, store_logs  # Brings in pandas and Arrow.
+
+    logs: list[ReadLog] = []
+    refused: list[Skipped] = []
+    if job.ais_paths and (waters := waters_of(site)):
+        logs, refused = read_logs(job.ais_paths, job.hints, waters, on_progress)
+    on_progress(Progress("Joining AIS"))
+    with store.database.writing() as session:
+        site, has_changed = store_site(session, site)
+        store_logs(session, site, logs)
+        spans_s = [each.nearby.span_s for each in logs if each.nearby.span_s]
+        join_again(session, site, None if has_changed else spans_s)
+    return site, logs, refused
+
+
+def _embedder(store: Store, name: str | None, on_progress: OnProgress) -> Embedder:
+    with store.database.reading() as session:
+        model = active_model(session)
+    if model and name is None:
+        return Embedder(store.database, lambda: store.encoder_for(model), model.id, on_progress)
+    return Embedder(store.database, lambda: load_encoder(name or DEFAULT_MODEL), None, on_progress)
+
+
+def _warnings(
+    session: Session, site: SiteRow | None, logs: Sequence["ReadLog"], tally: Tally
+) -> Iterator[str]:
+    yield from tally.warnings
+    if untimed := sum(read.start is None for read in tally.times_read):
+        yield untimed_warning(untimed)
+    check_from_s = dict(tally.earliest_s)
+    if site and logs:
+        yield from (warning for each in logs for warning in each.log.warnings)
+        yield from check_logs(session, site, logs)
+        check_from_s[site.id] = min(each.log.first_s for each in logs)
+    for site_id, from_s in check_from_s.items():
+        each = session.get_one(SiteRow, site_id)
+        yield from check_labels(session, each, from_s)
+        zones = session.scalars(
+            select(RecordingRow.zone).filter_by(site_id=site_id).distinct()
+        ).all()
+        if len(zones) > 1:
+            yield (
+                f"Names at {each.name} were read in different time zones ({', '.join(zones)}): if "
+                "that is a slip, index them again with one --timezone."
+            )

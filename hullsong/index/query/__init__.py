@@ -1,0 +1,9 @@
+"""Turn a sentence into exact conditions and a description of sound.
+
+Each reader takes the words that it understands out of the sentence. What is left describes sound.
+"""
+
+from hullsong.index.query.parser import Query, parse_query
+from hullsong.index.query.sentence import Vocabulary
+
+__all__ = ["Query", "Vocabulary", "parse_query"]

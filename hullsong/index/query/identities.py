@@ -1,0 +1,98 @@
+"""Vessels' names and numbers, and sites."""
+
+import re
+from collections.abc import Iterable
+
+from hullsong.index.query.lexicon import EVERYDAY, TYPE_WORD, has_content, is_distinctive, words_of
+from hullsong.index.query.sentence import HOLE, NEGATION, Sentence
+
+_NAME_CUE = r"(?:named|called|name(?: is|:)|m/?v|f/v|r/v) "
+_SITE_CUE = r"(?:(?:at|from|near|in|off) )?(?:the )?(?:site|station):? "
+# An unknown name runs up to punctuation or to a word that starts another condition.
+_ENDS_NAME = (
+    rf"(?:{NEGATION}|and|or|at|in|on|with|within|between|from|before|after|since|during|over|under|"
+    r"above|below|doing|going|\w+er than|less than)\b"
+)
+_UNKNOWN_NAME = (
+    rf"\"(?P<quoted>[^\"]+)\"|(?P<bare>(?!{_ENDS_NAME})[\w'-]+(?: (?!{_ENDS_NAME})[\w'-]+)*)"
+)
+
+
+def read_identities(sentence: Sentence) -> None:
+    """Everything that is surely a name, before its words can be taken for a month or a type."""
+    for name in _mentioned(sentence, sentence.vocabulary.vessel_names):
+        written = _as_pattern(name)
+        is_sure = is_distinctive(name) and len(words_of(name)) > 1
+        # In capitals among other words, even "ORCA" is a name.
+        is_shouted = name.upper() in sentence.text and not sentence.text.isupper() and len(name) > 3
+        bare = (
+            [rf"(?:the )?{written}"]
+            if is_sure
+            else [rf"(?-i:{re.escape(name.upper())})"] * is_shouted
+        )
+        _take_name(sentence, "names", name, [rf'{_NAME_CUE}"?{written}"?', f'"{written}"', *bare])
+    for name in _mentioned(sentence, sentence.vocabulary.site_names):
+        written = _as_pattern(name)
+        near = [rf"(?:at|from|near|in|off) (?:the )?{written}"] * (len(name) > 1)
+        bare = [written] * is_distinctive(name)
+        _take_name(sentence, "sites", name, [rf'{_SITE_CUE}"?{written}"?', *near, *bare])
+    sentence.take(
+        r"(?:with )?(?:mmsi(?: is|:| number)? ?)?(?P<numbers>\d{9}(?:(?:,| or|, or| and) \d{9})*)",
+        _read_mmsi,
+    )
+    sentence.take(r"(?:with )?mmsi(?: is|:| number)? ?(?P<numbers>\d+)", _read_mmsi)
+    sentence.take(rf"(?P<cue>{_NAME_CUE})(?:{_UNKNOWN_NAME})", _read_unknown_name)
+    sentence.take(
+        rf"{_SITE_CUE}(?:\"(?P<quoted>[^\"]+)\"|(?!{_ENDS_NAME})(?P<bare>[\w-]+))",
+        _read_unknown_site,
+    )
+
+
+def read_lone_names(sentence: Sentence) -> None:
+    """A name of one word in lower case counts only if it is not part of a description."""
+    for name in _mentioned(sentence, filter(is_distinctive, sentence.vocabulary.vessel_names)):
+        written = _as_pattern(name)
+        others = re.sub(rf"{written}|{NEGATION}", HOLE, sentence.text, flags=re.IGNORECASE)
+        if not has_content(others) or name.title() in sentence.text[1:]:
+            _take_name(sentence, "names", name, [written])
+
+
+def _mentioned(sentence: Sentence, names: Iterable[str]) -> list[str]:
+    """Longest first, so that ANNA MARIA is tried before ANNA."""
+    text = " ".join(words_of(sentence.text))
+    found = [name for name in names if words_of(name) and " ".join(words_of(name)) in text]
+    return sorted(found, key=len, reverse=True)
+
+
+def _as_pattern(name: str) -> str:
+    return rf"[^\w{HOLE}]+".join(words_of(name))
+
+
+def _take_name(sentence: Sentence, field: str, name: str, patterns: list[str]) -> None:
+    sentence.take("|".join(patterns), lambda _, match: _note(sentence, field, [name], match))
+
+
+def _note(sentence: Sentence, field: str, values: Iterable[object], match: re.Match[str]) -> None:
+    sentence.extend(f"not_{field}" if match["negated"] else field, values)
+
+
+def _read_mmsi(sentence: Sentence, match: re.Match[str]) -> None:
+    _note(sentence, "mmsi", map(int, re.findall(r"\d+", match["numbers"])), match)
+
+
+def _read_unknown_name(sentence: Sentence, match: re.Match[str]) -> bool:
+    # "A whale called twice" names nobody.
+    follows_vessel = re.search(rf"{TYPE_WORD} $", match.string[: match.start()], re.IGNORECASE)
+    if match["cue"].lower() == "called " and not (follows_vessel or match["quoted"]):
+        return False
+    _note(sentence, "names", [(match["quoted"] or match["bare"]).upper()], match)
+    return True
+
+
+def _read_unknown_site(sentence: Sentence, match: re.Match[str]) -> bool:
+    # "Construction site noise" names no site.
+    name = match["quoted"] or match["bare"]
+    if name.lower() in EVERYDAY:
+        return False
+    _note(sentence, "sites", [name], match)
+    return True

@@ -1,0 +1,79 @@
+"""A query while it is being read."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from hullsong.errors import HullsongError
+
+# Stands where words were taken out, so that no later pattern joins across the hole.
+HOLE = "|"
+NEGATION = (
+    r"\b(?:not|no|never|nor|except(?: for)?|excluding|exclude|without|"
+    r"other than|apart from|anything but)"
+)
+_NEGATED = rf"(?P<negated>(?:{NEGATION}|\boutside(?: of)?) (?:(?:the|going|moving|recorded) )?)?"
+_PLAIN_MARKS = str.maketrans(
+    {"–": "-", "—": "-", "“": '"', "”": '"', "’": "'", "≥": ">=", "≤": "<="}
+)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a query can refer to in one archive."""
+
+    vessel_names: Sequence[str] = ()
+    site_names: Sequence[str] = ()
+    span: tuple[datetime, datetime] | None = None
+    is_southern: bool = False
+
+
+class Sentence:
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+        printable = "".join(c if c.isprintable() else " " for c in text)
+        self.text = " ".join(
+            unicodedata.normalize("NFKC", printable).translate(_PLAIN_MARKS).split()
+        )
+        self.vocabulary = vocabulary
+        # The fields of a Conditions.
+        self.found: dict[str, Any] = {}
+
+    def take(self, pattern: str, read: Callable[["Sentence", re.Match[str]], bool | None]) -> None:
+        """Remove each match that `read` does not decline by returning False.
+
+        The group `negated` holds any "not" before the match.
+        """
+
+        def replace(match: re.Match[str]) -> str:
+            return match[0] if read(self, match) is False else f" {HOLE} "
+
+        whole = rf"(?<!\w){_NEGATED}(?:{pattern})(?!\w)"
+        self.text = " ".join(re.sub(whole, replace, self.text, flags=re.IGNORECASE).split())
+
+    def extend(self, field: str, values: Iterable[Any]) -> None:
+        self.found[field] = list(dict.fromkeys([*self.found.get(field, []), *values]))
+
+    def choose(self, field: str, values: Iterable[int], every: range, match: re.Match[str]) -> None:
+        """Add months or hours; when negated, remove them."""
+        if not match["negated"]:
+            self.extend(field, values)
+        elif kept := [value for value in self.found.get(field, every) if value not in values]:
+            self.found[field] = kept
+        else:
+            raise HullsongError(f'"{match[0]}" rules out everything: leave it out.')
+
+    def set_once(self, field: str, value: Any, match: re.Match[str]) -> None:
+        if self.found.setdefault(field, value) != value:
+            raise HullsongError(
+                f'"{match[0].strip()}" conflicts with an earlier condition: ask for one at a time.'
+            )
+
+
+def refuse_negated_span(match: re.Match[str]) -> None:
+    if match["negated"]:
+        raise HullsongError(
+            f'"{match[0].strip()}" asks for two separate spans: search each side of it in turn.'
+        )

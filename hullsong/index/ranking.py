@@ -1,0 +1,88 @@
+"""The three orders in which clips can answer a search."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Select, func
+from sqlalchemy.orm import Session
+
+from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, SiteRow
+from hullsong.index.vectors import Ids, Vector, VectorIndex
+
+# Differences in cosine smaller than this are noise between clips of one steady sound.
+_LEAST_TOLERANCE = 0.02
+
+
+@dataclass
+class ByTime:
+    """Earliest first, with no score. `allowed` selects clip ids."""
+
+    session: Session
+    allowed: Select[Any]
+
+    def ranked(self) -> Iterator[tuple[int, float | None]]:
+        ordered = self.allowed.order_by(ClipRow.start_s.nulls_last(), ClipRow.id)
+        return ((clip_id, None) for clip_id in self.session.scalars(ordered))
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        return set(
+            self.session.scalars(
+                self.allowed.where(ClipRow.id.between(min(clip_ids), max(clip_ids)))
+            )
+        )
+
+
+@dataclass
+class ByCloseness(ByTime):
+    """Nearest matching vessel first. The score runs from 0 at the near radius to 1 overhead."""
+
+    contacts: Select[Any]
+
+    def ranked(self) -> Iterator[tuple[int, float | None]]:
+        nearest = self.contacts.with_only_columns(func.min(ContactRow.range_km))
+        range_km = nearest.where(ContactRow.clip_id == ClipRow.id).scalar_subquery()
+        score = (1 - range_km / SiteRow.near_km).label("score")
+        ordered = self.allowed.add_columns(score).order_by(
+            score.desc().nulls_last(), ClipRow.start_s, RecordingRow.id
+        )
+        return ((clip_id, score) for clip_id, score in self.session.execute(ordered))
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        """The clips with the same vessel, so that a hit is one passage."""
+        allowed = super().companions(best_id, score, clip_ids)
+        vessels = self.contacts.with_only_columns(ContactRow.mmsi).order_by(ContactRow.range_km)
+        mmsi = self.session.scalar(vessels.where(ContactRow.clip_id == best_id).limit(1))
+        if mmsi is None:
+            return allowed
+        nearby = ContactRow.clip_id.between(min(clip_ids), max(clip_ids))
+        return allowed & set(
+            self.session.scalars(self.contacts.where(ContactRow.mmsi == mmsi, nearby))
+        )
+
+
+@dataclass
+class BySound:
+    """Highest cosine first. `among` of None allows every clip."""
+
+    index: VectorIndex
+    query: Vector
+    among: Ids | None
+
+    def ranked(self) -> Iterator[tuple[int, float | None]]:
+        return self.index.ranked(self.query, self.among)
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        """The clips at least halfway from the archive's typical score up to the best one's."""
+        ids = np.intersect1d(clip_ids, self.index.ids)
+        if self.among is not None:
+            ids = np.intersect1d(ids, self.among)
+        best = score or 0.0
+        tolerance = max((best - self._typical_score) / 2, _LEAST_TOLERANCE)
+        return set(ids[self.index.scores(self.query, ids) >= best - tolerance].tolist())
+
+    @cached_property
+    def _typical_score(self) -> float:
+        return self.index.typical_score(self.query)

@@ -1,0 +1,163 @@
+"""What the Python API returns. The commands and the routes print these as their JSON."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+MatchedBy = Literal["ais", "sound", "conditions"]
+
+
+def to_time(epoch_s: float | None) -> datetime | None:
+    return None if epoch_s is None else datetime.fromtimestamp(round(epoch_s, 3), UTC)
+
+
+class Skipped(BaseModel):
+    path: str
+    reason: str
+
+
+class SiteStatus(BaseModel):
+    name: str
+    lat: float | None
+    lon: float | None
+    near_km: float
+    clear_km: float
+    recordings: int
+    clips: int
+    clips_with_vessels: int
+    clips_with_no_ship: int
+    first: datetime | None
+    last: datetime | None
+    simulated: bool
+
+
+class Status(BaseModel):
+    recordings: int = 0
+    clips: int = 0
+    hours: float = 0
+    model: str | None = None
+    sites: list[SiteStatus] = []
+    skipped: list[Skipped] = []
+    warnings: list[str] = []
+
+
+class TimeRead(BaseModel):
+    path: str
+    start: datetime | None
+
+
+class IndexReport(Status):
+    """The totals are the archive's. `skipped`, `warnings` and the rest are this run's."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    embedded_clips: int = 0
+    ais_logs: int = 0
+    # A few of the files, to show how their names were read.
+    times_read: list[TimeRead] = []
+
+    @property
+    def did_nothing(self) -> bool:
+        """Files were given, and every one was skipped."""
+        return bool(self.skipped) and not (
+            self.added + self.updated + self.unchanged + self.ais_logs
+        )
+
+
+class VesselInRange(BaseModel):
+    mmsi: int
+    name: str | None
+    type: str | None
+    length_m: float | None
+    speed_kn: float
+    course_deg: float | None
+    range_km: float
+    bearing_deg: float
+
+
+class Clip(BaseModel):
+    """`labels` is None where nothing can speak for the clip; `labelled_by` names their source."""
+
+    clip_id: int
+    path: str
+    channel: int
+    offset_s: float
+    duration_s: float
+    start: datetime | None
+    site: str
+    simulated: bool
+    caption: str | None
+    labels: list[str] | None
+    labelled_by: str | None
+    probabilities: dict[str, float] | None = None
+    vessel_probability: float | None = None
+    uncertainty: float | None = None
+    shipping_level_dbfs: float
+    vessels: list[VesselInRange]
+
+
+class Hit(Clip):
+    """`offset_s`, `duration_s` and `start` cover a run of clips. The rest is its best clip's."""
+
+    score: float | None
+    matched_by: MatchedBy
+    clip_ids: list[int]
+    best_offset_s: float
+    best_duration_s: float
+
+
+class SearchResult(BaseModel):
+    filters: dict[str, Any]
+    understood: list[str]
+    hits: list[Hit]
+    warnings: list[str] = []
+
+
+class Passage(BaseModel):
+    """A vessel's run inside a site's near radius. Bearing, speed and course are at its closest."""
+
+    site: str
+    mmsi: int
+    name: str | None
+    type: str | None
+    label: str
+    length_m: float | None
+    start: datetime
+    closest: datetime
+    end: datetime
+    closest_km: float
+    bearing_deg: float
+    speed_kn: float
+    course_deg: float | None
+    clips: int
+    # The recorded clip in which the vessel was nearest.
+    clip_id: int
+    simulated: bool
+
+
+class Classification(BaseModel):
+    """A file that cannot be read keeps its place, with no label and with an `error`."""
+
+    path: str
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    simulated: bool = False
+    error: str | None = None
+
+
+class ClassifyResult(BaseModel):
+    results: list[Classification]
+    model: str
+
+
+class AisSummary(BaseModel):
+    positions: int
+    vessels: int
+    first: datetime | None
+    last: datetime | None
+    skipped: dict[str, int]
+    simulated: bool
+    refused: list[Skipped]
+    warnings: list[str]

@@ -1,0 +1,183 @@
+"""From a sentence, an example or conditions to hits."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from hullsong.audio.clips import read_file
+from hullsong.db.embedding_store import active_model, load_embeddings
+from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
+from hullsong.errors import EmptyArchiveError, HullsongError
+from hullsong.index.clips import describe_clips, find_clip, read_sound
+from hullsong.index.conditions import Conditions
+from hullsong.index.query import Query, Vocabulary, parse_query
+from hullsong.index.ranking import ByCloseness, BySound, ByTime
+from hullsong.index.results import Clip, Hit, MatchedBy, SearchResult, to_time
+from hullsong.index.runs import Run, merge_runs
+from hullsong.index.selection import archive_span, select_clips, why_empty
+from hullsong.index.store import Store
+from hullsong.index.vectors import Vector
+
+MAX_TOP = 10_000
+# At 1, "X, not Y" would favour whatever is least like Y, whether or not it is X.
+_NEGATIVE_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Request:
+    """`top` of None takes every clip that AIS or the conditions vouch for."""
+
+    text: str
+    top: int | None
+    merge: bool
+    caption_fields: Collection[str]
+    like: Path | int | None = None
+    where: Conditions = field(default_factory=Conditions)
+    by_sound: bool = False
+    channel: int = 1
+
+
+def search(store: Store, request: Request) -> SearchResult:
+    if not (request.text.strip() or request.like is not None or request.where.given()):
+        raise HullsongError('The query is empty: describe a sound, such as "humpback song".')
+    if request.top is not None and not 1 <= request.top <= MAX_TOP:
+        raise HullsongError(f"Ask for between 1 and {MAX_TOP:,} hits.")
+    with store.database.reading() as session:
+        model = active_model(session)
+        if model is None or session.scalar(select(ClipRow.id).limit(1)) is None:
+            raise EmptyArchiveError(store.folder)
+        return _Search(store, session, model, request).run()
+
+
+class _Search:
+    _SOUND_HITS_WITHOUT_TOP = 100
+
+    def __init__(self, store: Store, session: Session, model: ModelRow, request: Request) -> None:
+        self._store, self._session, self._model, self._request = store, session, model, request
+        vocabulary = None if request.by_sound else _vocabulary(session)
+        self._query: Query = parse_query(request.text, vocabulary)
+        self._conditions = self._query.conditions.overridden_by(request.where)
+
+    def run(self) -> SearchResult:
+        query, request = self._query, self._request
+        if not (
+            query.sound or query.not_sounds or request.like is not None or self._conditions.given()
+        ):
+            raise HullsongError(
+                f"There is nothing to search for in {request.text!r}: describe a sound."
+            )
+        found = list(islice(self._runs(), request.top))
+        best = describe_clips(
+            self._session, [run.best_id for run, _ in found], request.caption_fields
+        )
+        hits = [_hit(clip, *each) for clip, each in zip(best, found, strict=True)]
+        filters = self._conditions.model_dump(mode="json", exclude_defaults=True)
+        understood = [words for words, _ in self._conditions.parts()]
+        if query.sound and (query.describes_sound or any(h.matched_by == "sound" for h in hits)):
+            understood.append(f"sounds like {query.sound}")
+        understood += [f"does not sound like {sound}" for sound in query.not_sounds]
+        return SearchResult(
+            filters=filters, understood=understood, hits=hits, warnings=list(self._warnings(hits))
+        )
+
+    def _runs(self) -> Iterator[tuple[Run, MatchedBy]]:
+        selection = select_clips(self._session, self._conditions)
+        query = self._query
+        is_described = query.describes_sound or self._request.like is not None
+        if (confirmed := selection.confirmed) is not None:
+            if is_described:
+                yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
+            else:
+                ranking = ByCloseness(self._session, confirmed, selection.contacts)
+                yield from ((run, "ais") for run in self._merged(ranking))
+        if (rest := selection.open_to_sound) is not None:
+            if is_described or query.not_sounds or self._conditions.types:
+                top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
+                yield from ((run, "sound") for run in self._by_sound(rest, top))
+            else:
+                yield from (
+                    (run, "conditions") for run in self._merged(ByTime(self._session, rest))
+                )
+
+    def _by_sound(self, allowed: Select[Any], top: int | None) -> list[Run]:
+        among = None
+        if self._conditions.given():
+            among = np.fromiter(self._session.scalars(allowed), np.int64)
+            if not len(among):
+                return []
+        query = self._vector
+        with self._store.vectors.current(self._session, self._model) as index:
+            return list(islice(self._merged(BySound(index, query, among)), top))
+
+    def _merged(self, ranking: ByTime | BySound) -> Iterator[Run]:
+        return merge_runs(
+            self._session, ranking.ranked(), ranking.companions if self._request.merge else None
+        )
+
+    @cached_property
+    def _vector(self) -> Vector:
+        """The text and the example count alike, and each unwanted sound pushes the other way."""
+        total = np.zeros(self._model.dimensions, np.float32)
+        if self._request.like is not None:
+            total += self._example_vector(self._request.like)
+        phrases = [self._query.sound] if self._query.sound else self._conditions.type_nouns()
+        if phrases:
+            total += self._store.encoder_for(self._model).embed_phrases(phrases)
+        for sound in self._query.not_sounds:
+            total -= _NEGATIVE_WEIGHT * self._store.encoder_for(self._model).embed_phrases([sound])
+        return total / max(float(np.linalg.norm(total)), 1e-9)
+
+    def _example_vector(self, like: Path | int) -> Vector:
+        if isinstance(like, Path):
+            clips = read_file(like, self._request.channel)
+        elif len(
+            stored := load_embeddings(
+                self._session, self._model, [find_clip(self._session, like).id]
+            )
+        ):
+            return stored[0]
+        else:
+            clips = iter([read_sound(self._session, like)])
+        return self._store.encoder_for(self._model).embed_whole(clips)
+
+    def _warnings(self, hits: list[Hit]) -> Iterator[str]:
+        if not hits and self._conditions.given():
+            yield why_empty(self._session, self._conditions)
+        asked_km = max(self._conditions.min_range_km or 0, self._conditions.max_range_km or 0)
+        if asked_km > (near_km := self._session.scalar(select(func.max(SiteRow.near_km))) or 0):
+            yield f"Vessels are known only within {near_km:g} km: to see more, raise --near-km."
+
+
+def _vocabulary(session: Session) -> Vocabulary:
+    latitudes = session.scalars(select(SiteRow.lat).where(SiteRow.lat.is_not(None))).all()
+    return Vocabulary(
+        vessel_names=[name for name in session.scalars(select(VesselRow.name).distinct()) if name],
+        site_names=list(session.scalars(select(SiteRow.name))),
+        span=archive_span(session),
+        is_southern=bool(latitudes) and all(lat is not None and lat < 0 for lat in latitudes),
+    )
+
+
+def _hit(best: Clip, run: Run, matched_by: MatchedBy) -> Hit:
+    first, last = run.clips[0], run.clips[-1]
+    extent = {
+        "offset_s": round(first.offset_s, 6),
+        "duration_s": round(last.offset_s + last.duration_s - first.offset_s, 6),
+        "start": to_time(first.start_s),
+    }
+    fields: dict[str, Any] = dict(best) | extent
+    return Hit(
+        **fields,
+        score=None if run.score is None else round(run.score, 4),
+        matched_by=matched_by,
+        clip_ids=[clip.id for clip in run.clips],
+        best_offset_s=best.offset_s,
+        best_duration_s=best.duration_s,
+    )

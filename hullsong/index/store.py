@@ -1,0 +1,78 @@
+"""An archive's folder: its database, its vector cache, its model and its lock."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from hullsong.clapp.catalogue import load_encoder
+from hullsong.db.database import Database
+from hullsong.db.tables import ModelRow
+from hullsong.errors import EmptyArchiveError, HullsongError
+from hullsong.index.vectors import VectorCache
+from hullsong.progress import OnProgress, Progress
+
+if TYPE_CHECKING:
+    from hullsong.clapp.encoder import Encoder
+
+
+class Store:
+    """Nothing is written to disk until `create`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.vectors = VectorCache(folder / "vectors")
+        self._database_path = folder / "archive.sqlite"
+        self._database: Database | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def exists(self) -> bool:
+        return self._database_path.is_file()
+
+    @property
+    def database(self) -> Database:
+        if not self.exists:
+            raise EmptyArchiveError(self.folder)
+        return self.create()
+
+    def create(self) -> Database:
+        with self._opening:
+            self._database = self._database or Database(self._database_path)
+            return self._database
+
+    @contextmanager
+    def sole_writer(self, on_progress: OnProgress) -> Iterator[None]:
+        """Readers are never held up. A second writer waits its turn."""
+        lock = FileLock(self.folder / "write.lock")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_progress(Progress("Waiting for another run on this archive to finish"))
+            lock.acquire()
+        except OSError as error:
+            raise HullsongError(
+                f"Cannot write to the archive {self.folder} ({error.strerror}): choose another "
+                "folder with --archive."
+            ) from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def encoder_for(self, model: ModelRow) -> "Encoder":
+        encoder = load_encoder(model.name)
+        if encoder.fingerprint != model.fingerprint:
+            raise HullsongError(
+                f"The model {model.name} is not the one that embedded this archive: embed it "
+                f"again with `hullsong index --model {model.name}`."
+            )
+        return encoder
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()

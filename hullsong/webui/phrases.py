@@ -1,0 +1,42 @@
+"""Small pieces of wording that the page and the command line share."""
+
+from datetime import datetime
+
+from hullsong.index.results import Hit, VesselInRange
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def iso(time: datetime) -> str:
+    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def lasting(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
+
+
+def where_in_file(hit: Hit) -> str:
+    channel = f", channel {hit.channel}" if hit.channel != 1 else ""
+    return (
+        f"{on_the_counter(hit.offset_s)}–{on_the_counter(hit.offset_s + hit.duration_s)}{channel}"
+    )
+
+
+def on_the_counter(offset_s: float) -> str:
+    minutes, seconds = divmod(round(offset_s), 60)
+    return (
+        f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        if minutes >= 60
+        else f"{minutes}:{seconds:02}"
+    )
+
+
+def vessel_line(vessel: VesselInRange) -> str:
+    facts = [f"MMSI {vessel.mmsi}", vessel.type or "type unknown"]
+    facts += [f"{vessel.length_m:g} m"] if vessel.length_m else []
+    motion = f"{vessel.speed_kn:.1f} kn at {vessel.range_km:.2f} km"
+    return f"{vessel.name or 'Unnamed'} ({', '.join(facts)}): {motion}"
