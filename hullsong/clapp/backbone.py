@@ -1,7 +1,8 @@
 """What Hullsong needs of a pretrained pair of towers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,8 +14,25 @@ from hullsong.audio.sound import Samples, Sound
 INPUT_RMS = 0.1
 
 
+@dataclass(frozen=True)
+class Step:
+    """A stage of a tower. `layers` is the module whose linear layers LoRA may adapt."""
+
+    run: Callable[[Tensor], Tensor]
+    layers: nn.Module | None = None
+
+
+def run_steps(steps: Sequence[Step], state: Tensor) -> Tensor:
+    for step in steps:
+        state = step.run(state)
+    return state
+
+
 class Backbone(nn.Module, ABC):
     """An audio tower and a text tower that end in one space of `dimensions`.
+
+    A tower is a list of steps: a stem, the blocks, and the projection. Training runs the frozen
+    early steps once and keeps their output. Between text steps, padding is rows of zeros.
 
     `identity` names the weights and the front end. It must change whenever the vectors would,
     because archives use it to keep two models' vectors apart.
@@ -23,6 +41,8 @@ class Backbone(nn.Module, ABC):
     dimensions: int
     identity: str
     logit_scale: float
+    audio_steps: list[Step]
+    text_steps: list[Step]
 
     @property
     def device(self) -> torch.device:
@@ -33,12 +53,16 @@ class Backbone(nn.Module, ABC):
         """(windows, ...) features of a clip. Neither gain nor offset may change them."""
 
     @abstractmethod
-    def encode_audio(self, windows: Tensor) -> Tensor:
-        """(windows, ...) to (windows, dimensions), not normalised."""
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
+        """(texts, ...)"""
 
-    @abstractmethod
+    def encode_audio(self, sound: Sound) -> Tensor:
+        """(windows, dimensions), not normalised."""
+        return run_steps(self.audio_steps, self.front_end(sound).to(self.device))
+
     def encode_text(self, texts: Sequence[str]) -> Tensor:
         """(texts, dimensions), not normalised."""
+        return run_steps(self.text_steps, self.tokenize(texts).to(self.device))
 
 
 def spread_windows(samples: Samples, size: int, count: int | None = None) -> Tensor:

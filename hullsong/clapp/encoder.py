@@ -27,8 +27,7 @@ class Encoder:
 
         A clip is a batch of its own, so its vector cannot depend on its neighbours.
         """
-        windows = self.backbone.front_end(sound).to(self.backbone.device)
-        return _mean_direction(self.backbone.encode_audio(windows))
+        return mean_direction(self.backbone.encode_audio(sound))
 
     def embed_whole(self, clips: Iterable[Sound]) -> Vectors:
         """One vector for a file: its clips, weighted by their length."""
@@ -39,8 +38,8 @@ class Encoder:
     def embed_phrases(self, phrases: Sequence[str]) -> Vectors:
         """The mean direction of several names for one sound, each in several wordings."""
         texts = [text for phrase in phrases for text in wordings(phrase)]
-        return _mean_direction(self.backbone.encode_text(texts))
+        return mean_direction(self.backbone.encode_text(texts))
 
 
-def _mean_direction(features: torch.Tensor) -> Vectors:
+def mean_direction(features: torch.Tensor) -> Vectors:
     return normalize(normalize(features.float()).mean(dim=0), dim=0).cpu().numpy()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import open_clip
 import torch
@@ -13,8 +14,9 @@ from torch import Tensor
 from transformers.initialization import no_init_weights
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, Backbone, spread_windows
+from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
 from hullsong.clapp.hub import HubFile
+from hullsong.clapp.mosaic import mosaic
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"
 _CLAP = ("laion/clap-htsat-fused", "365dea6ef167def6676140ed93bbc43f84dabb28")
@@ -38,6 +40,7 @@ class LaionClap(Backbone):
         super().__init__()
         model = _load_pretrained()
         self.audio, self.text = model.audio, model.text
+        self.audio_steps, self.text_steps = _audio_steps(self.audio), _text_steps(self.text)
         self.logit_scale = model.logit_scale.exp().item()
         self._tokenizer = Tokenizer.from_file(str(_TOKENIZER.fetch()))
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -57,19 +60,55 @@ class LaionClap(Backbone):
             f_max=config.fmax,
         ).mT
 
-    def encode_audio(self, windows: Tensor) -> Tensor:
-        # The tower's own forward pass also runs the tagging head, and while training it marks a
-        # random clip of each batch as long.
-        trunk = self.audio.encoder
-        normalised = trunk.bn0(windows[:, None].transpose(1, 3)).transpose(1, 3)
-        tokens = trunk.patch_embed(trunk.reshape_wav2img(normalised), longer_idx=[])
-        for stage in trunk.layers:
-            tokens, _ = stage(tokens)
-        return self.audio.proj(trunk.norm(tokens).mean(dim=1))
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
+        return torch.tensor([each.ids for each in self._tokenizer.encode_batch(list(texts))])
 
-    def encode_text(self, texts: Sequence[str]) -> Tensor:
-        ids = [encoding.ids for encoding in self._tokenizer.encode_batch(list(texts))]
-        return self.text(torch.tensor(ids, device=self.device))
+
+class MosaicClap(LaionClap):
+    """The same weights behind the mosaic front end: 10 Hz to 14 kHz, and 30 s in one pass."""
+
+    identity = f"{_WEIGHTS.repository}@{_WEIGHTS.revision}; mosaic 1"
+
+    def front_end(self, sound: Sound) -> Tensor:
+        return mosaic(sound)
+
+
+def _audio_steps(tower: Any) -> list[Step]:
+    """The tower's own forward pass would also run its tagging head, and is random in training."""
+    trunk = tower.encoder
+
+    def stem(windows: Tensor) -> Tensor:
+        normalised = trunk.bn0(windows[:, None].transpose(1, 3)).transpose(1, 3)
+        return trunk.patch_embed(trunk.reshape_wav2img(normalised), longer_idx=[])
+
+    def step(stage: Any, block: Any) -> Step:
+        def run(tokens: Tensor) -> Tensor:
+            tokens, _ = block(tokens)
+            if block is not stage.blocks[-1]:
+                return tokens
+            return stage.downsample(tokens) if stage.downsample else trunk.norm(tokens).mean(dim=1)
+
+        return Step(run, block)
+
+    blocks = [step(stage, block) for stage in trunk.layers for block in stage.blocks]
+    return [Step(stem), *blocks, Step(tower.proj, tower.proj)]
+
+
+def _text_steps(tower: Any) -> list[Step]:
+    roberta = tower.transformer
+
+    def stem(ids: Tensor) -> Tensor:
+        return roberta.embeddings(input_ids=ids) * (ids != tower.pad_id)[..., None]
+
+    def step(layer: Any) -> Step:
+        def run(tokens: Tensor) -> Tensor:
+            is_word = tokens.any(dim=-1)
+            tokens = layer(tokens, attention_mask=is_word[:, None, None]) * is_word[..., None]
+            return roberta.pooler(tokens) if layer is roberta.encoder.layer[-1] else tokens
+
+        return Step(run, layer)
+
+    return [Step(stem), *map(step, roberta.encoder.layer), Step(tower.proj, tower.proj)]
 
 
 def _load_pretrained() -> CLAP:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, Backbone, spread_windows
+from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
 
 _RATE_HZ = 8_000
 _FFT_SIZE = 1024
@@ -25,6 +25,7 @@ class TinyBackbone(Backbone):
     def __init__(self) -> None:
         super().__init__()
         self.audio, self.text = _tower(_BANDS), _tower(_WORD_BUCKETS)
+        self.audio_steps, self.text_steps = _steps(self.audio), _steps(self.text)
         # Unlike torch's generators, this one gives the same numbers in every version.
         random = np.random.RandomState(0)
         for weight in self.parameters():
@@ -40,16 +41,18 @@ class TinyBackbone(Backbone):
         power = spectra[:, 1:].abs().square().mean(dim=-1).unflatten(1, (_BANDS, -1)).mean(dim=-1)
         return torch.log10(power + 1e-3)
 
-    def encode_audio(self, windows: Tensor) -> Tensor:
-        return self.audio(windows)
-
-    def encode_text(self, texts: Sequence[str]) -> Tensor:
+    def tokenize(self, texts: Sequence[str]) -> Tensor:
         counts = torch.zeros(len(texts), _WORD_BUCKETS)
         for row, text in enumerate(texts):
             for word in re.findall(r"\w+", text.lower()):
                 counts[row, zlib.crc32(word.encode()) % _WORD_BUCKETS] += 8
-        return self.text(counts.to(self.device))
+        return counts
 
 
 def _tower(inputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, 128), nn.Tanh(), nn.Linear(128, TinyBackbone.dimensions))
+    block = nn.Sequential(nn.Linear(inputs, 128), nn.Tanh())
+    return nn.Sequential(block, nn.Sequential(nn.Linear(128, TinyBackbone.dimensions)))
+
+
+def _steps(tower: nn.Sequential) -> list[Step]:
+    return [Step(nn.Identity()), *(Step(part, part) for part in tower)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import exists, func, select
 
 from hullsong.audio.clips import Clip, read_clips
-from hullsong.audio.levels import shipping_level_dbfs
+from hullsong.audio.spectra import shipping_level_dbfs
 from hullsong.db.database import Database
 from hullsong.db.embedding_store import activate_model, register_model, store_embeddings
 from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow, RecordingRow

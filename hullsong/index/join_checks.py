@@ -73,7 +73,7 @@ def check_labels(session: Session, site: SiteRow, from_s: float) -> Iterator[str
     start_s, duration_s, level_db, shift_s = np.array(rows[:: 1 + len(rows) // _CHECKED_CLIPS]).T
     days = int(start_s[0] // DAY_S) - 1, int(start_s[-1] // DAY_S) + 1
     traffic = load_traffic(session, site.id, waters, *days)
-    lengths_m = dict(session.execute(select(VesselRow.mmsi, VesselRow.length_m)).tuples().all())
+    lengths_m = dict(session.execute(select(VesselRow.mmsi, VesselRow.length_m)).all())
     if found := find_misalignment(traffic, lengths_m, start_s + duration_s / 2, level_db):
         yield _clock_warning(found, shift_s[0])
     if _moorings_hide_quiet(traffic, waters, start_s, start_s + duration_s):

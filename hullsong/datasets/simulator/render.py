@@ -17,30 +17,41 @@ _LINE_RATE_HZ = 2_000
 
 
 def render(harbour: Harbour, start_s: int, duration_s: int, rate_hz: int) -> Sound:
-    # Frames last a second and overlap by half, so bins fall on whole hertz.
-    frames_s = np.arange(2 * start_s, 2 * (start_s + duration_s) + 1) / 2
-    hz = np.maximum(np.arange(rate_hz // 2 + 1.0), 3)
+    """On a scale where 1 is FULL_SCALE_DB."""
+    frames_s, hz = _grid(start_s, duration_s, rate_hz)
     weather = harbour.weather
     swell = 1 + 0.15 * np.sin(0.8 * frames_s + 2 * np.sin(0.13 * frames_s))
     wind_m_s = np.interp(frames_s, weather.time_s, weather.wind_m_s) * swell
     sea = ambient.steady_density(hz) + ambient.wind_density(wind_m_s, hz)
     sea += ambient.rain_density(np.interp(frames_s, weather.time_s, weather.rain_mm_h), hz)
     pressure = _noise(sea, frames_s, (harbour.seed, 0))
-
-    time_s = start_s + np.arange(duration_s * rate_hz) / rate_hz
-    # A second's margin on each side keeps the resampler's edges out of the result.
-    line_time_s = start_s - 1 + np.arange((duration_s + 2) * _LINE_RATE_HZ) / _LINE_RATE_HZ
-    lines = np.zeros(len(line_time_s), np.float32)
     for number, voyage in enumerate(harbour.voyages, 1):
         arrives_s, leaves_s = voyage.inside(EDGE_KM)
         if arrives_s < start_s + duration_s and leaves_s > start_s:
-            source = ship_noise.source_density(voyage, hz).astype(np.float32)
-            received = source * ship_noise.path_gain(voyage, frames_s, hz)
-            cavitation = _noise(received, frames_s, (harbour.seed, number))
-            pressure += cavitation * ship_noise.cavitation_envelope(voyage, time_s)
-            lines += _lines(voyage, line_time_s)
-    pressure += soxr.resample(lines, _LINE_RATE_HZ, rate_hz)[rate_hz:][: len(pressure)]
+            pressure += render_voyage(
+                voyage, (harbour.seed, number), start_s, duration_s, rate_hz
+            ).samples
     return Sound((pressure / np.float32(10 ** (FULL_SCALE_DB / 20))).clip(-1, 1), rate_hz)
+
+
+def render_voyage(
+    voyage: Voyage, key: tuple[int, int], start_s: int, duration_s: int, rate_hz: int
+) -> Sound:
+    """One ship alone, in µPa. `key` seeds its noise."""
+    frames_s, hz = _grid(start_s, duration_s, rate_hz)
+    source = ship_noise.source_density(voyage, hz).astype(np.float32)
+    pressure = _noise(source * ship_noise.path_gain(voyage, frames_s, hz), frames_s, key)
+    pressure *= ship_noise.cavitation_envelope(voyage, start_s + np.arange(len(pressure)) / rate_hz)
+    # A second's margin on each side keeps the resampler's edges out of the result.
+    line_time_s = start_s - 1 + np.arange((duration_s + 2) * _LINE_RATE_HZ) / _LINE_RATE_HZ
+    lines = soxr.resample(_lines(voyage, line_time_s), _LINE_RATE_HZ, rate_hz)
+    return Sound(pressure + lines[rate_hz:][: len(pressure)], rate_hz)
+
+
+def _grid(start_s: int, duration_s: int, rate_hz: int) -> tuple[Floats, Floats]:
+    """Frames last a second and overlap by half, so bins fall on whole hertz."""
+    frames_s = np.arange(2 * start_s, 2 * (start_s + duration_s) + 1) / 2
+    return frames_s, np.maximum(np.arange(rate_hz // 2 + 1.0), 3)
 
 
 def _noise(density: Floats, frames_s: Floats, key: tuple[int, int]) -> Samples:

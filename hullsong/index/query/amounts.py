@@ -51,8 +51,11 @@ _COMPARISONS = {
     r"(?:more|greater|higher) than|over|above|exceeding|in excess of|>": ("min", True, None),
     r"(?:less|fewer|lower) than|under|below|<": ("max", True, None),
 }
-_OR_MORE = r"\+| (?:or|and) (?:more|faster|longer|above|over|higher|farther|further|up)"
-_OR_LESS = r" (?:or|and) (?:less|fewer|slower|shorter|below|under|lower|closer)"
+_NO_NUMBER_NEXT = r"\b(?! than| ?\d)"
+_OR_MORE = (
+    rf"\+| (?:or|and) (?:more|faster|longer|above|over|higher|f[au]rther|up){_NO_NUMBER_NEXT}"
+)
+_OR_LESS = rf" (?:or|and) (?:less|fewer|slower|shorter|below|under|lower|closer){_NO_NUMBER_NEXT}"
 _CUES = {
     "speed_kn": "speed|sog",
     "range_km": "range|distance|away|off|of the|from the|cpa",

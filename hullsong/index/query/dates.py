@@ -9,7 +9,9 @@ from hullsong.errors import HullsongError
 from hullsong.index.query.sentence import Sentence, refuse_negated_span
 
 _MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?"
-_NO_UNIT = r"(?![\d:]|[.,]\d| ?(?:k?hz|hertz|m\b|km|met|kn|kt|ft|feet|[ap]m\b|db))"
+_NO_UNIT = (
+    r"(?![\d:]|[.,]\d|(?:(?: to |-| and )\d+)? ?(?:k?hz|hertz|m\b|km|met|kn|kt|ft|feet|[ap]m\b|db))"
+)
 _YEAR = rf"(?:19[7-9]\d|20\d\d){_NO_UNIT}"
 _DAY = rf"\d\d?(?:st|nd|rd|th)?{_NO_UNIT}"
 # A time that starts a span of its own is left to the clock's reader.

@@ -9,7 +9,7 @@ from hullsong.index.query.amounts import read_amounts
 from hullsong.index.query.clock import read_clock_times
 from hullsong.index.query.dates import read_dates
 from hullsong.index.query.identities import read_identities, read_lone_names
-from hullsong.index.query.lexicon import FILLER, has_content, types_in
+from hullsong.index.query.lexicon import FILLER, has_content, types_in, words_of
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
 
 MAX_QUERY_CHARACTERS = 1_000
@@ -24,7 +24,7 @@ _KEPT_AT_EDGES = {"noise", "noises", "sound", "sounds", "sailing", "passing"}
 
 @dataclass(frozen=True)
 class Query:
-    """`sound` keeps any type words. `describes_sound` says whether there is more to it than those."""
+    """`sound` keeps any type words, and `describes_sound` says whether it has more than those."""
 
     sound: str
     not_sounds: list[str]
@@ -55,6 +55,8 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
         "not_types", (t for each in not_sounds if not has_content(each) for t in types_in(each))
     )
     conditions = Conditions.checked(**sentence.found)
+    if not (sound or not_sounds or conditions.given()):
+        sound = " ".join(words_of(text))  # Filler is all there is.
     if not (has_content(sound) or conditions.types) and conditions.given():
         sound = ""
     is_plain = bool(sound) and not conditions.types

@@ -1,0 +1,96 @@
+"""A front end that shows CLAP 30 s, down to 10 Hz, in one pass.
+
+The tower reads its input as four strips of 256 frames, meant to be the quarters of 10 s. Here two
+strips hold the clip's liveliest 5 s just as CLAP was trained to see them, the third holds the whole
+clip pooled in time, and the fourth holds the whole clip from 10 to 1,000 Hz, where ships' lines and
+the great whales are and where CLAP's own bands are too few and too wide.
+"""
+
+from functools import cache
+
+import torch
+from open_clip.audio.dsp import mel_filterbank
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool1d, avg_pool1d
+
+from hullsong.audio.sound import Sound
+from hullsong.clapp.backbone import spread_windows
+
+WINDOW_S = 30
+_BANDS, _STRIP_FRAMES, _FRAMES_PER_S = 64, 256, 100
+# CLAP's own 21 ms frames and 47 Hz bins, at a rate just high enough for its 14 kHz.
+_RATE_HZ, _FFT_SIZE, _MEL_RANGE_HZ = 30_000, 640, (50.0, 14_000.0)
+_LOW_RATE_HZ, _LOW_FFT_SIZE, _LOW_RANGE_HZ = 2_500, 1_280, (10.0, 1_000.0)
+# The low bands are even in width below this and even in pitch above it.
+_LOW_KNEE_HZ = 40.0
+# A frame's power summed over the bands, for everyday audio; and the floor for empty bands.
+_USUAL_TOTAL_DB, _FLOOR_DB = 33.0, -65.0
+# The tower's input has a deviation of 35 dB, in which a call 5 dB above the sea is lost.
+_CONTRAST = 2.5
+
+
+def mosaic(sound: Sound) -> Tensor:
+    """(windows, 1024 frames, 64 bands) in decibels: a window for each 30 s."""
+    samples, size = sound.levelled(1.0).samples, WINDOW_S * sound.rate_hz
+    # A sample or two over 30 s is not worth a second pass.
+    windows = spread_windows(samples, size) if len(samples) > 1.01 * size else [samples[:size]]
+    return torch.stack([_strips(Sound(torch.as_tensor(w).numpy(), sound.rate_hz)) for w in windows])
+
+
+def _strips(sound: Sound) -> Tensor:
+    mel = _band_power(sound.resampled(_RATE_HZ), _FFT_SIZE, _mel_bank())
+    low = _band_power(sound.resampled(_LOW_RATE_HZ), _LOW_FFT_SIZE, _low_bank())
+    return torch.cat([_liveliest(mel), _overview(mel), _overview(low)], dim=1).T
+
+
+def _band_power(sound: Sound, fft_size: int, bank: Tensor) -> Tensor:
+    """(bands, frames), scaled to the usual level."""
+    samples, window = torch.from_numpy(sound.samples), torch.hann_window(fft_size)
+    hop = sound.rate_hz // _FRAMES_PER_S
+    spectra = torch.stft(samples, fft_size, hop, window=window, center=False, return_complex=True)
+    power = bank.T @ (spectra.real.square() + spectra.imag.square())
+    return power * (10 ** (_USUAL_TOTAL_DB / 10) / power.sum(dim=0).mean().clamp(min=1e-20))
+
+
+def _liveliest(power: Tensor) -> Tensor:
+    """The two strips' worth of frames that rise most above the clip's background."""
+    size = 2 * _STRIP_FRAMES
+    if power.shape[1] <= size:
+        return _decibels(_looped(power, size))
+    smooth_db = _decibels(avg_pool1d(power, 8))
+    rise = (smooth_db - smooth_db.median(dim=1, keepdim=True).values).clamp(min=0).pow(3).sum(dim=0)
+    # The taper puts a short call in the middle, and not at whichever edge chance favours.
+    first = 8 * int((rise.unfold(0, size // 8, 1) @ torch.hann_window(size // 8).sqrt()).argmax())
+    return _decibels(power[:, first : first + size])
+
+
+def _overview(power: Tensor) -> Tensor:
+    """All 30 s in one strip, with calls and lines raised from a smooth background."""
+    level_db = _decibels(
+        adaptive_avg_pool1d(_looped(power, WINDOW_S * _FRAMES_PER_S), _STRIP_FRAMES)
+    )
+    steady_db = torch.nn.functional.pad(level_db.median(dim=1).values[None], (4, 4), "replicate")
+    background_db = steady_db[0].unfold(0, 9, 1).median(dim=1, keepdim=True).values
+    return background_db + _CONTRAST * (level_db - background_db).clamp(-15, 25)
+
+
+def _looped(power: Tensor, frames: int) -> Tensor:
+    return power[:, torch.arange(frames) % power.shape[1]]
+
+
+def _decibels(power: Tensor) -> Tensor:
+    return 10 * torch.log10(power + 10 ** (_FLOOR_DB / 10))
+
+
+@cache
+def _mel_bank() -> Tensor:
+    return mel_filterbank(_FFT_SIZE // 2 + 1, *_MEL_RANGE_HZ, _BANDS, _RATE_HZ)
+
+
+@cache
+def _low_bank() -> Tensor:
+    """(bins, bands) of triangles."""
+    warped = torch.log(torch.fft.rfftfreq(_LOW_FFT_SIZE, 1 / _LOW_RATE_HZ) + _LOW_KNEE_HZ)
+    low, high = torch.log(torch.tensor(_LOW_RANGE_HZ) + _LOW_KNEE_HZ)
+    position = (warped - low) / (high - low) * (_BANDS - 1)
+    return (1 - (position[:, None] - torch.arange(_BANDS)).abs()).clamp(min=0)

@@ -1,0 +1,281 @@
+import gzip
+import struct
+import zipfile
+
+import pandas as pd
+import pytest
+from pyais import encode_dict
+from pyais.util import compute_checksum
+from xopen import xopen
+
+from hullsong import HullsongError, read_ais
+from hullsong.ais.log import AisLog
+from tests.making import read_table
+
+HEADER = "MMSI,BaseDateTime,LAT,LON,SOG,COG,VesselName,VesselType"
+ROWS = [
+    "257000001,2024-03-13T14:30:00,60.25,-5.5,12.5,90.0,ÅSE,80",
+    "257000002,2024-03-02T00:00:05,60.5,-5.25,102.3,360.0,,0",
+]
+CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
+EXPECTED = [
+    ["257000001", "2024-03-13T14:30:00Z", "60.25", "-5.5", "12.5", "90.0", "tanker", "ÅSE"],
+    ["257000002", "2024-03-02T00:00:05Z", "60.5", "-5.25", "", "", "", ""],
+]
+POSITION = encode_dict(
+    {"type": 1, "mmsi": 257000001, "lat": 60.25, "lon": -5.5}, sentence_type="VDM"
+)[0]
+NOON_S = 1709294400
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_content(content, **options):
+        path = content
+        if isinstance(content, str | bytes):
+            (path := tmp_path / "log").write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )
+        summary = read_ais(path, positions=tmp_path / "positions.csv", **options)
+        return summary, [list(row.values()) for row in read_table(tmp_path / "positions.csv")]
+
+    return read_content
+
+
+def dated(first, second):
+    return CLEAN.replace("2024-03-13T14:30:00", first).replace("2024-03-02T00:00:05", second)
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "title and empty rows": "Exported AIS, March\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n\n"),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "camel case": CLEAN.replace(
+        HEADER, "mmsi,msgtime,latitude,longitude,speedOverGround,courseOverGround,name,shipType"
+    ),
+    "floats and None": CLEAN.replace("001,", "001.0,")
+    .replace(",80", ",80.0")
+    .replace("102.3,360.0,,0", "None,None,None,None"),
+    "type in words": CLEAN.replace(",80", ",Tanker").replace(",0\n", ",Undefined\n"),
+    "old NOAA type": CLEAN.replace(",80", ",1024"),
+    "day first": dated("13/03/2024 14:30:00", "02/03/2024 00:00:05"),
+    "month first": dated("3/13/2024 2:30:00 PM", "3/2/2024 12:00:05 AM"),
+    "month names": dated("13 Mar 2024 14:30", "2 March 2024 00:00:05 UTC"),
+    "offsets": dated("2024-03-13 15:30:00+01:00", "2024-03-02T00:00:05Z"),
+    "epochs": dated("1710340200", "1709337605000"),
+    "separate date": dated("2024-03-13,14:30:00", "2024-03-02,00:00:05").replace(
+        "BaseDateTime", "Date,Time"
+    ),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_a_table_reads_the_same_however_it_was_saved(read, form):
+    summary, rows = read(SAME_TABLE[form])
+    assert (rows, summary.skipped, summary.warnings) == (EXPECTED, {}, [])
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst", "zip"])
+def test_compressed_tables_are_read(read, tmp_path, suffix):
+    path = tmp_path / f"log.csv.{suffix}"
+    if suffix == "zip":
+        with zipfile.ZipFile(path, "w") as packed:
+            packed.writestr("README.txt", "About this file")
+            packed.writestr("AIS.csv", CLEAN)
+    else:
+        with xopen(path, "wt", threads=0, encoding="utf-8") as file:
+            file.write(CLEAN)
+    assert read(path)[1] == EXPECTED
+
+
+@pytest.mark.parametrize("is_geoparquet", [False, True])
+def test_parquet_is_read(read, tmp_path, is_geoparquet):
+    (tmp_path / "a.csv").write_text(CLEAN, encoding="utf-8")
+    table = pd.read_csv(tmp_path / "a.csv", parse_dates=["BaseDateTime"])
+    if is_geoparquet:
+        points = zip("<>", (1, 0), table.pop("LON"), table.pop("LAT"), strict=True)
+        table["geometry"] = [
+            struct.pack(f"{order}BIdd", flag, 1, x, y) for order, flag, x, y in points
+        ]
+    table.to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet")[1] == EXPECTED
+
+
+def test_columns_can_be_named_by_hand(read):
+    table = CLEAN.replace("LAT", "Breite")
+    with pytest.raises(HullsongError, match=r"no column for lat .* --column lat=HEADER"):
+        read(table)
+    assert read(table, columns={"lat": "Breite"})[1] == EXPECTED
+
+
+def test_a_date_that_reads_two_ways_needs_an_order(read):
+    table = dated("03/04/2024 14:30", "03/04/2024 14:31")
+    with pytest.raises(HullsongError, match=r"03/04/2024.* two ways"):
+        read(table)
+    assert [read(table, date_order=order)[0].first.month for order in ("dmy", "mdy")] == [4, 3]
+
+
+def test_danish_dates_are_day_first_and_stations_are_not_ships(read):
+    summary, _ = read(
+        "# Timestamp,Type of mobile,MMSI,Latitude,Longitude\n"
+        "07/09/2021 00:00:00,Class A,219000734,57.3,10.9\n"
+        "07/09/2021 00:00:00,Base Station,2190064,56.7,11.5\n"
+    )
+    assert (summary.first.month, summary.positions, summary.skipped) == (9, 1, {"not a ship": 1})
+
+
+def test_another_encoding_is_named_as_the_cause_and_can_be_given(read):
+    assert "--encoding" in read(CLEAN.encode("cp1252"))[0].warnings[0]
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252")[1] == EXPECTED
+
+
+def test_bad_rows_are_counted_and_cost_no_good_ones(read):
+    bad = [
+        "257000003,2024",
+        '257000003,"oops',
+        "992570001,2024-03-02T00:00:00,60,5,0,0,,0",
+        "257000003,2024-03-02T00:00:00,91,181,0,0,,0",
+        "257000003,soon,60,5,0,0,,0",
+    ]
+    summary, rows = read("\n".join([HEADER, *bad, *ROWS]))
+    assert rows == EXPECTED
+    assert summary.skipped == {
+        "garbled line": 2,
+        "not a ship": 1,
+        "no position fix": 1,
+        "no date and time": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        (HEADER, "no rows"),
+        ("Dear reader,\nthis is a letter.\n", "neither NMEA sentences nor a header"),
+        (POSITION, "no date"),
+        (dated("2024-03-13", "2024-03-02"), "no date and time"),
+        (dated("14:30:00", "00:00:05"), "no date and time"),
+        (dated("13/03/2024 14:30", "03/14/2024 14:30"), "day first and some the month"),
+        (CLEAN.replace("257000001", "2.57E+08"), "rounded its MMSIs"),
+        (CLEAN.replace("SOG", "Speed (km/h)"), "not in knots"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),
+    ],
+)
+def test_a_log_that_cannot_be_used_says_why_and_writes_nothing(read, tmp_path, content, cause):
+    with pytest.raises(HullsongError, match=cause):
+        read(content)
+    assert not (tmp_path / "positions.csv").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        rf"\s:41925,c:{NOON_S}*00\{POSITION}",
+        rf"\s:41925*00\\c:{NOON_S}000*00\{POSITION}",
+        f"$PGHP,1,2024,3,1,12,0,0,0,219,,2190064,1,5D*57\n{POSITION}",
+        f"{POSITION},d-080,S2118,t050056.00,r003669946,{NOON_S},{NOON_S - 59}",
+        f"20240301T120000.000Z {POSITION}",
+    ],
+)
+def test_every_way_of_stamping_a_sentence_is_read(read, line):
+    assert read(line)[1][0][:4] == ["257000001", "2024-03-01T12:00:00Z", "60.25", "-5.5"]
+
+
+def sentence(body):
+    return rf"\c:{NOON_S}*00\!{body}*{compute_checksum(f'!{body}*'):02X}"
+
+
+def test_odd_sentences_do_not_stop_a_log(read):
+    payload = POSITION.split(",")[5]
+    parts = encode_dict(
+        {"type": 5, "mmsi": 257000001, "shipname": "LATE NAME", "ship_type": 52},
+        sentence_type="VDM",
+    )
+    whole = "".join(part.split(",")[5] for part in parts)
+    summary, rows = read(
+        "\n".join(
+            [
+                sentence(f"AIVDM,0,1,,A,{payload},0"),
+                sentence(f"AIVDM,1,1,,A,{payload[:9]},0"),
+                sentence(f"AIVDM,1,1,,A,{payload},0").replace(payload, payload[::-1] + "1"),
+                "\0\xff rubbish",
+                sentence(f"BSVDM,2,1,4,A,{whole},0"),
+                sentence(f"ABVDM,1,1,,A,{payload},0"),
+                sentence("BSVDM,2,2,4,A,,2"),
+                sentence("BSVDM,2,2,7,A,000,2"),
+            ]
+        )
+    )
+    assert [row[-2:] for row in rows] == [["tug", "LATE NAME"]]
+    assert summary.skipped == {"garbled line": 4, "incomplete message": 1}
+
+
+def test_long_range_reports_have_their_own_unknown_speed(read):
+    fields = {"type": 27, "mmsi": 257000001, "lat": 60, "lon": 5, "speed": 63, "course": 511}
+    assert read(f"{encode_dict(fields)[0]},{NOON_S}")[1][0][4:6] == ["", ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "positions", "row"),
+    [
+        (
+            "marinecadastre_2023.csv",
+            1000,
+            "636021061,2023-01-11T00:00:00Z,26.09241,-80.04806,8.8,272.7,cargo,MSC NAISHA III",
+        ),
+        (
+            "marinecadastre_2024_head.csv",
+            9,
+            "636018568,2024-01-01T00:00:04Z,29.27798,-94.59552,10.5,140.7,tanker",
+        ),
+        (
+            "marinecadastre_2026_transcribed.csv",
+            15,
+            "316001262,*,49.42623,-123.30681,19.7,*,passenger,QUEEN OF SURREY",
+        ),
+        ("dma_2022_ferry.csv", 735, "219000734,2022-10-15T12:18:12Z,57.384877,10.687238,11.6"),
+        # One of the 743 with a fix is from an aid to navigation.
+        ("kystverket_2019.nm4", 742, "257059340,2019-08-07T22:59:58Z,60.18521,5.157077,7.8"),
+        # And 26 of these 2,965 are from aids and aircraft.
+        (
+            "dma_gatehouse_2010.txt",
+            2939,
+            "212456000,2010-06-11T11:46:12.470Z,57.033167,11.741167,19.4",
+        ),
+        (
+            "uscg_trailing_time_2012.nmea",
+            3,
+            "367033650,2012-01-01T05:01:00Z,42.79855,-70.346905,8.6",
+        ),
+        ("tagblock_grouped_2022.nmea", 6, "417178141,*,*,*,*,*,fishing"),
+    ],
+)
+def test_real_logs_give_their_known_values(read, samples, name, positions, row):
+    summary, rows = read(samples / "ais" / name)
+    assert any(
+        all(want in ("*", got) for want, got in zip(row.split(","), each, strict=False))
+        for each in rows
+    )
+    assert summary.positions == positions
+
+
+def test_real_logs_skip_what_they_should(read, samples):
+    folder = samples / "ais"
+    assert read(folder / "marinecadastre_2023.csv")[1][24][4:6] == ["", ""]
+    assert read_ais(folder / "kystverket_2019.nm4").skipped["no position fix"] == 5
+    assert read_ais(folder / "dma_gatehouse_2010.txt").skipped["no position fix"] == 23
+    assert read_ais(folder / "uscg_trailing_time_2012.nmea").skipped["impossible position"] == 1
+    assert (
+        AisLog(folder / "orbcomm_interleaved_2014.nmea").read_through().vessels()[219005012].name
+        == "ROSINANTE"
+    )
+    assert (
+        AisLog(folder / "tagblock_grouped_2022.nmea").read_through().vessels()[417178141].length_m
+        == 16
+    )
+    with pytest.raises(HullsongError, match="no date"):
+        read_ais(folder / "bare_no_timestamps.txt")

@@ -1,0 +1,304 @@
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hullsong import HullsongError
+from hullsong.index.query import Vocabulary, parse_query
+
+VOCABULARY = Vocabulary(
+    vessel_names=[
+        "ANE LAESOE",
+        "KIRKEHOLMEN",
+        "FIN WHALE",
+        "HUMPBACK",
+        "MAY",
+        "CAPE MAY",
+        "ORCA",
+        "RUMBLING",
+        "TUG 12",
+    ],
+    site_names=["Haro Strait", "harbour", "MB01"],
+    span=(datetime(2020, 11, 1, tzinfo=UTC), datetime(2021, 6, 1, tzinfo=UTC)),
+)
+NIGHT, DAY = [*range(18, 24), *range(6)], [*range(6, 18)]
+
+
+def over(quantity, value):
+    return {f"min_{quantity}": value, "exclusive": [f"min_{quantity}"]}
+
+
+def under(quantity, value):
+    return {f"max_{quantity}": value, "exclusive": [f"max_{quantity}"]}
+
+
+def between(quantity, low, high):
+    return {f"min_{quantity}": low, f"max_{quantity}": high}
+
+
+def of(*types):
+    return {"types": list(types)}
+
+
+def during(after, before):
+    ends = {"after": after, "before": before}
+    return {
+        side: f"{datetime.fromisoformat(end):%Y-%m-%dT%H:%M:%S}Z"
+        for side, end in ends.items()
+        if end
+    }
+
+
+def daily(first, last):
+    return {side: f"{end}:00" for side, end in {"from_utc": first, "to_utc": last}.items() if end}
+
+
+CONDITIONS = {
+    # Types.
+    "tanker": of("tanker"),
+    "Oil Tankers": of("tanker"),
+    "LNG carrier": of("tanker"),
+    "show me container ships": of("cargo"),
+    "bulk carrier or freighter": of("cargo"),
+    "the sound of a ferry": of("passenger"),
+    "cruise ship": of("passenger"),
+    "tugboat": of("tug", "towing"),
+    "trawlers": of("fishing"),
+    "sailboat": of("sailing"),
+    "a yacht": of("pleasure", "sailing"),
+    "speedboat": of("pleasure"),
+    "pilot boat": of("pilot"),
+    "navy ship": of("military"),
+    "coast guard vessel": of("law enforcement"),
+    "dredger": of("dredging"),
+    "any ship": of("any"),
+    "tankers or cargo ships": of("tanker", "cargo"),
+    "ships, not tankers": of("any") | {"not_types": ["tanker"]},
+    "vessels other than ferries or tugs": of("any") | {"not_types": ["passenger", "tug", "towing"]},
+    "rain without boats": {"not_types": ["any"]},
+    "whales, no tankers": {"not_types": ["tanker"]},
+    # Speeds.
+    "tanker faster than 12 knots": of("tanker") | over("speed_kn", 12),
+    "slower than 5 knots": under("speed_kn", 5),
+    "over 15kts": over("speed_kn", 15),
+    "under 8.5 kn": under("speed_kn", 8.5),
+    "below 8,5 kt": under("speed_kn", 8.5),
+    "at least ten knots": {"min_speed_kn": 10},
+    "at most 6 knots": {"max_speed_kn": 6},
+    "12 knots or more": {"min_speed_kn": 12},
+    "12+ knots": {"min_speed_kn": 12},
+    "7 knots or slower": {"max_speed_kn": 7},
+    "speed > 14": over("speed_kn", 14),
+    "sog<=3": {"max_speed_kn": 3},
+    "faster than 20": over("speed_kn", 20),
+    "between 10 and 15 knots": between("speed_kn", 10, 15),
+    "10-15 kn": between("speed_kn", 10, 15),
+    "10–15 kts": between("speed_kn", 10, 15),
+    "from 8 knots to 11 knots": between("speed_kn", 8, 11),
+    "ferry doing 12 knots": of("passenger") | between("speed_kn", 11.5, 12.5),
+    "at about 20 knots": between("speed_kn", 18, 22),
+    "exactly 9 knots": between("speed_kn", 9, 9),
+    "not faster than 12 knots": {"max_speed_kn": 12},
+    "no slower than 4 kn": {"min_speed_kn": 4},
+    "no more than 9 knots": {"max_speed_kn": 9},
+    "over 37.04 km/h": over("speed_kn", 20),
+    "faster than 5 and slower than 9 knots": between("speed_kn", 5, 9)
+    | {"exclusive": ["min_speed_kn", "max_speed_kn"]},
+    # Ranges.
+    "within 1 km": {"max_range_km": 1},
+    "within 500 m": {"max_range_km": 0.5},
+    "within 300m of the hydrophone": {"max_range_km": 0.3},
+    "within 1,500 metres": {"max_range_km": 1.5},
+    "within 2 nautical miles": {"max_range_km": 3.704},
+    "within half a mile": {"max_range_km": 0.926},
+    "within a kilometre": {"max_range_km": 1},
+    "closer than 0.5 nm": under("range_km", 0.926),
+    "farther than 2 kilometers": over("range_km", 2),
+    "beyond 3 km": over("range_km", 3),
+    "more than 200 m away": over("range_km", 0.2),
+    "less than 800 m": under("range_km", 0.8),
+    "between 1 and 2 km": between("range_km", 1, 2),
+    "between 300 m and 2 km": between("range_km", 0.3, 2),
+    "200 to 900 m": between("range_km", 0.2, 0.9),
+    "not within 1 km": over("range_km", 1),
+    "passenger ship faster than 10 knots within 1 km": of("passenger")
+    | over("speed_kn", 10)
+    | {"max_range_km": 1},
+    "over 12 knots and 2 km away": over("speed_kn", 12) | between("range_km", 1.8, 2.2),
+    # Lengths.
+    "longer than 200 m": over("length_m", 200),
+    "ships over 250 metres": of("any") | over("length_m", 250),
+    "shorter than 20m": under("length_m", 20),
+    "at least 100 m long": {"min_length_m": 100},
+    "boats under 50 ft": of("any") | under("length_m", 15.24),
+    "100 to 200 m long": between("length_m", 100, 200),
+    "a 200 m tanker": of("tanker") | between("length_m", 180, 220),
+    "length over 90": over("length_m", 90),
+    # Numbers of vessels.
+    "no ships": {"max_vessels": 0},
+    "humpback song with no vessels nearby": {"max_vessels": 0},
+    "no ships within 1 km": {"max_vessels": 0, "max_range_km": 1},
+    "two ships": between("vessels", 2, 2),
+    "only one vessel": between("vessels", 1, 1),
+    "more than 2 vessels": {"min_vessels": 3},
+    "fewer than three boats": {"max_vessels": 2},
+    "two or more ships": {"min_vessels": 2},
+    "2 to 3 ships": between("vessels", 2, 3),
+    "several ships": {"min_vessels": 2},
+    "two tankers": of("tanker") | between("vessels", 2, 2),
+    "a tanker alone": of("tanker") | {"alone": True},
+    "ferry with no other ships": of("passenger") | {"alone": True},
+    # Names and sites.
+    "ane laesoe": {"names": ["ANE LAESOE"]},
+    "the Ane Laesoe slower than 5 kn": {"names": ["ANE LAESOE"]} | under("speed_kn", 5),
+    "kirkeholmen in March": {"names": ["KIRKEHOLMEN"], "months": [3]},
+    "engine knock from Kirkeholmen": {"names": ["KIRKEHOLMEN"]},
+    "tankers except KIRKEHOLMEN": of("tanker") | {"not_names": ["KIRKEHOLMEN"]},
+    "vessel named fin whale": of("any") | {"names": ["FIN WHALE"]},
+    'the "Orca"': {"names": ["ORCA"]},
+    "ferry cape may": of("passenger") | {"names": ["CAPE MAY"]},
+    "ship called Nobody Knows within 2 km": of("any")
+    | {"names": ["NOBODY KNOWS"], "max_range_km": 2},
+    "MMSI 219000734": {"mmsi": [219000734]},
+    "219000734 or 636021061": {"mmsi": [219000734, 636021061]},
+    "not mmsi 219000734": {"not_mmsi": [219000734]},
+    "rain at Haro Strait": {"sites": ["Haro Strait"]},
+    "dolphins mb01": {"sites": ["MB01"]},
+    "shrimp in the harbour": {"sites": ["harbour"]},
+    "whales not at MB01": {"not_sites": ["MB01"]},
+    "at site Elsewhere": {"sites": ["Elsewhere"]},
+    # Dates.
+    "tanker faster than 12 knots in March": of("tanker") | over("speed_kn", 12) | {"months": [3]},
+    "humpbacks in may": {"months": [5]},
+    "in Jan or Feb": {"months": [1, 2]},
+    "from November to February": {"months": [11, 12, 1, 2]},
+    "not in March": {"months": [1, 2, *range(4, 13)]},
+    "before April": {"months": [1, 2, 3]},
+    "in winter": {"months": [12, 1, 2]},
+    "in 2021": during("2021-01-01", "2022-01-01"),
+    "May 2021": during("2021-05-01", "2021-06-01"),
+    "in December 2020": during("2020-12-01", "2021-01-01"),
+    "March or April 2021": during("2021-01-01", "2022-01-01") | {"months": [3, 4]},
+    "on 2021-03-05": during("2021-03-05", "2021-03-06"),
+    "on the 5th of March 2021": during("2021-03-05", "2021-03-06"),
+    "March 5, 2021": during("2021-03-05", "2021-03-06"),
+    "on 24 December": during("2020-12-24", "2020-12-25"),
+    "15/10/2022": during("2022-10-15", "2022-10-16"),
+    "after 2021-03-05": during("2021-03-06", None),
+    "since 5 March 2021": during("2021-03-05", None),
+    "before 2021": during(None, "2021-01-01"),
+    "until March 2021": during(None, "2021-04-01"),
+    "not before 2021-03-05T14:30": during("2021-03-05 14:30", None),
+    "between 2021-03-01 and 2021-03-10": during("2021-03-01", "2021-03-11"),
+    "3 to 5 March 2021": during("2021-03-03", "2021-03-06"),
+    "from December to February 2021": during("2020-12-01", "2021-03-01"),
+    "from 2019 to 2020": during("2019-01-01", "2021-01-01"),
+    # Times of day.
+    "between 22:00 and 04:00": daily("22:00", "04:00"),
+    "from 9am to 5:30pm": daily("09:00", "17:30"),
+    "2 to 4 pm": daily("14:00", "16:00"),
+    "after 18:00": daily("18:00", None),
+    "before noon": daily(None, "12:00"),
+    "at 12 pm": daily("12:00", "13:00"),
+    "at 14:30 UTC": daily("14:20", "14:40"),
+    "outside 06:00-18:00": daily("18:00", "06:00"),
+    "2021-03-05 10:00 to 11:00": during("2021-03-05", "2021-03-06") | daily("10:00", "11:00"),
+    "tugs at night": of("tug", "towing") | {"local_hours": NIGHT},
+    "during the day": {"local_hours": DAY},
+    "not at night": {"local_hours": DAY},
+    "fish chorus in the evening": {"local_hours": [18, 19, 20, 21]},
+    # Words that only look like conditions.
+    "fishing sounds may be faint": of("fishing"),
+    "fin whale": {},
+    "Fin Whale": {},
+    "humpback song": {},
+    "orca calls": {},
+    "pilot whales": {},
+    "harbour porpoise": {},
+    "distant rumbling": {},
+    "this may be rain": {},
+    "20 Hz pulses": {},
+    "sweep from 2000 to 2020 Hz": {},
+    "tone at 2000 Hz": {},
+    "calls longer than 10 seconds": {},
+    "a whale called twice": {},
+    "toadfish boat whistle": {},
+    "fishing pinger": {},
+    "navy sonar": {},
+    "construction site noise": {},
+    "whale at 100 m depth": {},
+    "wind over 20 knots": {},
+    "a humpback alone": {},
+    "outboard motor, not rain": {},
+    "dolphins, not small boats": {},
+    "one loud bang": {},
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), CONDITIONS.items())
+def test_a_sentence_gives_its_conditions(text, expected):
+    assert (
+        parse_query(text, VOCABULARY).conditions.model_dump(mode="json", exclude_defaults=True)
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "sound", "not_sounds", "describes_sound"),
+    [
+        ("outboard motor, not rain", "outboard motor", ["rain"], True),
+        ("whistles but not rain or wind", "whistles", ["rain", "wind"], True),
+        ("not rain, humpback song", "humpback song", ["rain"], True),
+        ("find humpback song in March at night", "humpback song", [], True),
+        ("rattling tanker over 12 knots", "rattling tanker", [], True),
+        ("tanker noise within 2 km", "tanker noise", [], False),
+        ("fishing sounds may be faint", "fishing sounds may be faint", [], True),
+        ("clips from March 2021", "", [], False),
+    ],
+)
+def test_the_rest_describes_sound(text, sound, not_sounds, describes_sound):
+    query = parse_query(text, VOCABULARY)
+    assert (query.sound, query.not_sounds, query.describes_sound) == (
+        sound,
+        not_sounds,
+        describes_sound,
+    )
+
+
+def test_by_sound_alone_nothing_is_a_condition():
+    query = parse_query("tanker in March, not rain", None)
+    assert (query.sound, query.not_sounds, query.conditions.given()) == (
+        "tanker in March",
+        ["rain"],
+        {},
+    )
+
+
+def test_seasons_follow_the_hemisphere():
+    assert parse_query("in winter", Vocabulary(is_southern=True)).conditions.months == [6, 7, 8]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("on 03/04/2021", "two ways"),
+        ("on 30 February 2021", "no such date"),
+        ("after 25:00", "not a time of day"),
+        ("not between 5 and 10 knots", "two separate spans"),
+        ("in 2019 or 2021", "conflicts"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused(text, cause):
+    with pytest.raises(HullsongError, match=cause):
+        parse_query(text, VOCABULARY)
+
+
+WORDS = sorted({word for text in CONDITIONS for word in text.split()})
+
+
+@given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=8).map(" ".join))
+def test_any_sentence_parses_or_is_refused_in_words(text):
+    with suppress(HullsongError):
+        assert all(words for words, _ in parse_query(text, VOCABULARY).conditions.parts())
