@@ -4,6 +4,8 @@ These names are the public Python API. Everything in the submodules is internal.
 """
 
 from hullsong.archive import Archive, classify, read_ais, simulate
+from hullsong.clapp.report import Evaluation
+from hullsong.clapp.settings import Tuning
 from hullsong.errors import HullsongError
 from hullsong.index.conditions import Conditions
 from hullsong.index.results import (
@@ -12,9 +14,11 @@ from hullsong.index.results import (
     Clip,
     Hit,
     IndexReport,
+    ModelList,
     Passage,
     SearchResult,
     Status,
+    TrainReport,
 )
 from hullsong.progress import Progress
 
@@ -24,13 +28,17 @@ __all__ = [
     "ClassifyResult",
     "Clip",
     "Conditions",
+    "Evaluation",
     "Hit",
     "HullsongError",
     "IndexReport",
+    "ModelList",
     "Passage",
     "Progress",
     "SearchResult",
     "Status",
+    "TrainReport",
+    "Tuning",
     "classify",
     "read_ais",
     "simulate",

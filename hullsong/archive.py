@@ -11,13 +11,16 @@ from typing import Self
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
-from hullsong.clapp.catalogue import DEFAULT_MODEL, load_encoder
-from hullsong.db.embedding_store import active_model
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.report import Evaluation
+from hullsong.clapp.settings import Tuning
+from hullsong.datasets.splits import SplitBy
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index import export
 from hullsong.index.classification import classify_files
 from hullsong.index.clips import describe_clips, find_clip, read_sound
 from hullsong.index.conditions import Conditions
+from hullsong.index.models import list_models
 from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.passages import list_passages
 from hullsong.index.results import (
@@ -25,9 +28,11 @@ from hullsong.index.results import (
     ClassifyResult,
     Clip,
     IndexReport,
+    ModelList,
     Passage,
     SearchResult,
     Status,
+    TrainReport,
 )
 from hullsong.index.search import Request, search
 from hullsong.index.status import read_status
@@ -53,6 +58,7 @@ class Archive:
         self,
         paths: Paths = (),
         *,
+        dataset: AnyPath | None = None,
         ais: Paths = (),
         at: tuple[float, float] | None = None,
         site: str | None = None,
@@ -74,12 +80,14 @@ class Archive:
         """Add what is new or changed. An option left as None keeps its earlier value.
 
         `at` is latitude, then longitude. Channels count from 1. `columns`, `date_order` and
-        `encoding` are for AIS tables that do not explain themselves.
+        `encoding` are for AIS tables that do not explain themselves. A `model` other than the
+        archive's embeds every clip again, and takes over once that is done.
         """
         from hullsong.index.pipeline import IndexJob, run_job
 
         job = IndexJob(
             paths=_paths(paths),
+            dataset=_path(dataset) if dataset else None,
             ais_paths=_paths(ais),
             hints=TableHints(columns or {}, date_order, encoding),
             reading=ReadingOptions(channel, clip_s, skip_s, timezone, name_pattern, clock_shift_s),
@@ -126,10 +134,8 @@ class Archive:
         model: str | None = None,
     ) -> ClassifyResult:
         """As `hullsong.classify`, by default with this archive's model if it has one."""
-        if model is None and self._store.exists:
-            with self._store.database.reading() as session:
-                model = active.name if (active := active_model(session)) else None
-        return classify(paths, labels, channel=channel, model=model or DEFAULT_MODEL)
+        chosen = self._store.models.find(model) if model else self._store.current_model()
+        return classify_files(_paths(paths), labels, channel, chosen)
 
     def status(self) -> Status:
         if not self._store.exists:
@@ -171,6 +177,60 @@ class Archive:
                 return export.export_hits(_path(out), found)
             return export.export_clips(session, _path(out), fields)
 
+    def models(self) -> ModelList:
+        """Choose one with `index(model=name)`."""
+        return list_models(self._store)
+
+    def train_clapp(
+        self,
+        dataset: AnyPath | None = None,
+        *,
+        name: str | None = None,
+        base: str | None = None,
+        backbone: str | None = None,
+        split: SplitBy = "vessel",
+        allow_leaks: bool = False,
+        tuning: Tuning | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> TrainReport:
+        """Tune a new model on a data set, or on this archive's labelled clips.
+
+        The archive keeps its current model. After a stop, the same call goes on.
+        """
+        from hullsong.index.tuning import Data, train_adapter
+
+        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
+        return train_adapter(
+            self._store, data, name, base, backbone, tuning or Tuning(), on_progress
+        )
+
+    def evaluate(
+        self,
+        dataset: AnyPath | None = None,
+        *,
+        model: str | None = None,
+        split: SplitBy = "vessel",
+        allow_leaks: bool = False,
+        cross_domain: AnyPath | None = None,
+        one_percent: bool = False,
+        ablate: bool = False,
+        tuning: Tuning | None = None,
+        out: AnyPath | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> Evaluation:
+        """Score a model beside baselines, and write a report to `out`.
+
+        `cross_domain`, `one_percent` and `ablate` each tune it further, and keep only the figures.
+        """
+        from hullsong.index.tuning import Data, Protocols, evaluate_model
+
+        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
+        protocols = Protocols(ablate, one_percent, _path(cross_domain) if cross_domain else None)
+        folder = _path(out) if out else None
+        return evaluate_model(
+            self._store, data, model, protocols, tuning or Tuning(), folder, on_progress
+        )
+
     def clip(self, clip_id: int) -> Clip:
         with self._store.database.reading() as session:
             return next(describe_clips(session, [find_clip(session, clip_id).id]))
@@ -207,8 +267,7 @@ def classify(
     model: str = DEFAULT_MODEL,
 ) -> ClassifyResult:
     """Choose among any labels, by default the vessel classes, for each file. Needs no archive."""
-    results = classify_files(_paths(paths), labels, channel, lambda: load_encoder(model))
-    return ClassifyResult(results=results, model=model)
+    return classify_files(_paths(paths), labels, channel, Catalogue().find(model))
 
 
 def read_ais(

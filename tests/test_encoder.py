@@ -10,9 +10,13 @@ import hullsong
 from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import INPUT_RMS, spread_windows
-from hullsong.clapp.catalogue import DEFAULT_MODEL, load_encoder
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.laion import ARCHITECTURE
 from tests.making import noise, tone, write
+
+
+def load_encoder(name):
+    return Catalogue().find(name).encoder()
 
 
 @pytest.fixture(scope="module")

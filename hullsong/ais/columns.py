@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 
 from hullsong.errors import HullsongError
+from hullsong.headers import match_columns, plain
 
-# Best first, after lower-casing and dropping punctuation and any unit in brackets.
 _USUAL_NAMES = {
     "mmsi": "mmsi userid mmsinumber mmsino sourcemmsi ssvid",
     "time": "basedatetime timestamp datetimeutc timestamputc datetime msgtime aistimestamp "
@@ -30,12 +30,9 @@ def find_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, i
         raise HullsongError(
             f"there is no AIS field {min(unknown)!r}: choose from {', '.join(_USUAL_NAMES)}"
         )
-    plain = [_plain(name) for name in header]
-    found = {}
-    for field, usual in _USUAL_NAMES.items():
-        names = [_plain(named[field])] if field in named else usual.split()
-        if name := next((name for name in names if name in plain), None):
-            found[field] = plain.index(name)
+    found = match_columns(
+        header, _USUAL_NAMES | {field: plain(name) for field, name in named.items()}
+    )
     if "time" not in found and "date" in found:
         found["time"] = found.pop("date")
     if "lat" in found and "lon" in found:
@@ -52,12 +49,8 @@ def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str
             f"name one with --column {missing[0]}=HEADER"
         )
     for field, position in found.items():
-        if sum(_plain(name) == _plain(header[position]) for name in header) > 1:
+        if sum(plain(name) == plain(header[position]) for name in header) > 1:
             raise HullsongError(f"two columns could be its {field}: rename or remove one")
     if "speed_kn" in found and re.search(r"km/?h|m/s|mph", header[found["speed_kn"]].lower()):
         raise HullsongError(f"{header[found['speed_kn']]} is not in knots: convert it")
     return found
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())

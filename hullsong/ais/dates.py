@@ -46,7 +46,7 @@ def parse_times(written: pd.Series, order: Callable[[], DateOrder]) -> NDArray[n
     return seconds[codes]
 
 
-def infer_date_order(columns: Iterable[pd.Series]) -> DateOrder:
+def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
     """Reads on until a day above 12 settles it. Dotted dates are day first everywhere."""
     example = ""
     for written in columns:
@@ -61,7 +61,5 @@ def infer_date_order(columns: Iterable[pd.Series]) -> DateOrder:
         if (differs := first != second).any():
             example = text[differs.idxmax()]
     if example:
-        raise HullsongError(
-            f"the date in {example!r} could be read two ways: add --date-order dmy or mdy"
-        )
+        raise HullsongError(f"the date in {example!r} could be read two ways: {remedy}")
     return "dmy"

@@ -1,6 +1,5 @@
 """AIS as CSV or Parquet, read a block at a time."""
 
-import csv
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -21,6 +20,7 @@ from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoc
 from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, Notes, TableHints
 from hullsong.ais.vessels import type_from_text
 from hullsong.errors import HullsongError
+from hullsong.headers import find_header
 
 OpenText = Callable[[], AbstractContextManager[IO[str]]]
 # Blocks of cells as written, in columns named by field.
@@ -28,8 +28,6 @@ Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
 
 _BLOCK_CHARACTERS = 1 << 24
 _BLOCK_ROWS = 200_000
-_HEADER_WITHIN_LINES = 30
-_LONGEST_HEADER = 1 << 16
 _BLANKS = ("", "none", "null", "nan", "na", "n/a", "#n/a", "-", r"\n", "unknown", "undefined")
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
@@ -54,29 +52,16 @@ def _csv_blocks(
     open_text: OpenText, named: Mapping[str, str], notes: Notes
 ) -> Iterator[pd.DataFrame]:
     with open_text() as text:
-        header, delimiter = _find_header(text, named)
+        header, delimiter = find_header(text, lambda names: len(find_columns(names, named)), 4)
+        if len(find_columns(header, named)) < 2:
+            raise HullsongError(
+                "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
+                "name the columns with --column, or give --encoding if the text is not UTF-8"
+            )
         columns = {field: str(at) for field, at in require_columns(header, named).items()}
         while block := text.read(_BLOCK_CHARACTERS):
             cells = _split_cells(block + text.readline(), delimiter, len(header), columns, notes)
             yield cells[cells["mmsi"].notna() | cells["time"].notna()]
-
-
-def _find_header(text: IO[str], named: Mapping[str, str]) -> tuple[list[str], str]:
-    """The line and delimiter that name the most fields, which passes over any title."""
-    best: tuple[int, list[str], str] = (0, [], "")
-    for _ in range(_HEADER_WITHIN_LINES):
-        line = text.readline(_LONGEST_HEADER).strip("\r\n")
-        for delimiter in ",;\t|":
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            best = max(best, (len(find_columns(header, named)), header, delimiter))
-        if best[0] >= 4:
-            break
-    if best[0] < 2:
-        raise HullsongError(
-            "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
-            "name the columns with --column, or give --encoding if the text is not UTF-8"
-        )
-    return best[1], best[2]
 
 
 def _split_cells(
@@ -116,7 +101,7 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
     def date_order(is_danish: bool) -> DateOrder:
         if hints.date_order or is_danish:
             return hints.date_order or "dmy"
-        return infer_date_order(_written_times(cells) for cells in blocks(Notes()))
+        return infer_date_order(map(_written_times, blocks(Notes())), "add --date-order dmy or mdy")
 
     for cells in blocks(notes):
         if "geometry" in cells:

@@ -1,43 +1,126 @@
-"""Models by name. Nothing heavy is imported until one is loaded."""
+"""Models by name: bare backbones, the starter, and an archive's own.
 
+Nothing heavy is imported until one is loaded.
+"""
+
+import re
 import threading
+from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hullsong.clapp.card import CARD_FILE, Card, read_card
 from hullsong.errors import HullsongError
 
 if TYPE_CHECKING:
     from hullsong.clapp.backbone import Backbone
     from hullsong.clapp.encoder import Encoder
 
+# Archives record a starter by its numbered name, so one that was released is never replaced.
+STARTER = "starter-1"
 DEFAULT_MODEL = "clap"
-BACKBONES = ("clap", "tiny")
+BACKBONES = {
+    "clap": "LAION CLAP, untuned",
+    "clap-mosaic": "LAION CLAP behind the mosaic front end, untuned",
+    "imagebind": "ImageBind, untuned; non-commercial",
+    "tiny": "random weights, for tests",
+}
+PACKAGED = Path(__file__).with_name("models")
 _LOADING = threading.Lock()
 
 
-def check_model_name(name: str) -> None:
-    if name not in BACKBONES:
-        raise HullsongError(f"There is no model {name!r}: choose from {', '.join(BACKBONES)}.")
+@dataclass(frozen=True)
+class Model:
+    """A backbone, with the adapter in `folder` if there is one."""
+
+    name: str
+    backbone: str
+    folder: Path | None = None
+
+    @property
+    def card(self) -> Card | None:
+        return read_card(self.folder) if self.folder else None
+
+    @property
+    def untuned(self) -> "Model":
+        """As its makers published it."""
+        name = "clap" if self.backbone == "clap-mosaic" else self.backbone
+        return Model(name, name)
+
+    def encoder(self) -> "Encoder":
+        with _LOADING:
+            return _shared_encoder(self, self.folder and self.card and self.card.created)
+
+    def load(self) -> "Backbone":
+        """A copy of the caller's own, frozen and on the best device."""
+        from hullsong.clapp.adapter import merge_factors, read_factors
+        from hullsong.clapp.backbone import best_device
+
+        backbone = _build(self.backbone)
+        if self.folder:
+            if read_card(self.folder).backbone_identity != backbone.identity:
+                raise HullsongError(
+                    f"The model {self.name} is an adapter for another backbone than this "
+                    f"{self.backbone}: load the weights that it was tuned on, or tune it again."
+                )
+            merge_factors(backbone, read_factors(self.folder))
+        return backbone.to(best_device()).eval().requires_grad_(False)
 
 
-def load_encoder(name: str) -> "Encoder":
-    check_model_name(name)
-    with _LOADING:
-        return _cached_encoder(name)
+class Catalogue:
+    def __init__(self, own_folder: Path | None = None) -> None:
+        self._folders = [PACKAGED, *([own_folder] if own_folder else [])]
+
+    def names(self) -> list[str]:
+        cards = (
+            card for folder in self._folders for card in sorted(folder.glob(f"[!.]*/{CARD_FILE}"))
+        )
+        return [*(card.parent.name for card in cards), *BACKBONES]
+
+    def find(self, name: str) -> Model:
+        name = STARTER if name == "starter" else name
+        if name not in (names := self.names()):
+            raise HullsongError(f"There is no model {name!r}: choose from {', '.join(names)}.")
+        if name in BACKBONES:
+            return Model(name, name)
+        folder = next(folder / name for folder in self._folders if (folder / name).is_dir())
+        if (backbone := read_card(folder).backbone) not in BACKBONES:
+            raise HullsongError(f"The model {name} is an adapter for another backbone, {backbone}.")
+        return Model(name, backbone, folder)
+
+    def new_name(self, wanted: str | None) -> str:
+        taken = {name.lower() for name in self.names()}
+        if wanted is None:
+            return next(
+                name for n in range(1, len(taken) + 2) if (name := f"tuned-{n}") not in taken
+            )
+        if not re.fullmatch(r"\w[\w.-]{0,63}", wanted):
+            raise HullsongError(f"{wanted!r} cannot name a model: use letters, digits and dashes.")
+        if wanted.lower() in taken or re.fullmatch(r"starter(-\d+)?", wanted.lower()):
+            raise HullsongError(
+                f"The name {wanted} is taken, and models are never overwritten: choose another."
+            )
+        return wanted
 
 
 @lru_cache(maxsize=2)
-def _cached_encoder(name: str) -> "Encoder":
+def _shared_encoder(model: Model, _created: object) -> "Encoder":
+    """The date tells a model from a deleted one of the same name."""
     from hullsong.clapp.encoder import Encoder
 
-    return Encoder(name, load_backbone(name))
+    return Encoder(model.name, model.load())
 
 
-def load_backbone(name: str) -> "Backbone":
+def _build(name: str) -> "Backbone":
     if name == "tiny":
         from hullsong.clapp.tiny import TinyBackbone
 
         return TinyBackbone()
-    from hullsong.clapp.laion import LaionClap
+    if name == "imagebind":
+        from hullsong.clapp.imagebind import load_imagebind
 
-    return LaionClap()
+        return load_imagebind()
+    from hullsong.clapp.laion import LaionClap, MosaicClap
+
+    return LaionClap() if name == "clap" else MosaicClap()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import Backbone, best_device
+from hullsong.clapp.backbone import Backbone
 from hullsong.clapp.wording import wordings
 
 Vectors = NDArray[np.float32]
@@ -18,7 +18,7 @@ Vectors = NDArray[np.float32]
 class Encoder:
     def __init__(self, name: str, backbone: Backbone) -> None:
         self.name = name
-        self.backbone = backbone.to(best_device()).eval()
+        self.backbone = backbone
         self.fingerprint = hashlib.sha256(backbone.identity.encode()).hexdigest()
 
     @torch.inference_mode()

@@ -5,7 +5,13 @@ import sys
 
 import typer
 
-from hullsong.cli import archive_commands, file_commands, search_commands, serve_commands
+from hullsong.cli import (
+    archive_commands,
+    file_commands,
+    model_commands,
+    search_commands,
+    serve_commands,
+)
 from hullsong.cli.display import complain
 from hullsong.errors import HullsongError
 
@@ -23,6 +29,9 @@ for command in (
     archive_commands.status,
     file_commands.ais,
     archive_commands.export,
+    model_commands.train,
+    model_commands.evaluate,
+    model_commands.models,
     file_commands.simulate,
     serve_commands.serve,
 ):

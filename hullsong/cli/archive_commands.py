@@ -18,6 +18,10 @@ def index(
     paths: Annotated[
         list[Path] | None, Argument(metavar="PATH...", help="Recordings, or folders of them.")
     ] = None,
+    dataset: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="A data set, to be searched by its own vessel labels too."),
+    ] = None,
     ais: Annotated[
         list[Path] | None,
         Option(metavar="FILE", help="An AIS log. May be repeated.", rich_help_panel=_SITE),
@@ -91,12 +95,21 @@ def index(
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
     if not (
-        paths or ais or at or site or model or near_km or clear_km or ignore_moored is not None
+        paths
+        or dataset
+        or ais
+        or at
+        or site
+        or model
+        or near_km
+        or clear_km
+        or ignore_moored is not None
     ):
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
         report = opened.index(
             paths or (),
+            dataset=dataset,
             ais=ais or (),
             at=options.parse_position(at),
             site=site,

@@ -6,11 +6,14 @@ from datetime import datetime
 
 from pydantic import BaseModel
 from rich.console import Console
+from rich.table import Table
 
+from hullsong.clapp.report import Evaluation
 from hullsong.index.results import (
     AisSummary,
     ClassifyResult,
     IndexReport,
+    ModelList,
     SearchResult,
     Skipped,
     Status,
@@ -102,6 +105,26 @@ def show_ais(summary: AisSummary) -> None:
     )
     for reason, count in summary.skipped.items():
         output.print(f"  {count:>9,} skipped: {reason}")
+
+
+def show_evaluation(evaluation: Evaluation) -> None:
+    output.print(evaluation.headline, style="bold")
+    for table in evaluation.tables:
+        output.print(
+            f"\n{table.title}: {counted(table.test_clips, 'clip')} in "
+            f"{counted(table.test_groups, 'group')}, with 95% intervals"
+        )
+        columns = [column for column in table.columns if "recall" not in column]
+        grid = Table("", *columns, box=None)
+        for system, figures in table.rows.items():
+            grid.add_row(system, *(str(figures[column]) for column in columns))
+        output.print(grid, soft_wrap=False)
+    output.print(f"\nThe full report is {_short(evaluation.report or '')}")
+
+
+def show_models(listed: ModelList) -> None:
+    for model in listed.models:
+        output.print(f"{'*' if model.in_use else ' '} {model.name:<14} {model.about}")
 
 
 def _span(first: datetime | None, last: datetime | None) -> list[str]:

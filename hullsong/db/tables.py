@@ -74,6 +74,8 @@ class RecordingRow(Base):
     shift_s: Mapped[float]
     start_s: Mapped[float | None]
     utc_offset_s: Mapped[float]
+    # Set where its labels come from a data set, which an AIS join then leaves alone.
+    dataset: Mapped[str | None]
 
     site: Mapped[SiteRow] = relationship()
 
@@ -117,6 +119,7 @@ class EmbeddingRow(Base):
 class VesselRow(Base):
     __tablename__ = "vessels"
 
+    # Negative for a data set's vessel that has no MMSI.
     mmsi: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     name: Mapped[str | None]
     type: Mapped[str | None]
@@ -150,7 +153,8 @@ class ContactRow(Base):
 
     clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
     mmsi: Mapped[int] = mapped_column(ForeignKey("vessels.mmsi"), primary_key=True, index=True)
-    range_km: Mapped[float]
-    bearing_deg: Mapped[float]
-    speed_kn: Mapped[float]
+    # A data set may leave any of these unknown.
+    range_km: Mapped[float | None]
+    bearing_deg: Mapped[float | None]
+    speed_kn: Mapped[float | None]
     course_deg: Mapped[float | None]

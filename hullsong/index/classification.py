@@ -1,27 +1,24 @@
 """Zero-shot labels for files, with no archive involved."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hullsong.audio.clips import read_file
 from hullsong.audio.recording import read_header
+from hullsong.clapp.catalogue import Model
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files import storable
-from hullsong.index.results import Classification
-
-if TYPE_CHECKING:
-    from hullsong.clapp.encoder import Encoder
+from hullsong.index.results import Classification, ClassifyResult
 
 
 def classify_files(
-    paths: Sequence[Path], labels: Sequence[str] | None, channel: int, load: Callable[[], "Encoder"]
-) -> list[Classification]:
+    paths: Sequence[Path], labels: Sequence[str] | None, channel: int, model: Model
+) -> ClassifyResult:
     """In the order given. At least one file must be readable."""
     phrases = class_phrases(labels)
-    classifier = cache(lambda: ZeroShotClassifier(load(), phrases))
+    classifier = cache(lambda: ZeroShotClassifier(model.encoder(), phrases))
     results, errors = [], []
     for path in paths:
         try:
@@ -39,4 +36,4 @@ def classify_files(
         results.append(result)
     if len(errors) == len(paths):
         raise errors[0] if errors else HullsongError("There is nothing to classify: give a file.")
-    return results
+    return ClassifyResult(results=results, model=model.name)

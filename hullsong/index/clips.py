@@ -65,7 +65,12 @@ def _describe(
     row: ClipRow, contacts: list[tuple[ContactRow, VesselRow]], caption_fields: Collection[str]
 ) -> Clip:
     recording, start = row.recording, to_time(row.start_s)
-    vessels = [VesselInRange(**vars(contact) | vars(vessel)) for contact, vessel in contacts]
+    vessels = [
+        VesselInRange.model_validate(
+            vars(contact) | vars(vessel) | {"mmsi": max(0, vessel.mmsi) or None}
+        )
+        for contact, vessel in contacts
+    ]
     simulated = recording.simulated or any(vessel.simulated for _, vessel in contacts)
     is_labelled = row.vessel_count is not None
     text = caption(vessels, recording.site.name, start, caption_fields) if is_labelled else None
@@ -80,7 +85,7 @@ def _describe(
         simulated=simulated,
         caption=f"Simulated: {text}" if text and simulated else text,
         labels=labels_of(vessel.type for vessel in vessels) if is_labelled else None,
-        labelled_by="ais" if is_labelled else None,
+        labelled_by=("dataset" if recording.dataset else "ais") if is_labelled else None,
         shipping_level_dbfs=round(row.shipping_level_dbfs, 2),
         vessels=vessels,
     )

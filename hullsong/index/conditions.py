@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from hullsong.ais.captions import MONTHS
 from hullsong.ais.vessels import TYPES
-from hullsong.errors import HullsongError
+from hullsong.checked import Checked
 
 ANY_TYPE = "any"
 # A quantity's bounds are the fields min_<quantity> and max_<quantity>.
@@ -43,15 +43,13 @@ _Bound = Literal[
 ]  # fmt: skip
 
 
-class Conditions(BaseModel):
+class Conditions(Checked):
     """All must hold, and a list means any of its values.
 
     Type, name, MMSI, speed, range and length must hold for one and the same vessel, and
     `min_vessels` and `max_vessels` count such vessels. Bounds include their own value unless
     they are named in `exclusive`.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     types: list[_Type] = []
     names: list[str] = []
@@ -77,19 +75,6 @@ class Conditions(BaseModel):
     from_utc: time | None = None
     to_utc: time | None = None
     local_hours: list[Annotated[int, Field(ge=0, le=23)]] = []
-
-    @classmethod
-    def checked(cls, **values: Any) -> Self:
-        """From users' values, leaving out the empty ones."""
-        try:
-            return cls(**{name: v for name, v in values.items() if v is not None and v != ""})
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ")
-            raise HullsongError(
-                f"{first['input']!r} will not do for {first['loc'][0]}: "
-                f"{cause[0].lower()}{cause[1:]}."
-            ) from None
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)

@@ -47,5 +47,8 @@ def export_passages(session: Session, out: Path, found: SearchResult | None) -> 
 
 
 def _write_clips(out: Path, columns: Sequence[str], clips: Iterable[Clip]) -> int:
-    rows = (dict(clip) | {"mmsi": [vessel.mmsi for vessel in clip.vessels]} for clip in clips)
+    rows = (
+        dict(clip) | {"mmsi": [vessel.mmsi for vessel in clip.vessels if vessel.mmsi]}
+        for clip in clips
+    )
     return write_csv(out, columns, rows)

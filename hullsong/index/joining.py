@@ -22,6 +22,8 @@ class Joiner:
         self._loaded: tuple[tuple[int, int, int], Traffic] | None = None
 
     def join(self, session: Session, recording_id: int, site: SiteRow) -> None:
+        if session.get_one(RecordingRow, recording_id).dataset:
+            return
         ids = select(ClipRow.id).filter_by(recording_id=recording_id)
         session.execute(delete(ContactRow).where(ContactRow.clip_id.in_(ids)))
         clips = session.execute(ids.add_columns(ClipRow.start_s, ClipRow.duration_s)).all()

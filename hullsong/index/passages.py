@@ -17,7 +17,7 @@ from hullsong.index.results import Passage, to_time
 def list_passages(session: Session, only: set[tuple[int, int]] | None = None) -> list[Passage]:
     """In order of closest approach. `only` keeps those with one of these (clip id, MMSI) pairs."""
     pairs = select(SiteRow, VesselRow).select_from(ContactRow).join(VesselRow).join(ClipRow)
-    pairs = pairs.join(RecordingRow).join(SiteRow).distinct()
+    pairs = pairs.join(RecordingRow).join(SiteRow).where(RecordingRow.dataset.is_(None)).distinct()
     passages = [
         p
         for site, vessel in session.execute(pairs).all()
@@ -35,6 +35,7 @@ def _passages(
         select(ClipRow.id, ClipRow.start_s, ClipRow.duration_s, RecordingRow.simulated)
         .join(ContactRow)
         .join(RecordingRow)
+        .where(RecordingRow.dataset.is_(None))
         .where(RecordingRow.site_id == site.id, ContactRow.mmsi == vessel.mmsi)
         .order_by(ContactRow.range_km)
     )

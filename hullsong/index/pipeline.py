@@ -10,11 +10,13 @@ from sqlalchemy.orm import Session
 
 from hullsong.ais.reading import TableHints
 from hullsong.audio.discovery import find_audio
-from hullsong.clapp.catalogue import DEFAULT_MODEL, check_model_name, load_encoder
+from hullsong.clapp.catalogue import DEFAULT_MODEL
+from hullsong.datasets.readers.listing import Listing
 from hullsong.db.ais_store import waters_of
 from hullsong.db.embedding_store import active_model
 from hullsong.db.tables import RecordingRow, SiteRow
 from hullsong.errors import HullsongError
+from hullsong.index.dataset_labels import apply_listing
 from hullsong.index.embedder import Embedder
 from hullsong.index.files import storable
 from hullsong.index.join_checks import check_labels, check_logs
@@ -36,6 +38,7 @@ _NO_AUDIO = "no WAV, FLAC, AIFF, Ogg or MP3 files there"
 @dataclass(frozen=True)
 class IndexJob:
     paths: Sequence[Path]
+    dataset: Path | None
     ais_paths: Sequence[Path]
     hints: TableHints
     reading: ReadingOptions
@@ -44,11 +47,12 @@ class IndexJob:
 
 
 def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport:
-    if not (job.paths or job.ais_paths or job.model or job.site != SiteOptions()):
+    if not (job.paths or job.dataset or job.ais_paths or job.model or job.site != SiteOptions()):
         raise HullsongError("There is nothing to index: give a folder of recordings.")
     if job.model:
-        check_model_name(job.model)
-    audio, skipped = _find_all_audio(job.paths)
+        store.models.find(job.model)
+    listing = _read_listing(job.dataset) if job.dataset else None
+    audio, skipped = _find_all_audio([*job.paths, *(listing.by_file() if listing else ())])
     with store.sole_writer(on_progress):
         site, logs, refused = _prepare_site(store, job, on_progress)
         site_id = site.id if site else None
@@ -57,6 +61,9 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
             audio
         )
         with store.database.writing() as session:
+            if listing:
+                apply_listing(session, listing, job.reading.channel)
+                tally.warnings += listing.doubts
             drop_empty_sites(session, keep_id=site_id)
             has_model = active_model(session) is not None
         if has_model or job.model:
@@ -76,6 +83,15 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
                 ais_logs=len(logs),
                 times_read=tally.times_read[:1] + tally.times_read[1:][-1:],
             )
+
+
+def _read_listing(path: Path) -> Listing:
+    from hullsong.datasets.readers.layouts import read_listing  # Brings in pandas.
+
+    listing = read_listing(path)
+    if not any(file.is_file() for file in listing.by_file()):
+        listing.require_audio()
+    return listing
 
 
 def _find_all_audio(paths: Sequence[Path]) -> tuple[list[Path], list[Skipped]]:
@@ -102,7 +118,9 @@ def _prepare_site(
     """Store the site and its logs, and label the clips that it already has, all or nothing."""
     with store.create().reading() as session:
         sites = list(session.scalars(select(SiteRow)))
-    site = planned_site(sites, job.site, has_audio=bool(job.paths), has_ais=bool(job.ais_paths))
+    site = planned_site(
+        sites, job.site, has_audio=bool(job.paths or job.dataset), has_ais=bool(job.ais_paths)
+    )
     if site is None:
         return None, [], []
     from hullsong.index.ais_import import read_logs, store_logs  # Brings in pandas and Arrow.
@@ -125,15 +143,23 @@ def _embedder(store: Store, name: str | None, on_progress: OnProgress) -> Embedd
         model = active_model(session)
     if model and name is None:
         return Embedder(store.database, lambda: store.encoder_for(model), model.id, on_progress)
-    return Embedder(store.database, lambda: load_encoder(name or DEFAULT_MODEL), None, on_progress)
+    return Embedder(
+        store.database,
+        lambda: store.models.find(name or DEFAULT_MODEL).encoder(),
+        None,
+        on_progress,
+    )
 
 
 def _warnings(
     session: Session, site: SiteRow | None, logs: Sequence["ReadLog"], tally: Tally
 ) -> Iterator[str]:
     yield from tally.warnings
-    if untimed := sum(read.start is None for read in tally.times_read):
-        yield untimed_warning(untimed)
+    # A data set may have supplied the times that the names lacked.
+    unread = {read.path for read in tally.times_read if read.start is None}
+    untimed = session.scalars(select(RecordingRow.path).where(RecordingRow.start_s.is_(None)))
+    if count := len(unread.intersection(untimed)):
+        yield untimed_warning(count)
     check_from_s = dict(tally.earliest_s)
     if site and logs:
         yield from (warning for each in logs for warning in each.log.warnings)

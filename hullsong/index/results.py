@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-MatchedBy = Literal["ais", "sound", "conditions"]
+from hullsong.clapp.report import Evaluation
+
+MatchedBy = Literal["ais", "dataset", "sound", "conditions"]
 
 
 def to_time(epoch_s: float | None) -> datetime | None:
@@ -67,14 +69,16 @@ class IndexReport(Status):
 
 
 class VesselInRange(BaseModel):
-    mmsi: int
+    """From AIS, the MMSI, speed, range and bearing are always known. A data set may lack them."""
+
+    mmsi: int | None
     name: str | None
     type: str | None
     length_m: float | None
-    speed_kn: float
+    speed_kn: float | None
     course_deg: float | None
-    range_km: float
-    bearing_deg: float
+    range_km: float | None
+    bearing_deg: float | None
 
 
 class Clip(BaseModel):
@@ -161,3 +165,20 @@ class AisSummary(BaseModel):
     simulated: bool
     refused: list[Skipped]
     warnings: list[str]
+
+
+class ModelInfo(BaseModel):
+    name: str
+    about: str
+    in_use: bool
+
+
+class ModelList(BaseModel):
+    models: list[ModelInfo]
+
+
+class TrainReport(BaseModel):
+    model: str
+    base: str
+    steps_kept: int
+    evaluation: Evaluation

@@ -176,7 +176,9 @@ def _hit(best: Clip, run: Run, matched_by: MatchedBy) -> Hit:
     return Hit(
         **fields,
         score=None if run.score is None else round(run.score, 4),
-        matched_by=matched_by,
+        matched_by="dataset"
+        if (matched_by, best.labelled_by) == ("ais", "dataset")
+        else matched_by,
         clip_ids=[clip.id for clip in run.clips],
         best_offset_s=best.offset_s,
         best_duration_s=best.duration_s,

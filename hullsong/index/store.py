@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from hullsong.clapp.catalogue import load_encoder
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
 from hullsong.db.database import Database
+from hullsong.db.embedding_store import active_model
 from hullsong.db.tables import ModelRow
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.vectors import VectorCache
@@ -19,11 +20,18 @@ if TYPE_CHECKING:
     from hullsong.clapp.encoder import Encoder
 
 
+_LOCK_FILE = "write.lock"
+
+
 class Store:
     """Nothing is written to disk until `create`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.model_folder = folder / "models"
+        self.models = Catalogue(self.model_folder)
+        # Features and checkpoints from training. Deleting them loses only time.
+        self.cache = folder / "cache"
         self.vectors = VectorCache(folder / "vectors")
         self._database_path = folder / "archive.sqlite"
         self._database: Database | None = None
@@ -44,28 +52,43 @@ class Store:
             self._database = self._database or Database(self._database_path)
             return self._database
 
-    @contextmanager
-    def sole_writer(self, on_progress: OnProgress) -> Iterator[None]:
-        """Readers are never held up. A second writer waits its turn."""
-        lock = FileLock(self.folder / "write.lock")
+    def make_folder(self) -> None:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
-        except Timeout:
-            on_progress(Progress("Waiting for another run on this archive to finish"))
-            lock.acquire()
+            (self.folder / _LOCK_FILE).touch()
         except OSError as error:
             raise HullsongError(
                 f"Cannot write to the archive {self.folder} ({error.strerror}): choose another "
                 "folder with --archive."
             ) from error
+
+    @contextmanager
+    def sole_writer(self, on_progress: OnProgress) -> Iterator[None]:
+        """Readers are never held up. A second writer waits its turn."""
+        self.make_folder()
+        lock = FileLock(self.folder / _LOCK_FILE)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            on_progress(Progress("Waiting for another run on this archive to finish"))
+            lock.acquire()
         try:
             yield
         finally:
             lock.release()
 
+    def current_model_name(self) -> str:
+        """The archive's, or the one that it would start with."""
+        if not self.exists:
+            return DEFAULT_MODEL
+        with self.database.reading() as session:
+            return model.name if (model := active_model(session)) else DEFAULT_MODEL
+
+    def current_model(self) -> Model:
+        return self.models.find(self.current_model_name())
+
     def encoder_for(self, model: ModelRow) -> "Encoder":
-        encoder = load_encoder(model.name)
+        encoder = self.models.find(model.name).encoder()
         if encoder.fingerprint != model.fingerprint:
             raise HullsongError(
                 f"The model {model.name} is not the one that embedded this archive: embed it "

@@ -36,7 +36,12 @@ def on_the_counter(offset_s: float) -> str:
 
 
 def vessel_line(vessel: VesselInRange) -> str:
-    facts = [f"MMSI {vessel.mmsi}", vessel.type or "type unknown"]
-    facts += [f"{vessel.length_m:g} m"] if vessel.length_m else []
-    motion = f"{vessel.speed_kn:.1f} kn at {vessel.range_km:.2f} km"
-    return f"{vessel.name or 'Unnamed'} ({', '.join(facts)}): {motion}"
+    facts = [
+        vessel.mmsi and f"MMSI {vessel.mmsi}",
+        vessel.type or "type unknown",
+        vessel.length_m and f"{vessel.length_m:g} m",
+    ]
+    motion = [] if vessel.speed_kn is None else [f"{vessel.speed_kn:.1f} kn"]
+    motion += [] if vessel.range_km is None else [f"at {vessel.range_km:.2f} km"]
+    known = ", ".join(str(fact) for fact in facts if fact)
+    return f"{vessel.name or 'Unnamed'} ({known}): {' '.join(motion)}".rstrip(": ")

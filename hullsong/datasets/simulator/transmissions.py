@@ -41,7 +41,9 @@ def log_lines(harbour: Harbour) -> Iterator[str]:
 def _messages(harbour: Harbour, random: np.random.Generator) -> Iterator[Message]:
     def times_s(span_s: Span, every_s: int) -> Floats:
         first_s = round(max(span_s[0], -_OVERHANG_S)) + int(random.integers(every_s))
-        return np.arange(first_s, min(span_s[1], harbour.duration_s + _OVERHANG_S), every_s, float)
+        return np.arange(first_s, min(span_s[1], harbour.duration_s + _OVERHANG_S), every_s).astype(
+            float
+        )
 
     def fixes(places_km: Places) -> Iterator[Fields]:
         error_km = random.normal(0, _GPS_DEVIATION_KM, (len(places_km), 2)) @ [1, 1j]

@@ -77,6 +77,7 @@ def upgrade() -> None:
         sa.Column("shift_s", sa.Double(), nullable=False),
         sa.Column("start_s", sa.Double(), nullable=True),
         sa.Column("utc_offset_s", sa.Double(), nullable=False),
+        sa.Column("dataset", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["site_id"], ["sites.id"], name=op.f("fk_recordings_site_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_recordings")),
         sa.UniqueConstraint("sha256", "channel", name=op.f("uq_recordings_sha256")),
@@ -121,9 +122,9 @@ def upgrade() -> None:
         "contacts",
         sa.Column("clip_id", sa.Integer(), nullable=False),
         sa.Column("mmsi", sa.Integer(), nullable=False),
-        sa.Column("range_km", sa.Double(), nullable=False),
-        sa.Column("bearing_deg", sa.Double(), nullable=False),
-        sa.Column("speed_kn", sa.Double(), nullable=False),
+        sa.Column("range_km", sa.Double(), nullable=True),
+        sa.Column("bearing_deg", sa.Double(), nullable=True),
+        sa.Column("speed_kn", sa.Double(), nullable=True),
         sa.Column("course_deg", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(
             ["clip_id"], ["clips.id"], name=op.f("fk_contacts_clip_id"), ondelete="CASCADE"

@@ -1,0 +1,47 @@
+"""Where a training run has got to, so that it can go on after a stop."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+
+@dataclass
+class Best:
+    score: float = -1.0
+    step: int = 0
+    factors: dict[str, Tensor] = field(default_factory=dict)
+
+
+def save_checkpoint(path: Path, step: int, best: Best, optimiser: torch.optim.Optimizer) -> None:
+    tensors = {"progress": torch.tensor([step, best.step, best.score], dtype=torch.float64)}
+    tensors |= {f"best/{name}": factor for name, factor in best.factors.items()}
+    for number, parameter in enumerate(optimiser.param_groups[0]["params"]):
+        tensors[f"value/{number}"] = parameter.detach()
+        tensors |= {f"{number}/{name}": value for name, value in optimiser.state[parameter].items()}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_file(tensors, draft := path.with_suffix(".tmp"))
+    draft.replace(path)
+
+
+def load_checkpoint(path: Path, optimiser: torch.optim.Optimizer) -> tuple[int, Best]:
+    """Restore the parameters and the optimiser. Without a sound checkpoint, start at step 0."""
+    try:
+        tensors = load_file(path)
+    except (OSError, SafetensorError):
+        return 0, Best()
+
+    def under(prefix: object) -> dict[str, Tensor]:
+        parts = ((name.partition("/"), tensor) for name, tensor in tensors.items())
+        return {rest: tensor.clone() for (head, _, rest), tensor in parts if head == str(prefix)}
+
+    parameters, values = optimiser.param_groups[0]["params"], under("value")
+    for number, parameter in enumerate(parameters):
+        parameter.data.copy_(values[str(number)])
+    state = {number: moments for number in range(len(parameters)) if (moments := under(number))}
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    step, best_step, score = tensors["progress"].tolist()
+    return int(step), Best(score, int(best_step), under("best"))

@@ -1,0 +1,114 @@
+"""Run the frozen early steps of each tower once, and keep what comes out."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from hullsong.audio.sound import Sound
+from hullsong.clapp.backbone import Backbone, run_steps
+from hullsong.clapp.catalogue import Model
+from hullsong.clapp.encoder import Vectors, mean_direction
+from hullsong.clapp.wording import wordings
+from hullsong.datasets.augmentation import augment
+from hullsong.datasets.examples import Example
+from hullsong.progress import OnProgress, Progress
+
+_KEPT_TEXTS = 20_000
+
+
+class ClipCache:
+    """What a function makes of clips, in files. A run that was stopped need not repeat them.
+
+    View 0 is the clip itself, and each other view is an augmentation that the number seeds.
+    """
+
+    def __init__(self, folder: Path, identity: str, compute: Callable[[Sound], Tensor]) -> None:
+        self._folder = folder / hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self._compute = compute
+
+    def path_of(self, example: Example, view: int) -> Path:
+        return self._folder / f"{_digest(example, view).hex()[:24]}.npy"
+
+    def get(self, example: Example, view: int = 0) -> Tensor:
+        path = self.path_of(example, view)
+        if not path.exists():
+            sound = example.load()
+            if view:
+                sound = augment(sound, np.random.default_rng(list(_digest(example, view))))
+            with torch.no_grad():
+                values = self._compute(sound).half().cpu().numpy()
+            self._folder.mkdir(parents=True, exist_ok=True)
+            np.save(draft := path.with_name(f"{uuid4().hex}.tmp.npy"), values)
+            draft.replace(path)
+        return torch.from_numpy(np.load(path)).float()
+
+
+def _digest(example: Example, view: int) -> bytes:
+    return hashlib.sha256(f"{example.key}|{view}".encode()).digest()
+
+
+class SplitTowers:
+    """A backbone cut before its last blocks. Only the steps after the cut may be adapted."""
+
+    def __init__(
+        self, backbone: Backbone, audio_blocks: int, text_blocks: int, cache: Path
+    ) -> None:
+        self.backbone = backbone
+        audio_cut = max(1, len(backbone.audio_steps) - 1 - audio_blocks)
+        text_cut = max(1, len(backbone.text_steps) - 1 - text_blocks)
+        self.audio_head, self.text_head = (
+            backbone.audio_steps[audio_cut:],
+            backbone.text_steps[text_cut:],
+        )
+        self._text_trunk = backbone.text_steps[:text_cut]
+        self._texts: dict[str, Tensor] = {}
+
+        def audio_trunk(sound: Sound) -> Tensor:
+            return run_steps(
+                backbone.audio_steps[:audio_cut], backbone.front_end(sound).to(backbone.device)
+            )
+
+        self.clips = ClipCache(cache, f"{backbone.identity}|{audio_cut}", audio_trunk)
+
+    @classmethod
+    def for_inference(cls, model: Model, cache: Path) -> "SplitTowers":
+        return cls(model.load(), 0, 0, cache)
+
+    def prepare(self, views: Sequence[tuple[Example, int]], on_progress: OnProgress) -> None:
+        missing = [view for view in views if not self.clips.path_of(*view).exists()]
+        for number, view in enumerate(missing):
+            on_progress(Progress("Listening", number, len(missing)))
+            self.clips.get(*view)
+
+    @torch.no_grad()
+    def embed_clips(self, examples: Sequence[Example]) -> Vectors:
+        """As Encoder would, but from the cache."""
+        return np.stack([mean_direction(self.encode_states(self.clips.get(e))) for e in examples])
+
+    @torch.no_grad()
+    def embed_questions(self, questions: Sequence[Sequence[str]]) -> Vectors:
+        texts = ([text for phrase in phrases for text in wordings(phrase)] for phrases in questions)
+        return np.stack([mean_direction(self.encode_text(each)) for each in texts])
+
+    def encode_states(self, states: Tensor) -> Tensor:
+        """From what `clips` holds to (windows, dimensions)."""
+        return run_steps(self.audio_head, states.to(self.backbone.device))
+
+    def encode_text(self, texts: Sequence[str]) -> Tensor:
+        if len(self._texts) > _KEPT_TEXTS:
+            self._texts.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in self._texts]:
+            with torch.no_grad():
+                states = run_steps(
+                    self._text_trunk, self.backbone.tokenize(new).to(self.backbone.device)
+                )
+            for text, state in zip(new, states.float().cpu(), strict=True):
+                self._texts[text] = state[state.any(dim=-1)] if state.ndim == 2 else state.clone()
+        padded = pad_sequence([self._texts[text] for text in texts], batch_first=True)
+        return run_steps(self.text_head, padded.to(self.backbone.device))

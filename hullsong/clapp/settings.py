@@ -1,0 +1,37 @@
+"""How an adapter is trained."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hullsong.checked import Checked
+
+LOSSES = ("id", "sdm", "sdmrps")
+
+
+class Tuning(Checked):
+    """The defaults suit a few hours of audio on a laptop.
+
+    LoRA goes on each tower's projection and its last `audio_blocks` or `text_blocks` blocks.
+    """
+
+    losses: Annotated[list[Literal["id", "sdm", "sdmrps"]], Field(min_length=1)] = [
+        "id",
+        "sdm",
+        "sdmrps",
+    ]
+    caption_fields: list[Literal["type", "location", "speed", "time"]] = [
+        "type",
+        "location",
+        "speed",
+    ]
+    steps: int = Field(default=400, ge=1)
+    batch_size: int = Field(default=48, ge=2, le=4096)
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)
+    rank: int = Field(default=16, ge=1, le=256)
+    audio_blocks: int = Field(default=0, ge=0)
+    text_blocks: int = Field(default=1, ge=0)
+    # Of each clip: itself, and so many less one augmented copies.
+    views: int = Field(default=4, ge=1, le=100)
+    anchor_weight: float = Field(default=2.0, ge=0, le=1000)
+    seed: int = Field(default=0, ge=0)

@@ -1,0 +1,180 @@
+"""Tuning and testing on one split: a model against its baselines, and the paper's protocols."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from hullsong.clapp.adapter import merged
+from hullsong.clapp.catalogue import Model
+from hullsong.clapp.evaluation import Exam
+from hullsong.clapp.frozen import SplitTowers
+from hullsong.clapp.metrics import Scores
+from hullsong.clapp.report import Table
+from hullsong.clapp.settings import LOSSES, Tuning
+from hullsong.clapp.training import Tuned, tune
+from hullsong.datasets.examples import Dataset, Example
+from hullsong.datasets.simulator.scenes.mixing import scene_examples
+from hullsong.datasets.sound_names import paper_class_of
+from hullsong.datasets.splits import Split, sources_of
+from hullsong.errors import HullsongError
+from hullsong.progress import OnProgress
+
+_FEW_SHOT_SHARE = 0.01
+_REHEARSED_SCENES = 4
+_OPTIONAL_FIELDS = ("location", "speed", "time")
+
+
+class Study:
+    """`work` holds cached features and checkpoints. Tuning starts from `base`."""
+
+    def __init__(
+        self, base: Model, split: Split, settings: Tuning, work: Path, on_progress: OnProgress
+    ) -> None:
+        self._base, self._split, self._settings = base, split, settings
+        self._work, self._on_progress = work, on_progress
+        self._exam = self._new_exam(split.train, split.test)
+
+    @cached_property
+    def towers(self) -> SplitTowers:
+        settings = self._settings
+        return SplitTowers(
+            self._base.load(), settings.audio_blocks, settings.text_blocks, self._work / "features"
+        )
+
+    def tune(
+        self, train: Sequence[Example], validation: Sequence[Example], settings: Tuning
+    ) -> Tuned:
+        # A model that knows whales should still know them after learning a port's tugs.
+        scenes = (
+            scene_examples(_REHEARSED_SCENES)
+            if self._base.folder and self._base.backbone != "tiny"
+            else []
+        )
+        rehearsal = [scene for scene in scenes if not scene.has_vessel]
+        return tune(
+            self.towers,
+            train,
+            validation,
+            settings,
+            self._work / "checkpoints",
+            rehearsal,
+            self._on_progress,
+        )
+
+    def compare(self, title: str, models: Sequence[Model], tuned: dict[str, Tuned]) -> Table:
+        scores = {name: self._tuned_scores(self._exam, each) for name, each in tuned.items()}
+        scores |= {
+            model.name: self._exam.model_scores(model) for model in models if model != model.untuned
+        }
+        return self._exam.table(title, scores | self._baselines)
+
+    def ablations(self) -> list[Table]:
+        """The paper's Tables 3 and 4: every choice of caption fields, and of losses."""
+        fields = {
+            " + ".join(["type", *c]): {"caption_fields": ["type", *c]}
+            for c in _subsets(_OPTIONAL_FIELDS)
+        }
+        losses = {
+            " + ".join(choice): {"losses": list(choice)} for choice in _subsets(LOSSES) if choice
+        }
+        done: dict[str, Tuned] = {}
+
+        def tuned_with(change: dict[str, list[str]]) -> Tuned:
+            settings = self._settings.model_copy(update=change)
+            if (key := settings.model_dump_json()) not in done:
+                done[key] = self.tune(self._split.train, self._split.validation, settings)
+            return done[key]
+
+        return [
+            self.compare(
+                title, [self._base], {name: tuned_with(change) for name, change in changes.items()}
+            )
+            for title, changes in (
+                ("Ablation of caption fields", fields),
+                ("Ablation of losses", losses),
+            )
+        ]
+
+    def one_percent(self) -> Table:
+        """Tune on 1% of each class's training clips, at least one, and with no validation."""
+        random, train = np.random.default_rng(self._settings.seed), self._split.train
+        few: dict[str, Example] = {}
+        for label in sorted({label for example in train for label in example.labels}):
+            members = [example for example in train if label in example.labels]
+            count = max(1, round(_FEW_SHOT_SHARE * len(members)))
+            few |= {
+                members[at].key: members[at]
+                for at in random.choice(len(members), count, replace=False)
+            }
+        title = f"Tuned on 1% of the training clips ({len(few):,})"
+        return self._protocol(title, list(few.values()), [], self._split.test)
+
+    def cross_domain(self, other: Dataset) -> Table:
+        """Tune here and test there, in the five vessel classes, on those that both sets have."""
+        train, validation = (
+            _in_paper_classes(self._split.train),
+            _in_paper_classes(self._split.validation),
+        )
+        known = {label for example in train for label in example.labels}
+        card = self._base.card
+        seen = sources_of([*train, *validation]) | set(card.learned_from if card else ())
+        test = [
+            e
+            for e in _in_paper_classes(other.examples)
+            if e.is_sure and e.labels <= known and sources_of([e]).isdisjoint(seen)
+        ]
+        if len({label for example in test for label in example.labels}) < 2:
+            raise HullsongError(
+                f"{other.name} shares fewer than two classes with the training data, among "
+                "unseen vessels: choose another set."
+            )
+        origin = "simulated" if any(example.simulated for example in test) else "real"
+        return self._protocol(
+            f"Cross-domain: tested on {other.name} ({origin})", train, validation, test
+        )
+
+    def _protocol(
+        self,
+        title: str,
+        train: Sequence[Example],
+        validation: Sequence[Example],
+        test: Sequence[Example],
+    ) -> Table:
+        exam = self._new_exam(train, test)
+        scores = {
+            f"{self._base.name}, tuned": self._tuned_scores(
+                exam, self.tune(train, validation, self._settings)
+            )
+        }
+        if self._base != self._base.untuned:
+            scores[self._base.name] = exam.model_scores(self._base)
+        return exam.table(title, scores | exam.baseline_scores(self._base.untuned))
+
+    def _tuned_scores(self, exam: Exam, tuned: Tuned) -> Scores:
+        with merged(self.towers.backbone, tuned.factors):
+            return exam.scores(self.towers)
+
+    @cached_property
+    def _baselines(self) -> dict[str, Scores]:
+        return self._exam.baseline_scores(self._base.untuned)
+
+    def _new_exam(self, train: Sequence[Example], test: Sequence[Example]) -> Exam:
+        return Exam(train, test, self._work / "features", self._on_progress)
+
+
+def _subsets(items: Sequence[str]) -> list[tuple[str, ...]]:
+    return [choice for size in range(len(items) + 1) for choice in combinations(items, size)]
+
+
+def _in_paper_classes(examples: Sequence[Example]) -> list[Example]:
+    return [
+        replace(
+            e,
+            subjects=tuple(replace(s, label=paper_class_of(s.name) or s.label) for s in e.subjects),
+        )
+        for e in examples
+    ]

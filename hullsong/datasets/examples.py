@@ -1,0 +1,95 @@
+"""A labelled clip, and a set of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hullsong.audio.clips import Clip, read_clips
+from hullsong.audio.sound import Sound
+from hullsong.datasets.sound_names import VESSEL, lineage, name_for
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One thing heard in a clip.
+
+    `label` is its class in its data set. `name` is what captions call it, and may be finer.
+    `vessel` identifies the hull, by MMSI or by name.
+    """
+
+    label: str
+    name: str
+    vessel: str | None = None
+    speed_kn: float | None = None
+    range_km: float | None = None
+    bearing_deg: float | None = None
+
+    @classmethod
+    def called(cls, label: str, **known: Any) -> "Subject":
+        """From a data set's own word for it: "Passengership" and "ferry" are one class."""
+        name = name_for(label) or " ".join(label.lower().split())
+        return cls(name, name, **known)
+
+
+@dataclass(frozen=True)
+class Example:
+    """`key` changes whenever the audio does. `given_split` is the publisher's, if any."""
+
+    key: str
+    load: Callable[[], Sound] = field(compare=False, repr=False)
+    subjects: tuple[Subject, ...]
+    recording: str
+    site: str | None = None
+    start: datetime | None = None
+    simulated: bool = False
+    given_split: str | None = None
+    # A scene is random already, and gains nothing from augmentation.
+    is_scene: bool = False
+    # A label that was guessed may be learned from, but never tested on.
+    is_sure: bool = True
+
+    @property
+    def labels(self) -> set[str]:
+        return {subject.label for subject in self.subjects}
+
+    @property
+    def vessels(self) -> set[str]:
+        return {subject.vessel for subject in self.subjects if subject.vessel}
+
+    @property
+    def has_vessel(self) -> bool:
+        return any(VESSEL in lineage(subject.name) for subject in self.subjects)
+
+    def each_subject(self) -> list["Example"]:
+        return [replace(self, subjects=(subject,)) for subject in self.subjects]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`doubts` says what a careful user should know before trusting the labels."""
+
+    name: str
+    examples: list[Example]
+    doubts: list[str] = field(default_factory=list)
+
+
+def recording_name(path: Path) -> str:
+    """The same wherever the file is moved, and whichever data set lists it."""
+    return f"{path.name} ({path.stat().st_size} bytes)"
+
+
+def clip_source(path: Path, clip: Clip, channel: int = 1) -> tuple[str, Callable[[], Sound]]:
+    """The key and the loader for a stretch of a file."""
+    status = path.stat()
+    key = (
+        f"{path}|{status.st_size}|{status.st_mtime_ns}|{channel}|{clip.offset_s}|{clip.duration_s}"
+    )
+    return key, partial(_read_one, path, clip, channel)
+
+
+def _read_one(path: Path, clip: Clip, channel: int) -> Sound:
+    (sound,) = read_clips(path, [clip], channel)
+    return sound

@@ -1,0 +1,21 @@
+"""A folder for each class."""
+
+from pathlib import Path
+
+from hullsong.audio.discovery import find_audio
+from hullsong.datasets.examples import Subject
+from hullsong.datasets.readers.listing import Entry, Listing
+
+_SPLITS = ("train", "val", "validation", "test")
+
+
+def read_class_folders(folder: Path) -> Listing:
+    """The classes may stand under `train` and `test`."""
+    entries = []
+    for path in find_audio(folder):
+        folders = list(path.relative_to(folder).parent.parts)
+        split = folders.pop(0).lower() if folders and folders[0].lower() in _SPLITS else None
+        if folders:
+            entries.append(Entry(path, Subject.called(folders[0]), given_split=split))
+    doubt = "Folders do not say which vessel is which, so one may be on both sides of any split."
+    return Listing(folder.name, entries, [doubt])

@@ -1,0 +1,1 @@
+"""Single clips of known sounds in varied seas, synthesised from their published descriptions."""

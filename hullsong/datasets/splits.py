@@ -1,0 +1,133 @@
+"""Training, validation and test sets that share no vessel."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from hullsong.datasets.examples import Example
+from hullsong.errors import HullsongError
+
+SplitBy = Literal["vessel", "recording", "site", "season", "given", "clip"]
+_TEST_SHARE, _VALIDATION_SHARE = 0.25, 0.15
+_SEASONS = ("December to February", "March to May", "June to August", "September to November")
+
+
+@dataclass(frozen=True)
+class Split:
+    """`leaks` counts the vessels and recordings that are on both sides."""
+
+    by: SplitBy
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
+    leaks: int
+
+
+def groups_of(example: Example) -> set[str]:
+    """Its vessels. Failing those: for background its day, and else its recording."""
+    if example.vessels:
+        return {f"vessel {vessel}" for vessel in example.vessels}
+    if example.start and not example.has_vessel:
+        return {f"day {example.site} {example.start:%Y-%m-%d}"}
+    return {f"recording {example.recording}"}
+
+
+def sources_of(examples: Iterable[Example]) -> set[str]:
+    """What must not be both learned from and tested on: vessels, else recordings."""
+    return {
+        source
+        for example in examples
+        for source in (
+            groups_of(example) if example.vessels else [f"recording {example.recording}"]
+        )
+    }
+
+
+def split_examples(
+    examples: Sequence[Example],
+    by: SplitBy,
+    seed: int,
+    allow_leaks: bool = False,
+    seen: Collection[str] = (),
+) -> Split:
+    """`seen` holds the sources that a model to be tested has already learned from."""
+    if len(labels := {label for example in examples for label in example.labels}) < 2:
+        raise HullsongError(
+            f"There is only one class ({', '.join(labels) or 'none'}), and so nothing to tell "
+            "apart: add clips of another."
+        )
+
+    def is_testable(example: Example) -> bool:
+        return example.is_sure and (allow_leaks or sources_of([example]).isdisjoint(seen))
+
+    if by == "given":
+        test = [e for e in examples if e.given_split == "test" and is_testable(e)]
+        rest = [e for e in examples if e.given_split != "test"]
+    else:
+        rest, test = _hold_out(
+            examples,
+            _GROUPINGS[by],
+            _TEST_SHARE,
+            seed,
+            is_testable,
+            by_class=by not in ("site", "season"),
+        )
+    if by in ("site", "season") and not allow_leaks:
+        tested = sources_of(test)
+        rest = [example for example in rest if sources_of([example]).isdisjoint(tested)]
+    leaks = len(sources_of(test) & (sources_of(rest) | set(seen)))
+    if leaks and not allow_leaks:
+        raise HullsongError(
+            f"Splitting by {by} puts {leaks:,} vessels or recordings on both sides, which flatters "
+            "every figure: split by vessel, or add --allow-leaks."
+        )
+    train, validation = _hold_out(
+        rest, groups_of, _VALIDATION_SHARE, seed + 1, lambda _: True, by_class=True
+    )
+    for side, name in ((train, "learn from"), (test, "test on")):
+        if len({label for example in side for label in example.labels}) < 2:
+            unit = {"given": "row", "clip": "clip"}.get(by, by)
+            raise HullsongError(
+                f"There are too few {unit}s to split: two classes or more must be left to {name}"
+                f"{', among those that the model has not seen' * bool(seen)}, so add data or "
+                "choose another --split."
+            )
+    return Split(by, train, validation, test, leaks)
+
+
+def _hold_out(
+    examples: Sequence[Example],
+    grouping: Callable[[Example], set[str]],
+    share: float,
+    seed: int,
+    may_hold: Callable[[Example], bool],
+    by_class: bool,
+) -> tuple[list[Example], list[Example]]:
+    """A share of each class's groups. A clip with groups on both sides goes to neither."""
+    strata: dict[str, set[str]] = defaultdict(set)
+    candidates: set[str] = set()
+    for example in examples:
+        for alone in example.each_subject():
+            strata[alone.subjects[0].label if by_class else ""] |= grouping(alone)
+            candidates |= grouping(alone) if may_hold(alone) else set()
+    held: set[str] = set()
+    for _, groups in sorted(strata.items(), key=lambda item: (len(item[1]), item[0])):
+        wanted = min(max(1, round(share * len(groups))), len(groups) - 1) - len(groups & held)
+        free = sorted(
+            groups & candidates - held,
+            key=lambda g: hashlib.sha256(f"{seed} {g}".encode()).digest(),
+        )
+        held.update(free[: max(0, wanted)])
+    kept = [example for example in examples if grouping(example).isdisjoint(held)]
+    return kept, [e for e in examples if grouping(e) and grouping(e) <= held and may_hold(e)]
+
+
+_GROUPINGS: dict[str, Callable[[Example], set[str]]] = {
+    "vessel": groups_of,
+    "recording": lambda example: {example.recording},
+    "site": lambda example: {example.site} if example.site else set(),
+    "season": lambda example: {_SEASONS[example.start.month % 12 // 3]} if example.start else set(),
+    "clip": lambda example: {example.key},
+}

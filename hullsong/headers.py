@@ -1,0 +1,40 @@
+"""Find a table's header, below any title, and its columns by their usual names."""
+
+import csv
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO
+
+_WITHIN_LINES = 30
+_LONGEST_LINE = 1 << 16
+
+
+def plain(name: str) -> str:
+    """In lower case, without punctuation or a unit in brackets."""
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
+
+
+def match_columns(header: Sequence[str], usual_names: Mapping[str, str]) -> dict[str, int]:
+    """Each field's position. Its usual names are plain, separated by spaces, and best first."""
+    present = [plain(name) for name in header]
+    found = {}
+    for field, names in usual_names.items():
+        if name := next((name for name in names.split() if name in present), None):
+            found[field] = present.index(name)
+    return found
+
+
+def find_header(
+    text: IO[str], count_fields: Callable[[list[str]], int], enough: int
+) -> tuple[list[str], str]:
+    """The header and delimiter that name the most fields. Reads no further once `enough` are."""
+    best: tuple[int, list[str], str] = (0, [], ",")
+    for _ in range(_WITHIN_LINES):
+        line = text.readline(_LONGEST_LINE).strip("\r\n")
+        for delimiter in ",;\t|":
+            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if (count := count_fields(header)) > best[0]:
+                best = count, header, delimiter
+        if best[0] >= enough:
+            break
+    return best[1], best[2]

@@ -1,0 +1,147 @@
+"""Train and evaluate models for an archive."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hullsong.clapp.adapter import read_factors, save_adapter, stacked
+from hullsong.clapp.card import Card
+from hullsong.clapp.catalogue import Model
+from hullsong.clapp.report import Evaluation, Table, write_report
+from hullsong.clapp.settings import Tuning
+from hullsong.clapp.study import Study
+from hullsong.datasets.examples import Dataset
+from hullsong.datasets.readers.layouts import read_listing
+from hullsong.datasets.splits import Split, SplitBy, groups_of, sources_of, split_examples
+from hullsong.errors import HullsongError
+from hullsong.index.examples import archive_dataset
+from hullsong.index.results import TrainReport
+from hullsong.index.store import Store
+from hullsong.progress import OnProgress
+
+# With fewer, an interval says little.
+_FEW_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class Data:
+    """`dataset` of None means the archive's own labelled clips."""
+
+    dataset: Path | None
+    split: SplitBy
+    allow_leaks: bool
+
+
+@dataclass(frozen=True)
+class Protocols:
+    ablations: bool
+    one_percent: bool
+    cross_domain: Path | None
+
+
+def train_adapter(
+    store: Store,
+    data: Data,
+    name: str | None,
+    base_name: str | None,
+    backbone: str | None,
+    settings: Tuning,
+    on_progress: OnProgress,
+) -> TrainReport:
+    """Saves a new model and leaves the archive on its current one."""
+    name, current = store.models.new_name(name), store.current_model()
+    base = store.models.find(base_name or backbone or current.name)
+    if backbone and base.backbone != backbone:
+        raise HullsongError(
+            f"{base.name} is for the backbone {base.backbone}, not {backbone}: give only one."
+        )
+    # A data set may be tuned on where there is no archive yet, and so no old model to beat.
+    rivals = list(dict.fromkeys([current, base] if store.exists else [base]))
+    dataset, split = _load(store, data, settings.seed, rivals)
+    store.make_folder()
+    study = Study(base, split, settings, store.cache, on_progress)
+    tuned = study.tune(split.train, split.validation, settings)
+    learned = [*split.train, *split.validation]
+    earlier = base.card
+    card = Card(
+        backbone=base.backbone,
+        backbone_identity=earlier.backbone_identity if earlier else study.towers.backbone.identity,
+        base=base.name,
+        created=datetime.now(UTC),
+        data=dataset.name,
+        simulated=any(example.simulated for example in learned),
+        clips=len(split.train),
+        settings=settings.model_dump() | {"split": split.by},
+        steps_kept=tuned.steps_kept,
+        learned_from=sorted(sources_of(learned).union(earlier.learned_from if earlier else ())),
+    )
+    factors = stacked(read_factors(base.folder), tuned.factors) if base.folder else tuned.factors
+    save_adapter(folder := store.model_folder / name, card, factors)
+    table = study.compare("Old against new", rivals, {name: tuned})
+    evaluation = write_report(_evaluation(dataset, split, [table]), folder)
+    return TrainReport(
+        model=name, base=base.name, steps_kept=tuned.steps_kept, evaluation=evaluation
+    )
+
+
+def evaluate_model(
+    store: Store,
+    data: Data,
+    name: str | None,
+    protocols: Protocols,
+    settings: Tuning,
+    out: Path | None,
+    on_progress: OnProgress,
+) -> Evaluation:
+    model = store.models.find(name) if name else store.current_model()
+    other = read_listing(protocols.cross_domain).to_dataset() if protocols.cross_domain else None
+    dataset, split = _load(store, data, settings.seed, [model])
+    store.make_folder()
+    study = Study(model, split, settings, store.cache, on_progress)
+    tables = [study.compare("Retrieval and zero-shot classification, by sound alone", [model], {})]
+    if other:
+        tables.append(study.cross_domain(other))
+        dataset.doubts.extend(f"{other.name}: {doubt}" for doubt in other.doubts)
+    if protocols.one_percent:
+        tables.append(study.one_percent())
+    if protocols.ablations:
+        tables += study.ablations()
+    out = out or store.folder / "reports" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+    return write_report(_evaluation(dataset, split, tables), out)
+
+
+def _load(store: Store, data: Data, seed: int, models: list[Model]) -> tuple[Dataset, Split]:
+    """Split so that none of the models has learned from the test side."""
+    if data.dataset:
+        dataset = read_listing(data.dataset).to_dataset()
+    else:
+        with store.database.reading() as session:
+            dataset = archive_dataset(session, store.folder.name)
+    seen = {source for model in models if (card := model.card) for source in card.learned_from}
+    return dataset, split_examples(dataset.examples, data.split, seed, data.allow_leaks, seen)
+
+
+def _evaluation(dataset: Dataset, split: Split, tables: list[Table]) -> Evaluation:
+    return Evaluation(
+        data=dataset.name,
+        simulated=any(example.simulated for example in dataset.examples),
+        split=split.by,
+        leaks=split.leaks,
+        tables=tables,
+        warnings=[*dataset.doubts, *_cautions(dataset, split)],
+    )
+
+
+def _cautions(dataset: Dataset, split: Split) -> Iterator[str]:
+    if len({example.simulated for example in dataset.examples}) > 1:
+        yield "Real and simulated clips are mixed, so the figures say nothing sure about the sea."
+    if (
+        groups := len({group for example in split.test for group in groups_of(example)})
+    ) < _FEW_GROUPS:
+        yield f"Only {groups} vessels, days or recordings were tested on, so the figures are rough."
+    tested = {label for example in split.test for label in example.labels}
+    if untested := sorted(
+        {label for example in dataset.examples for label in example.labels} - tested
+    ):
+        yield f"There was too little to test these classes: {', '.join(untested)}."
