@@ -1,10 +1,10 @@
 """What a tuned model says about itself."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from hullsong.errors import HullsongError
 
@@ -19,14 +19,13 @@ class Card(BaseModel):
     backbone: str
     backbone_identity: str
     base: str
-    created: datetime
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     data: str
     simulated: bool
     clips: int
     settings: dict[str, Any]
     steps_kept: int
     learned_from: list[str]
-    notes: list[str] = []
 
 
 def read_card(folder: Path) -> Card:

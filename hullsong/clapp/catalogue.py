@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Archives record a starter by its numbered name, so one that was released is never replaced.
 STARTER = "starter-1"
-DEFAULT_MODEL = "clap"
+DEFAULT_MODEL = STARTER
 BACKBONES = {
     "clap": "LAION CLAP, untuned",
     "clap-mosaic": "LAION CLAP behind the mosaic front end, untuned",

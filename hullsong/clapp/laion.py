@@ -103,8 +103,12 @@ def _text_steps(tower: Any) -> list[Step]:
     def step(layer: Any) -> Step:
         def run(tokens: Tensor) -> Tensor:
             is_word = tokens.any(dim=-1)
-            tokens = layer(tokens, attention_mask=is_word[:, None, None]) * is_word[..., None]
-            return roberta.pooler(tokens) if layer is roberta.encoder.layer[-1] else tokens
+            mask = is_word[:, None, None]
+            if layer is not roberta.encoder.layer[-1]:
+                return layer(tokens, attention_mask=mask) * is_word[..., None]
+            # Only the first token is read from the last layer, which spares most of its work.
+            attended, _ = layer.attention(tokens, attention_mask=mask)
+            return roberta.pooler(layer.feed_forward_chunk(attended[:, :1]))
 
         return Step(run, layer)
 

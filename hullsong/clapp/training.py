@@ -36,6 +36,7 @@ _ANCHORS_A_STEP = 8
 class Tuned:
     factors: Factors
     steps_kept: int
+    clips: int
 
 
 def tune(
@@ -75,7 +76,7 @@ def tune(
                 objective, lora_parameters(layers), validation, checkpoint, on_progress
             )
     checkpoint.unlink(missing_ok=True)
-    return Tuned(best.factors, best.step)
+    return Tuned(best.factors, best.step, len(train))
 
 
 def _optimise(

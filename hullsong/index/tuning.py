@@ -58,7 +58,10 @@ def train_adapter(
         )
     # A data set may be tuned on where there is no archive yet, and so no old model to beat.
     rivals = list(dict.fromkeys([current, base] if store.exists else [base]))
-    dataset, split = _load(store, data, settings.seed, rivals)
+    dataset = _load(store, data)
+    if not (base_name or backbone) and _has_learned(base, dataset):
+        rivals = [base := _without_adapter(base, dataset)]
+    split = _split(dataset, data, settings.seed, rivals)
     store.make_folder()
     study = Study(base, split, settings, store.cache, on_progress)
     tuned = study.tune(split.train, split.validation, settings)
@@ -68,10 +71,9 @@ def train_adapter(
         backbone=base.backbone,
         backbone_identity=earlier.backbone_identity if earlier else study.towers.backbone.identity,
         base=base.name,
-        created=datetime.now(UTC),
         data=dataset.name,
         simulated=any(example.simulated for example in learned),
-        clips=len(split.train),
+        clips=tuned.clips,
         settings=settings.model_dump() | {"split": split.by},
         steps_kept=tuned.steps_kept,
         learned_from=sorted(sources_of(learned).union(earlier.learned_from if earlier else ())),
@@ -96,10 +98,20 @@ def evaluate_model(
 ) -> Evaluation:
     model = store.models.find(name) if name else store.current_model()
     other = read_listing(protocols.cross_domain).to_dataset() if protocols.cross_domain else None
-    dataset, split = _load(store, data, settings.seed, [model])
+    dataset = _load(store, data)
+    if is_tuned_afresh := not (name or data.allow_leaks) and _has_learned(model, dataset):
+        model = _without_adapter(model, dataset)
+    split = _split(dataset, data, settings.seed, [model])
     store.make_folder()
     study = Study(model, split, settings, store.cache, on_progress)
-    tables = [study.compare("Retrieval and zero-shot classification, by sound alone", [model], {})]
+    tuned = (
+        {"tuned here": study.tune(split.train, split.validation, settings)}
+        if is_tuned_afresh
+        else {}
+    )
+    tables = [
+        study.compare("Retrieval and zero-shot classification, by sound alone", [model], tuned)
+    ]
     if other:
         tables.append(study.cross_domain(other))
         dataset.doubts.extend(f"{other.name}: {doubt}" for doubt in other.doubts)
@@ -111,15 +123,31 @@ def evaluate_model(
     return write_report(_evaluation(dataset, split, tables), out)
 
 
-def _load(store: Store, data: Data, seed: int, models: list[Model]) -> tuple[Dataset, Split]:
-    """Split so that none of the models has learned from the test side."""
+def _load(store: Store, data: Data) -> Dataset:
     if data.dataset:
-        dataset = read_listing(data.dataset).to_dataset()
-    else:
-        with store.database.reading() as session:
-            dataset = archive_dataset(session, store.folder.name)
+        return read_listing(data.dataset).to_dataset()
+    with store.database.reading() as session:
+        return archive_dataset(session, store.folder.name)
+
+
+def _split(dataset: Dataset, data: Data, seed: int, models: list[Model]) -> Split:
+    """So that none of the models has learned from the test side."""
     seen = {source for model in models if (card := model.card) for source in card.learned_from}
-    return dataset, split_examples(dataset.examples, data.split, seed, data.allow_leaks, seen)
+    return split_examples(dataset.examples, data.split, seed, data.allow_leaks, seen)
+
+
+def _has_learned(model: Model, dataset: Dataset) -> bool:
+    """Whether so little is new to the model that it cannot be tested here."""
+    sources, card = sources_of(dataset.examples), model.card
+    return card is not None and len(sources.intersection(card.learned_from)) > 0.9 * len(sources)
+
+
+def _without_adapter(model: Model, dataset: Dataset) -> Model:
+    dataset.doubts.append(
+        f"{model.name} has learned from these recordings and cannot be tested on them, so its "
+        f"backbone, {model.backbone}, was tuned afresh."
+    )
+    return Model(model.backbone, model.backbone)
 
 
 def _evaluation(dataset: Dataset, split: Split, tables: list[Table]) -> Evaluation:

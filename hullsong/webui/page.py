@@ -20,7 +20,7 @@ THEME = gr.themes.Base(
     neutral_hue="slate",
     font=["system-ui", "sans-serif"],
     font_mono=["ui-monospace", "monospace"],
-)
+).set(body_text_color_subdued="*neutral_600", body_text_color_subdued_dark="*neutral_400")
 _HITS = 12
 _SOUND_EXAMPLES = ["humpback song", "outboard motor, not rain", "snapping shrimp", "sonar pings"]
 _AIS_EXAMPLES = [
