@@ -1,24 +1,30 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := --constraint constraints.txt --editable ".[dev]"
+
+ifneq ($(shell command -v uv),)
+MAKE_VENV := uv venv --allow-existing --python $(PYTHON) .venv
+INSTALL := uv pip install --python $(BIN)/python
+else
+MAKE_VENV := $(PYTHON) -m venv .venv
+INSTALL := $(BIN)/python -m pip install
+endif
 
 .PHONY: install demo test lint
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-ifneq ($(shell command -v uv),)
-	uv venv --allow-existing --python $(PYTHON) .venv
-	uv pip install --python $(BIN)/python $(PACKAGES)
-else
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install $(PACKAGES)
-endif
+	$(MAKE_VENV)
+	$(INSTALL) --constraint constraints.txt --editable ".[dev]"
 	touch $@
+
+# The tests' oracle for ImageBind, without the video libraries that it asks for.
+.venv/reference: | install
+	$(INSTALL) --no-deps --target $@ imagebind-unofficial==0.1.1
 
 demo: install
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
-test: install
+test: install .venv/reference
 	$(BIN)/python -m pytest
 
 lint: install

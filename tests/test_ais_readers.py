@@ -50,6 +50,7 @@ SAME_TABLE = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands in the MMSI": CLEAN.replace("257000001", '"257,000,001"'),
     "tabs": CLEAN.replace(",", "\t"),
     "title and empty rows": "Exported AIS, March\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n\n"),
     "stray spaces": CLEAN.replace(",", " , "),

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hullsong.ais.files import read_reports
-from hullsong.ais.reading import PARTICULARS, SHIP, Notes, TableHints
+from hullsong.ais.reading import PARTICULARS, SHIP, UNKNOWN_KN, Notes, TableHints
 from hullsong.ais.vessels import Vessel
 from hullsong.errors import HullsongError, UnusableFileError
 
 _NO_TIME = "no date and time"
 _PLAUSIBLE_TIME_S = (631_152_000, 4_102_444_800)  # 1990 to 2100.
-_UNKNOWN_LAT, _UNKNOWN_LON, _UNKNOWN_KN, _UNKNOWN_COURSE_DEG = 91, 181, 102.25, 360
+_UNKNOWN_LAT, _UNKNOWN_LON, _UNKNOWN_COURSE_DEG = 91, 181, 360
 
 
 class AisLog:
@@ -94,7 +94,7 @@ class AisLog:
             is_usable &= ~has_fault
         speed_kn, course_deg = reports["speed_kn"], reports["course_deg"]
         positions = reports[["mmsi", "time_s", "lat", "lon"]].assign(
-            speed_kn=speed_kn.where(speed_kn.between(0, _UNKNOWN_KN)),
+            speed_kn=speed_kn.where(speed_kn.between(0, UNKNOWN_KN)),
             course_deg=course_deg.where(course_deg.between(0, _UNKNOWN_COURSE_DEG, "left")),
             is_ship=is_ship,
         )
@@ -106,7 +106,8 @@ class AisLog:
                 f"its {undated:,} positions have no date and time that can be read, so they cannot "
                 "be joined to audio: use a log with timestamps such as 2024-03-01T14:30:00Z"
             )
-        counts = "; ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
+        faults = self.notes.skipped + self.notes.doubts
+        counts = "; ".join(f"{reason}: {count:,}" for reason, count in faults.items())
         return f"it holds no vessel positions ({counts or 'there are no rows'})"
 
 

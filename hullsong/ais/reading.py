@@ -22,6 +22,8 @@ REPORT_COLUMNS = (
     "length_m",
 )
 SHIP, STATION, PARTICULARS = range(3)
+# AIS says 102.3 when it does not know, and float32 tables hold a little less.
+UNKNOWN_KN = 102.25
 GARBLED = "garbled line"
 
 

@@ -15,6 +15,7 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
+from hullsong.ais.cells import BLANKS, parse_numbers, plain_mmsis
 from hullsong.ais.columns import find_columns, require_columns
 from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch
 from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, Notes, TableHints
@@ -28,7 +29,6 @@ Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
 
 _BLOCK_CHARACTERS = 1 << 24
 _BLOCK_ROWS = 200_000
-_BLANKS = ("", "none", "null", "nan", "na", "n/a", "#n/a", "-", r"\n", "unknown", "undefined")
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
 
@@ -106,8 +106,7 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
     for cells in blocks(notes):
         if "geometry" in cells:
             cells["lat"], cells["lon"] = _points(cells["geometry"])
-        if cells["mmsi"].astype("str").str.contains(r"^\d[.,]\d{1,5}[eE]\+?0?8$").any():
-            raise HullsongError("a spreadsheet has rounded its MMSIs (3.67E+08): export it again")
+        cells["mmsi"] = plain_mmsis(cells["mmsi"])
         reports = pd.DataFrame({"role": SHIP, "time_s": np.nan}, index=cells.index)
         if pd.api.types.is_datetime64_any_dtype(cells["time"]):
             reports["time_s"] = seconds_since_epoch(cells["time"])
@@ -116,7 +115,8 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
             order = partial(date_order, is_danish="mobile" in cells)
             reports["time_s"] = parse_times(_written_times(cells), order)
         for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m"):
-            reports[field] = _numbers(cells[field], field, notes) if field in cells else np.nan
+            reports[field], unread = parse_numbers(cells[field]) if field in cells else (np.nan, ())
+            notes.doubts[f"values of {field} are not numbers"] += len(unread)
         reports["name"] = _each_distinct(cells.get("name"), lambda name: _name(name, notes))
         reports["type"] = _each_distinct(cells.get("type"), type_from_text)
         if "mobile" in cells:
@@ -133,22 +133,11 @@ def _written_times(cells: pd.DataFrame) -> pd.Series:
     return times.mask(is_bare, cells["date"].astype("str").str.strip() + " " + times.str.strip())
 
 
-def _numbers(cells: pd.Series, field: str, notes: Notes) -> NDArray[np.float64]:
-    try:
-        return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowException:
-        text = cells.astype("str").str.strip().str.replace(",", ".").str.replace("−", "-")
-        numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
-        unread = np.isnan(numbers) & ~text.fillna("").str.lower().isin(_BLANKS)
-        notes.doubts[f"values of {field} are not numbers"] += int(unread.sum())
-        return numbers
-
-
 def _name(written: str, notes: Notes) -> str | None:
     notes.doubts["names have unreadable letters: give --encoding, such as cp1252"] += (
         "\N{REPLACEMENT CHARACTER}" in written
     )
-    return None if written.strip().lower() in _BLANKS else written
+    return None if written.strip().lower() in BLANKS else written
 
 
 def _each_distinct(cells: pd.Series | None, read: Callable[[str], str | None]) -> object:

@@ -1,0 +1,28 @@
+"""Numbers in a table, as spreadsheets save them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hullsong.errors import HullsongError
+
+BLANKS = ("", "none", "null", "nan", "na", "n/a", "#n/a", "-", r"\n", "unknown", "undefined")
+
+
+def parse_numbers(cells: pd.Series) -> tuple[NDArray[np.float64], pd.Series]:
+    """The numbers, NaN where there is none, and the cells that held something else."""
+    try:
+        return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells[:0]
+    except pa.ArrowException:
+        text = cells.astype("str").str.strip().str.replace(",", ".").str.replace("−", "-")
+        numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
+        return numbers, cells[np.isnan(numbers) & ~text.fillna("").str.lower().isin(BLANKS)]
+
+
+def plain_mmsis(cells: pd.Series) -> pd.Series:
+    """Without a float's ".0" or separators of thousands. Other text is left as it is."""
+    text = cells.astype("str").str.strip()
+    if text.str.fullmatch(r"\d[.,]\d{1,5}[eE]\+?0?8").any():
+        raise HullsongError("a spreadsheet has rounded its MMSIs (3.67E+08), so export it again")
+    return text.str.replace(r"^(\d{1,3})\W?(\d{3})\W?(\d{3})(?:[.,]0+)?$", r"\1\2\3", regex=True)
