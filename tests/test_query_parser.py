@@ -1,5 +1,5 @@
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -79,6 +79,17 @@ CONDITIONS = {
     "vessels other than ferries or tugs": of("any") | {"not_types": ["passenger", "tug", "towing"]},
     "rain without boats": {"not_types": ["any"]},
     "whales, no tankers": {"not_types": ["tanker"]},
+    "non-tanker": of("any") | {"not_types": ["tanker"]},
+    "non-ship noise": {"not_types": ["any"]},
+    "neither tankers nor ferries": {"not_types": ["tanker", "passenger"]},
+    "no tankers, ferries or trawlers": {"not_types": ["tanker", "passenger", "fishing"]},
+    "ships that aren't tankers": of("any") | {"not_types": ["tanker"]},
+    "all ships but tankers": of("any") | {"not_types": ["tanker"]},
+    "ships other than tankers within 2 km": of("any")
+    | {"not_types": ["tanker"], "max_range_km": 2},
+    "tankers and ferries": of("tanker", "passenger"),
+    "trawler towing a net": of("fishing"),
+    "tug towing a barge": of("tug", "towing"),
     # Speeds.
     "tanker faster than 12 knots": of("tanker") | over("speed_kn", 12),
     "slower than 5 knots": under("speed_kn", 5),
@@ -106,6 +117,19 @@ CONDITIONS = {
     "over 37.04 km/h": over("speed_kn", 20),
     "faster than 5 and slower than 9 knots": between("speed_kn", 5, 9)
     | {"exclusive": ["min_speed_kn", "max_speed_kn"]},
+    "twenty five knots": between("speed_kn", 24.5, 25.5),
+    "over twenty-five knots": over("speed_kn", 25),
+    "under twelve point five knots": under("speed_kn", 12.5),
+    "12 knots max": {"max_speed_kn": 12},
+    "12 knots minimum": {"min_speed_kn": 12},
+    "min 10 knots max 15 knots": between("speed_kn", 10, 15),
+    "max speed 10 knots": {"max_speed_kn": 10},
+    "at or above 12 knots": {"min_speed_kn": 12},
+    "speed over ground above 12": over("speed_kn", 12),
+    "over 10 but under 15 knots": between("speed_kn", 10, 15)
+    | {"exclusive": ["min_speed_kn", "max_speed_kn"]},
+    "tanker over 12 knots in 20 knot winds": of("tanker") | over("speed_kn", 12),
+    "12 knots and up to 3 km": between("speed_kn", 11.5, 12.5) | {"max_range_km": 3},
     # Ranges.
     "within 1 km": {"max_range_km": 1},
     "within 500 m": {"max_range_km": 0.5},
@@ -127,7 +151,27 @@ CONDITIONS = {
     | over("speed_kn", 10)
     | {"max_range_km": 1},
     "over 12 knots and 2 km away": over("speed_kn", 12) | between("range_km", 1.8, 2.2),
+    "within 500 yards": {"max_range_km": 0.4572},
+    "within 3 cables": {"max_range_km": 0.5556},
+    "within two hundred metres": {"max_range_km": 0.2},
+    "within two thousand five hundred m": {"max_range_km": 2.5},
+    "within one and a half km": {"max_range_km": 1.5},
+    "within 1½ miles": {"max_range_km": 2.778},
+    "within a quarter of a mile": {"max_range_km": 0.463},
+    "within 1 000 m": {"max_range_km": 1},
+    "within 100 to 300 m": between("range_km", 0.1, 0.3),
+    "300 m from hydrophone": between("range_km", 0.27, 0.33),
+    "300 m from MB01": between("range_km", 0.27, 0.33) | {"sites": ["MB01"]},
+    "300 m or closer": {"max_range_km": 0.3},
+    "closest approach under 300 m": under("range_km", 0.3),
+    "passing at 300 m": between("range_km", 0.27, 0.33),
+    "out to 3 km": {"max_range_km": 3},
+    "outside 2 km": over("range_km", 2),
+    "in a 2 km radius": {"max_range_km": 2},
     # Lengths.
+    "between one hundred and two hundred metres long": between("length_m", 100, 200),
+    "minimum length 100 m": {"min_length_m": 100},
+    "swell and a tanker over 200 m": of("tanker") | over("length_m", 200),
     "longer than 200 m": over("length_m", 200),
     "ships over 250 metres": of("any") | over("length_m", 250),
     "shorter than 20m": under("length_m", 20),
@@ -150,7 +194,26 @@ CONDITIONS = {
     "two tankers": of("tanker") | between("vessels", 2, 2),
     "a tanker alone": of("tanker") | {"alone": True},
     "ferry with no other ships": of("passenger") | {"alone": True},
+    "no tankers within 2 km": of("tanker") | {"max_range_km": 2, "max_vessels": 0},
+    "whales without tankers or ferries over 10 knots": of("tanker", "passenger")
+    | over("speed_kn", 10)
+    | {"max_vessels": 0},
+    "boat noise with no ships nearby": of("any") | {"max_vessels": 0},
+    "vessel-free periods": {"max_vessels": 0},
+    "a single tanker": of("tanker") | between("vessels", 1, 1),
+    "two or three ships": between("vessels", 2, 3),
+    "top 10 tankers": of("tanker"),
+    "show me 20 tankers": of("tanker"),
+    "first 5 ships": of("any"),
     # Names and sites.
+    "not Ane Laesoe or Kirkeholmen": {"not_names": ["ANE LAESOE", "KIRKEHOLMEN"]},
+    "not at MB01 or Haro Strait": {"not_sites": ["Haro Strait", "MB01"]},
+    "ane laesoe or kirkeholmen": {"names": ["ANE LAESOE", "KIRKEHOLMEN"]},
+    "named Foo March 2021": {"names": ["FOO"]} | during("2021-03-01", "2021-04-01"),
+    "named Maggie May 12 knots max": {"names": ["MAGGIE MAY"], "max_speed_kn": 12},
+    "named Morning Star 2021-03-05": {"names": ["MORNING STAR"]}
+    | during("2021-03-05", "2021-03-06"),
+    "site X March 2021": {"sites": ["X"]} | during("2021-03-01", "2021-04-01"),
     "ane laesoe": {"names": ["ANE LAESOE"]},
     "the Ane Laesoe slower than 5 kn": {"names": ["ANE LAESOE"]} | under("speed_kn", 5),
     "kirkeholmen in March": {"names": ["KIRKEHOLMEN"], "months": [3]},
@@ -195,7 +258,38 @@ CONDITIONS = {
     "3 to 5 March 2021": during("2021-03-03", "2021-03-06"),
     "from December to February 2021": during("2020-12-01", "2021-03-01"),
     "from 2019 to 2020": during("2019-01-01", "2021-01-01"),
+    "2019-2021": during("2019-01-01", "2022-01-01"),
+    "March 3-5": during("2021-03-03", "2021-03-06"),
+    "March 3 to 5, 2020": during("2020-03-03", "2020-03-06"),
+    "between March 3 and 5": during("2021-03-03", "2021-03-06"),
+    "between 3 and 5 March": during("2021-03-03", "2021-03-06"),
+    "summer 2023": during("2023-06-01", "2023-09-01"),
+    "since summer 2023": during("2023-06-01", None),
+    "winter 2022/23": during("2022-12-01", "2023-03-01"),
+    "spring and summer 2023": during("2023-01-01", "2024-01-01") | {"months": [*range(3, 9)]},
+    "not in winter or spring": {"months": [*range(6, 12)]},
+    "tanker 2023": of("tanker") | during("2023-01-01", "2024-01-01"),
+    "tankers built before 2010": of("tanker"),
+    "1-Mar-2024": during("2024-03-01", "2024-03-02"),
+    "20210305": during("2021-03-05", "2021-03-06"),
+    "03/2021": during("2021-03-01", "2021-04-01"),
+    "2024-03-01T14:00+02:00": during("2024-03-01 11:50", "2024-03-01 12:10"),
+    "after 2024-03-01T22:00-08:00": during("2024-03-02 06:00", None),
+    "5 March 2021 2pm": during("2021-03-05 14:00", "2021-03-05 15:00"),
+    "after 5 March 2021 at 2:30 pm": during("2021-03-05 14:30", None),
+    "since 14:00 on 5 March 2021": during("2021-03-05 14:00", None),
     # Times of day.
+    "5 March 2021 2pm to 4pm": during("2021-03-05", "2021-03-06") | daily("14:00", "16:00"),
+    "2:30 to 4 pm": daily("14:30", "16:00"),
+    "10 to 2 am": daily("22:00", "02:00"),
+    "dusk to dawn": {"local_hours": NIGHT},
+    "between sunrise and sunset": {"local_hours": DAY},
+    "dusk until midnight": {"local_hours": NIGHT[:6]},
+    "after sunset": {"local_hours": NIGHT},
+    "before dawn": {"local_hours": NIGHT[6:]},
+    "after midnight": {"local_hours": NIGHT[6:]},
+    "at night local time": {"local_hours": NIGHT},
+    "not at dawn or dusk": {"local_hours": [*range(4), *range(8, 16), *range(20, 24)]},
     "between 22:00 and 04:00": daily("22:00", "04:00"),
     "from 9am to 5:30pm": daily("09:00", "17:30"),
     "2 to 4 pm": daily("14:00", "16:00"),
@@ -234,6 +328,28 @@ CONDITIONS = {
     "outboard motor, not rain": {},
     "dolphins, not small boats": {},
     "one loud bang": {},
+    "within 2 weeks": {},
+    "within 5 minutes": {},
+    "within 5 min": {},
+    "larger than 50000 tons": {},
+    "draught over 12 m": {},
+    "a draft of 10 m": {},
+    "beam of 30 m": {},
+    "3 m seas": {},
+    "over 3 m swell": {},
+    "water deeper than 100 m": {},
+    "depth 10-15 m": {},
+    "hydrophone at 100 m": {},
+    "within 2 km of the coast": {},
+    "a 15 m whale": {},
+    "winds stronger than 20 knots": {},
+    "wind speed over 20 knots": {},
+    "wind 10-15 knots": {},
+    "wind between 10 and 15 knots": {},
+    "2048 point FFT": {},
+    "calls that last 2 hours": {},
+    "non-stop pinging": {},
+    "day and night": {},
 }
 
 
@@ -276,6 +392,32 @@ def test_by_sound_alone_nothing_is_a_condition():
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "days"),
+    [
+        ("last two weeks", 14),
+        ("past 48 hours", 2),
+        ("ship named Foo last week", 7),
+        ("site X last week", 7),
+        ("since last week", 7),
+    ],
+)
+def test_a_recent_period_counts_back_from_now(text, days):
+    found = parse_query(text, VOCABULARY).conditions
+    assert abs(datetime.now(UTC) - timedelta(days=days) - found.after) < timedelta(minutes=5)
+    assert {*found.names, *found.sites} <= {"FOO", "X"}
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [("this year", "%Y-01-01"), ("this month", "%Y-%m-01"), ("today", "%Y-%m-%d")],
+)
+def test_the_current_period_follows_the_calendar(text, start):
+    found, now = parse_query(text, VOCABULARY).conditions, datetime.now(UTC)
+    assert f"{found.after:%Y-%m-%d}" == now.strftime(start)
+    assert now < found.before
+
+
 def test_seasons_follow_the_hemisphere():
     assert parse_query("in winter", Vocabulary(is_southern=True)).conditions.months == [6, 7, 8]
 
@@ -288,6 +430,36 @@ def test_seasons_follow_the_hemisphere():
         ("after 25:00", "not a time of day"),
         ("not between 5 and 10 knots", "two separate spans"),
         ("in 2019 or 2021", "conflicts"),
+        ("within 500", "no unit"),
+        ("3 and 5 March", "separate days"),
+        ("March 3 or 5", "separate days"),
+        ("winter 2023", "two ways"),
+        ("1-Mar-24", "two ways"),
+        ("3/5/21", "two ways"),
+        ("early March", "no fixed dates"),
+        ("last summer", "no fixed dates"),
+        ("Q1 2021", "no fixed dates"),
+        ("on 5 March local time", "not UTC"),
+        ("14:00 PST", "not UTC"),
+        ("2pm Pacific time", "not UTC"),
+        ("14:00 UTC+2", "not UTC"),
+        ("14:00 -0800", "not UTC"),
+        ("5 March 2021 14:00 CET", "not UTC"),
+        ("10:00 to 12:00 local time", "not UTC"),
+        ("an hour after sunset", "no fixed hours"),
+        ("from sunset to 22:00", "no fixed hours"),
+        ("5 March 22:00 to 02:00", "another day"),
+        ("tanker and tug together", "at once"),
+        ("tanker with tug escort", "at once"),
+        ("Ane Laesoe and Kirkeholmen at the same time", "at once"),
+        ("ferry with no tankers within 2 km", "another vessel"),
+        ("tanker with no other vessels within 5 km", "alone"),
+        ("slower than 5 or faster than 15 knots", "alternatives"),
+        ("10 or 12 knots", "alternatives"),
+        ("over 12 knots or within 1 km", "alternatives"),
+        ("tankers over 200 m and ferries", "alternatives"),
+        ("at night or in March", "alternatives"),
+        ("Kirkeholmen or tankers", "alternatives"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(text, cause):

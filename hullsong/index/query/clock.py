@@ -1,74 +1,57 @@
-"""Times of day. Clock times are UTC, as in results; words such as "night" are local."""
+"""Clock times, which are UTC as in results."""
 
 import re
-from datetime import time
+from datetime import time, timedelta
 
 from hullsong.errors import HullsongError
-from hullsong.index.query.dates import AROUND_A_MOMENT
-from hullsong.index.query.sentence import Sentence
+from hullsong.index.query.sentence import TO, Sentence
 
-_CLOCK = r"(?:\d\d?(?::\d\d)? ?[ap]\.?m\b\.?|\d\d?:\d\d(?::\d\d)?|noon|midnight)"
-_ZONE = r"(?:z| utc| gmt)?"
-# Each part of the day: its first hour, and how many it lasts.
-_DAY_PARTS = {
-    r"night(?:-? ?time|s)?|overnight|nocturnal|after dark": (18, 12),
-    r"day-? ?time|daylight|(?:by|during the|in the) day": (6, 12),
-    r"mornings?": (6, 6),
-    r"afternoons?": (12, 6),
-    r"evenings?": (18, 4),
-    r"dawn|sunrise": (4, 4),
-    r"dusk|sunset": (16, 4),
-    r"noon|midday": (11, 2),
-    r"midnight": (23, 2),
-}
+CLOCK = r"(?:\d\d?(?:[:.]\d\d){0,2} ?[ap]\.?m\b\.?|\d\d?:\d\d(?::\d\d)?|noon|midnight)"
+IN_UTC = r"(?: ?(?:z|utc|gmt|zulu)\b)?"
+AROUND_A_MOMENT = timedelta(minutes=10)
 _DAY_MINUTES = 24 * 60
 
 
 def read_clock_times(sentence: Sentence) -> None:
     sentence.take(
-        rf"(?P<between>between )?(?:from )?(?P<first>{_CLOCK}|\d\d?){_ZONE}"
-        rf"(?: ?- ?| to | until |(?(between) and |(?!)))(?P<last>{_CLOCK}){_ZONE}",
+        rf"(?P<between>between )?(?:from )?(?P<first>{CLOCK}|\d\d?){IN_UTC}"
+        rf"{TO}(?P<last>{CLOCK}){IN_UTC}",
         _read_span,
     )
     sentence.take(
-        rf"(?:(?P<side>before|until|after|from|since) |at |around )?(?P<clock>{_CLOCK}){_ZONE}",
+        rf"(?:(?P<side>before|until|till|after|past|from|since) |at |around )?"
+        rf"(?P<clock>{CLOCK}){IN_UTC}",
         _read_time,
-    )
-    sentence.take(
-        rf"(?:(?:at|in|by|during|around) (?:the )?)?(?P<part>{'|'.join(_DAY_PARTS)})",
-        _read_day_part,
     )
 
 
 def _read_span(sentence: Sentence, match: re.Match[str]) -> None:
-    first, last = _minutes(match["first"]), _minutes(match["last"])
-    # "2 to 4 pm"
-    if match["first"].isdigit() and "p" in match["last"].lower() and first + 720 < last:
-        first += 720
+    first, last = minutes_of(match["first"]), minutes_of(match["last"])
+    # "2 to 4 pm", "10 to 2 am": the start is the later of its two readings before the end.
+    lacks_half = not re.search("[a-z]|^0", match["first"].lower()) and first < 720
+    if lacks_half and re.search(r"\d ?[ap]", match["last"].lower()):
+        first += 720 * (0 < (last - first - 720) % _DAY_MINUTES < 720)
+    after, before = sentence.found.get("after"), sentence.found.get("before")
+    is_one_day = after and before and before - after == timedelta(days=1)
+    if is_one_day and 0 < last < first and not match["negated"]:
+        raise HullsongError(f'"{match[0]}" runs into another day: give a date with each time.')
     _set_window(sentence, first, last, match)
 
 
 def _read_time(sentence: Sentence, match: re.Match[str]) -> bool:
-    minutes, side = _minutes(match["clock"]), (match["side"] or "").lower()
-    if side:
-        is_start = (side not in ("before", "until")) != bool(match["negated"])
+    minutes, side = minutes_of(match["clock"]), (match["side"] or "").lower()
+    # "After midnight" would rule out nothing, so it is read as a part of the night.
+    if side and match["clock"].lower() != "midnight":
+        is_start = (side not in ("before", "until", "till")) != bool(match["negated"])
         sentence.set_once("from_utc" if is_start else "to_utc", _as_time(minutes), match)
     elif match["clock"].isalpha():
         return False
-    elif ":" in match["clock"]:
+    elif re.search(r"[:.]\d", match["clock"]):
         slack = AROUND_A_MOMENT.seconds // 60
         _set_window(sentence, minutes - slack, minutes + slack, match)
     else:
         _set_window(sentence, minutes, minutes + 60, match)
     return True
-
-
-def _read_day_part(sentence: Sentence, match: re.Match[str]) -> None:
-    part = match["part"].lower()
-    first, count = next(
-        hours for pattern, hours in _DAY_PARTS.items() if re.fullmatch(pattern, part)
-    )
-    sentence.choose("local_hours", [(first + step) % 24 for step in range(count)], range(24), match)
 
 
 def _set_window(sentence: Sentence, first: int, last: int, match: re.Match[str]) -> None:
@@ -78,7 +61,7 @@ def _set_window(sentence: Sentence, first: int, last: int, match: re.Match[str])
     sentence.set_once("to_utc", _as_time(last), match)
 
 
-def _minutes(written: str) -> int:
+def minutes_of(written: str) -> int:
     written = written.lower()
     if written.isalpha():
         return 720 * (written == "noon")

@@ -1,4 +1,4 @@
-"""Dates, months and seasons."""
+"""Dates, months and years."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,34 +6,38 @@ from datetime import UTC, datetime, time, timedelta
 
 from hullsong.ais.captions import MONTHS
 from hullsong.errors import HullsongError
-from hullsong.index.query.sentence import Sentence, refuse_negated_span
+from hullsong.index.query.clock import AROUND_A_MOMENT, CLOCK, IN_UTC, minutes_of
+from hullsong.index.query.quantities import UNIT
+from hullsong.index.query.sentence import TO, Sentence, refuse_negated_span
 
-_MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?"
-_NO_UNIT = (
-    r"(?![\d:]|[.,]\d|(?:(?: to |-| and )\d+)? ?(?:k?hz|hertz|m\b|km|met|kn|kt|ft|feet|[ap]m\b|db))"
+MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?"
+_OTHER_UNIT = (
+    r"k?hz|hertz|db|rpm|[ap]\.?m|ton(?:ne)?s?|gt|dwt|teu|kw|hp|s|ms|seconds?|minutes?|hours?|days?"
 )
-_YEAR = rf"(?:19[7-9]\d|20\d\d){_NO_UNIT}"
+# "March 2021 ships" holds a year, though "ships" is the unit of a count.
+_NO_UNIT = (
+    r"(?![\d:]|[.,]\d|(?:(?: to |-| and )[\d.]+)?[ -]?"
+    rf"(?:(?:{_OTHER_UNIT})\b|(?!ship|boat|vessel|craft){UNIT}))"
+)
+YEAR = rf"(?:19[7-9]\d|20\d\d){_NO_UNIT}"
 _DAY = rf"\d\d?(?:st|nd|rd|th)?{_NO_UNIT}"
 # A time that starts a span of its own is left to the clock's reader.
 _TIME = (
-    r"(?:(?:T| at |,? )\d\d?:\d\d(?::\d\d)?(?:Z| UTC)?(?! ?(?:[ap]m|(?:-|to|and) ?\d\d?:\d\d)))?"
+    rf"(?:(?>(?:T|,? at |,? )(?!midnight){CLOCK}{IN_UTC})(?! ?(?:-|to|and|until|till) ?{CLOCK}))?"
 )
-_DATE = (
+DATE = (
     rf"(?:\d{{4}}[-/]\d\d?[-/]\d\d?{_TIME}|\d\d?[./]\d\d?[./]\d{{4}}{_TIME}|\d{{4}}-\d\d(?!\d)"
-    rf"|(?:the )?{_DAY}(?: of)? {_MONTH}(?:,? {_YEAR})?{_TIME}"
-    rf"|{_MONTH} {_DAY}(?:,? {_YEAR})?{_TIME}"
-    rf"|{_MONTH}(?: of)? {_YEAR})"
+    rf"|(?:the )?{_DAY}(?: of)? {MONTH}(?:,? {YEAR})?{_TIME}"
+    rf"|{MONTH} {_DAY}(?:,? {YEAR})?{_TIME}"
+    rf"|{MONTH}(?: of)? {YEAR})"
 )
-_TO = r"(?: ?- ?| to | through | until |(?(between) and |(?!)))"
 _FROM = r"(?P<between>between )?(?:from |in |during )?"
-_SIDES = (
+SIDES = (
     r"(?P<side>before|after|since|from|until|till|up to|through|prior to|earlier than|later than)"
 )
-_DURING = r"(?:in|during|on|of|throughout|every|each)"
-_NORTHERN_SEASONS = {"winter": 12, "spring": 3, "summer": 6, "autumn": 9, "fall": 9}
-_DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "month": 30, "year": 365}
-_EVERY_MONTH = range(1, 13)
-AROUND_A_MOMENT = timedelta(minutes=10)
+DURING = r"(?:in|during|on|of|throughout|every|each)"
+EVERY_MONTH = range(1, 13)
+_BEFORE_A_QUANTITY = r"(?:\b(?:than|over|under|above|below|within|beyond|at|about|near)|[<>=~]) ?$"
 
 
 @dataclass(frozen=True)
@@ -44,36 +48,64 @@ class _Date:
     clock: time | None = None
 
 
+def respell_dates(sentence: Sentence) -> None:
+    """Bring the forms that logs and spreadsheets use to the few that are read."""
+    name = rf"({'|'.join(month[:3] for month in MONTHS)})(?:t|{'|'.join(m[3:] for m in MONTHS)})"
+    sentence.rewrite(rf"\b(\d\d?)[-/]?{name}[-/]?(\d{{4}})\b", r"\1 \2 \3")
+    sentence.rewrite(rf"\b(\d{{4}})-{name}-(\d\d?)\b", r"\3 \2 \1")
+    sentence.rewrite(rf"\b{name}[-/](\d{{4}})\b", r"\1 \2")
+    sentence.rewrite(r"\b(20\d\d)\.?(0[1-9]|1[0-2])\.?([0-3]\d)\b", r"\1-\2-\3")
+    sentence.rewrite(r"(?<![\w/.-])(0[1-9]|1[0-2])/(20\d\d)\b", r"\2-\1")
+    short = rf"(?<![\w/-])(?:\d\d?(?:[-/]{name}[-/]|/\d\d?/)|{name} ')\d\d(?![\w/])"
+    if written := re.search(short, sentence.text, re.IGNORECASE):
+        raise HullsongError(f'"{written[0]}" could be read two ways: write it as YYYY-MM-DD.')
+
+
 def read_dates(sentence: Sentence) -> None:
-    months = rf"{_MONTH}(?:(?:,| or| and|, or|, and) {_MONTH})"
-    sentence.take(
-        rf"{_FROM}(?P<first>{_DATE}|{_YEAR}|{_DAY}|{_MONTH}){_TO}(?P<last>{_DATE})", _read_span
+    months = rf"{MONTH}(?:(?:,| or| and|, or|, and) {MONTH})"
+    # In "since 14:00 on 5 March" the time holds for that day only.
+    if re.search(rf"(?i)since {CLOCK}|{CLOCK}{IN_UTC} on .+ {CLOCK}{IN_UTC} on ", sentence.text):
+        sentence.rewrite(rf"\b({CLOCK}){IN_UTC} on ({DATE})", r"\2 \1")
+    # "March 3-5"
+    sentence.rewrite(
+        rf"\b(?P<between>between )?(?P<month>{MONTH}) {_DAY}{TO}(?={_DAY}(?!\w|(?: of)? {MONTH}))",
+        r"\g<0>\g<month> ",
     )
     sentence.take(
-        rf"(?P<between>between )?(?(between)|(?:from|in|during) )"
-        rf"(?P<first>{_YEAR}){_TO}(?P<last>{_YEAR})",
-        _read_span,
+        rf"(?P<between>between )?"
+        rf"(?:(?:the )?{_DAY}(?:,| and| or| &) (?:the )?{_DAY}(?: of)? {MONTH}"
+        rf"|{MONTH} {_DAY}(?:,| and| or| &) {_DAY}(?!(?: of)? {MONTH}| to |-))",
+        _refuse_list_of_days,
     )
     sentence.take(
-        rf"(?:{_DURING} )?(?P<months>{months}+)(?: of)? (?P<year>{_YEAR})", _read_months_of_year
+        rf"{_FROM}(?P<first>{DATE}|{YEAR}|(?:the )?{_DAY}|{MONTH}){TO}(?P<last>{DATE})", _read_span
     )
-    sentence.take(rf"{_SIDES} (?P<date>{_DATE}|{_YEAR})", _read_open_span)
+    sentence.take(rf"{_FROM}(?P<first>{YEAR}){TO}(?P<last>{YEAR})", _read_span)
     sentence.take(
-        rf"(?:(?:{_DURING}|at) )?(?P<date>{_DATE})|(?:{_DURING}|or|and) (?P<year>{_YEAR})",
-        _read_date,
+        rf"(?:{DURING} )?(?P<months>{months}+)(?: of)? (?P<date>{YEAR})", _read_months_of_year
     )
-    sentence.take(rf"{_FROM}(?P<first>{_MONTH}){_TO}(?P<last>{_MONTH})", _read_month_span)
-    sentence.take(rf"(?:{_SIDES} |(?P<cue>{_DURING}) )?(?P<months>{months}*)", _read_months)
-    sentence.take(
-        rf"(?:{_DURING} (?:the )?)?"
-        r"(?P<season>winter|spring|summer|autumn|(?:(?<=in )|(?<=in the ))fall)",
-        _read_season,
-    )
-    sentence.take(
-        r"(?P<day>today|yesterday)|(?:in )?(?:the )?(?:last|past) "
-        r"(?P<count>\d{1,3} )?(?P<unit>hour|day|week|month|year)s?",
-        _read_recent,
-    )
+    sentence.take(rf"(?:{SIDES} |(?:{DURING}|at) )?(?P<date>{DATE})", _read_date)
+    sentence.take(rf"(?:{SIDES} |(?P<cue>{DURING}) )?(?P<date>{YEAR})", _read_year)
+    sentence.take(rf"{_FROM}(?P<first>{MONTH}){TO}(?P<last>{MONTH})", _read_month_span)
+    sentence.take(rf"(?:{SIDES} |(?P<cue>{DURING}) )?(?P<months>{months}*)", _read_months)
+
+
+def set_period(sentence: Sentence, start: datetime, end: datetime, match: re.Match[str]) -> None:
+    """Ask for the period, or for one side of it if the match has a `side`."""
+    if not match.groupdict().get("side"):
+        refuse_negated_span(match)
+        sentence.set_once("after", start, match)
+        sentence.set_once("before", end, match)
+        return
+    is_later, includes_period = _side(match)
+    moment = start if is_later == includes_period else end
+    sentence.set_once("after" if is_later != bool(match["negated"]) else "before", moment, match)
+
+
+def _refuse_list_of_days(_: Sentence, match: re.Match[str]) -> bool:
+    if match["between"]:
+        return False
+    raise HullsongError(f'"{match[0]}" lists separate days: search each in turn, or give a span.')
 
 
 def _read_span(sentence: Sentence, match: re.Match[str]) -> None:
@@ -89,32 +121,34 @@ def _read_span(sentence: Sentence, match: re.Match[str]) -> None:
     sentence.set_once("before", end, match)
 
 
-def _read_open_span(sentence: Sentence, match: re.Match[str]) -> None:
-    start, end = _extent(sentence, _parse(match["date"]), match)
-    is_later, includes_date = _side(match)
-    moment = start if is_later == includes_date else end
-    sentence.set_once("after" if is_later != bool(match["negated"]) else "before", moment, match)
-
-
 def _side(match: re.Match[str]) -> tuple[bool, bool]:
     """Whether the words look to later times, and whether they include the date itself."""
     side = match["side"].lower()
-    return side in ("after", "since", "from", "later than"), side in (
-        "since",
-        "from",
-        "until",
-        "till",
-        "up to",
-        "through",
-    )
+    is_strict = side in ("before", "after", "prior to", "earlier than", "later than")
+    return side in ("after", "since", "from", "later than"), not is_strict
 
 
 def _read_date(sentence: Sentence, match: re.Match[str]) -> None:
-    refuse_negated_span(match)
-    start, end = _extent(sentence, _parse(match["year"] or match["date"]), match)
-    slack = AROUND_A_MOMENT * (start == end)
-    sentence.set_once("after", start - slack, match)
-    sentence.set_once("before", end + slack, match)
+    start, end = _extent(sentence, _parse(match["date"]), match)
+    if start == end and not match["side"]:
+        # As with a clock time alone, "2 pm" is an hour and "14:00" is a moment.
+        is_exact = re.search(r":|\.\d\d ?[ap]", match["date"], re.IGNORECASE)
+        start -= AROUND_A_MOMENT * bool(is_exact)
+        end += AROUND_A_MOMENT if is_exact else timedelta(hours=1)
+    set_period(sentence, start, end, match)
+
+
+def _read_year(sentence: Sentence, match: re.Match[str]) -> bool:
+    before = match.string[: match.start()].lower()
+    if before.endswith(("built ", "launched ")):
+        return False
+    # With no word to mark it, 2000 or 2048 is more likely a frequency or a size.
+    is_likely = 2000 < int(match["date"]) <= datetime.now(UTC).year and not re.search(
+        _BEFORE_A_QUANTITY, before
+    )
+    if is_year := bool(match["side"] or match["cue"] or is_likely):
+        _read_date(sentence, match)
+    return is_year
 
 
 def _read_months_of_year(sentence: Sentence, match: re.Match[str]) -> None:
@@ -124,7 +158,7 @@ def _read_months_of_year(sentence: Sentence, match: re.Match[str]) -> None:
 
 def _read_month_span(sentence: Sentence, match: re.Match[str]) -> None:
     first, last = _months_in(f"{match['first']} {match['last']}")
-    sentence.choose("months", _months_from(first, (last - first) % 12 + 1), _EVERY_MONTH, match)
+    sentence.choose("months", months_from(first, (last - first) % 12 + 1), EVERY_MONTH, match)
 
 
 def _read_months(sentence: Sentence, match: re.Match[str]) -> bool:
@@ -142,45 +176,29 @@ def _read_months(sentence: Sentence, match: re.Match[str]) -> bool:
         months = sorted([*beyond, *months[:includes_month]])
         if not months:
             raise HullsongError(f'"{match[0]}" needs a year: add one.')
-    sentence.choose("months", months, _EVERY_MONTH, match)
+    sentence.choose("months", months, EVERY_MONTH, match)
     return True
-
-
-def _read_season(sentence: Sentence, match: re.Match[str]) -> None:
-    first = _NORTHERN_SEASONS[match["season"].lower()] + 6 * sentence.vocabulary.is_southern
-    sentence.choose("months", _months_from(first, 3), _EVERY_MONTH, match)
-
-
-def _read_recent(sentence: Sentence, match: re.Match[str]) -> None:
-    refuse_negated_span(match)
-    now = datetime.now(UTC).replace(second=0, microsecond=0)
-    if match["day"]:
-        start = now.replace(hour=0, minute=0) - timedelta(days=match["day"].lower() == "yesterday")
-        sentence.set_once("before", start + timedelta(days=1), match)
-    else:
-        start = now - timedelta(days=int(match["count"] or 1) * _DAYS_IN[match["unit"].lower()])
-    sentence.set_once("after", start, match)
 
 
 def _months_in(text: str) -> list[int]:
     short = [month[:3].lower() for month in MONTHS]
     return [
-        short.index(name[:3].lower()) + 1
-        for name in re.findall(rf"\b{_MONTH}", text, re.IGNORECASE)
+        short.index(name[:3].lower()) + 1 for name in re.findall(rf"\b{MONTH}", text, re.IGNORECASE)
     ]
 
 
-def _months_from(first: int, count: int) -> list[int]:
+def months_from(first: int, count: int) -> list[int]:
     return [(first - 1 + step) % 12 + 1 for step in range(count)]
 
 
 def _parse(text: str) -> _Date:
     clock = None
-    if written := re.search(r"(\d\d?):(\d\d)(?::(\d\d))?", text):
-        hour, minute, second = (int(part or 0) for part in written.groups())
-        if hour > 23 or minute > 59 or second > 59:
+    if written := re.search(rf"(?<![\d.]){CLOCK}", text, re.IGNORECASE):
+        seconds = re.search(r":\d\d:(\d\d)", written[0])
+        minutes, second = minutes_of(written[0]), int(seconds[1]) if seconds else 0
+        if minutes == 24 * 60 or second > 59:
             raise HullsongError(f"{written[0]} is not a time of day: write it as 14:30.")
-        clock, text = time(hour, minute, second), text[: written.start()]
+        clock, text = time(*divmod(minutes, 60), second), text[: written.start()]
     numbers = [int(number) for number in re.findall(r"\d+", text)]
     year = next((number for number in numbers if number > 99), None)
     rest: list[int | None] = [number for number in numbers if number <= 99]

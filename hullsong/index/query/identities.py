@@ -3,24 +3,43 @@
 import re
 from collections.abc import Iterable
 
-from hullsong.index.query.lexicon import EVERYDAY, TYPE_WORD, has_content, is_distinctive, words_of
+from hullsong.index.query.clock import CLOCK
+from hullsong.index.query.dates import DATE, MONTH, YEAR
+from hullsong.index.query.lexicon import (
+    EVERYDAY,
+    NEXT_CONDITION,
+    TYPE_WORD,
+    has_content,
+    is_distinctive,
+    words_of,
+)
+from hullsong.index.query.periods import STARTS_A_PERIOD
+from hullsong.index.query.quantities import UNIT
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence
 
 _NAME_CUE = r"(?:named|called|name(?: is|:)|m/?v|f/v|r/v) "
 _SITE_CUE = r"(?:(?:at|from|near|in|off) )?(?:the )?(?:site|station):? "
 # An unknown name runs up to punctuation or to a word that starts another condition.
 _ENDS_NAME = (
-    rf"(?:{NEGATION}|and|or|at|in|on|with|within|between|from|before|after|since|during|over|under|"
-    r"above|below|doing|going|\w+er than|less than)\b"
+    rf"(?:{NEXT_CONDITION}|(?:{STARTS_A_PERIOD}|{DATE}|{YEAR}|(?=\d){CLOCK})(?!\w)"
+    rf"|\d[\d.]*(?:(?:-| to )[\d.]+)? ?(?:{UNIT}|{MONTH}))"
 )
+# Many a boat's name ends in May.
 _UNKNOWN_NAME = (
-    rf"\"(?P<quoted>[^\"]+)\"|(?P<bare>(?!{_ENDS_NAME})[\w'-]+(?: (?!{_ENDS_NAME})[\w'-]+)*)"
+    rf"\"(?P<quoted>[^\"]+)\"|"
+    rf"(?P<bare>(?!{_ENDS_NAME})[\w'-]+(?: (?!{_ENDS_NAME}|(?!may){MONTH})[\w'-]+)*)"
 )
 
 
 def read_identities(sentence: Sentence) -> None:
     """Everything that is surely a name, before its words can be taken for a month or a type."""
-    for name in _mentioned(sentence, sentence.vocabulary.vessel_names):
+    vessels = _mentioned(sentence, sentence.vocabulary.vessel_names)
+    sites = _mentioned(sentence, sentence.vocabulary.site_names)
+    vessel = "|".join([*map(_as_pattern, vessels), TYPE_WORD, r"(?:mmsi )?\d{9}"])
+    sentence.spread_negation(rf'(?:the |an? |any )?(?:{_NAME_CUE})?"?(?:{vessel})"?')
+    site = "|".join([*map(_as_pattern, sites), rf"{_SITE_CUE}[\w-]+"])
+    sentence.spread_negation(rf"(?:(?:at|from|near|in|off) )?(?:the )?(?:{site})")
+    for name in vessels:
         written = _as_pattern(name)
         is_sure = is_distinctive(name) and len(words_of(name)) > 1
         # In capitals among other words, even "ORCA" is a name.
@@ -31,9 +50,9 @@ def read_identities(sentence: Sentence) -> None:
             else [rf"(?-i:{re.escape(name.upper())})"] * is_shouted
         )
         _take_name(sentence, "names", name, [rf'{_NAME_CUE}"?{written}"?', f'"{written}"', *bare])
-    for name in _mentioned(sentence, sentence.vocabulary.site_names):
+    for name in sites:
         written = _as_pattern(name)
-        near = [rf"(?:at|from|near|in|off) (?:the )?{written}"] * (len(name) > 1)
+        near = [rf"(?:at|from|near|in|off|(?<=nor )the) (?:the )?{written}"] * (len(name) > 1)
         bare = [written] * is_distinctive(name)
         _take_name(sentence, "sites", name, [rf'{_SITE_CUE}"?{written}"?', *near, *bare])
     sentence.take(
@@ -41,6 +60,8 @@ def read_identities(sentence: Sentence) -> None:
         _read_mmsi,
     )
     sentence.take(r"(?:with )?mmsi(?: is|:| number)? ?(?P<numbers>\d+)", _read_mmsi)
+    if not re.search(f"{_NAME_CUE}|{_SITE_CUE}", sentence.text, re.IGNORECASE):
+        return  # The patterns below are slow to compile.
     sentence.take(rf"(?P<cue>{_NAME_CUE})(?:{_UNKNOWN_NAME})", _read_unknown_name)
     sentence.take(
         rf"{_SITE_CUE}(?:\"(?P<quoted>[^\"]+)\"|(?!{_ENDS_NAME})(?P<bare>[\w-]+))",

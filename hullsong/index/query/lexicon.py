@@ -3,6 +3,7 @@
 import re
 
 from hullsong.index.conditions import ANY_TYPE
+from hullsong.index.query.sentence import NEGATION
 
 CRAFT = r"(?:ship|boat|vessel|craft)s?"
 # Longer phrases first, as the first that matches wins.
@@ -13,7 +14,7 @@ _TYPE_WORDS = {
     rf"(?:container|box|freight) ?{CRAFT}|(?:bulk|car|vehicle) carriers?": ["cargo"],
     rf"(?:passenger|cruise) ?(?:{CRAFT}|liners?|ferr(?:y|ies))|passengers?": ["passenger"],
     rf"(?:car )?ferr(?:y|ies)(?: ?{CRAFT})?|(?:ocean )?liners?": ["passenger"],
-    rf"tugs?(?: ?{CRAFT})?|tow ?boats?|towing(?: {CRAFT})?": ["tug", "towing"],
+    rf"tugs?(?: ?{CRAFT})?|tow ?boats?|towing(?: {CRAFT})?(?! an? )": ["tug", "towing"],
     rf"fishing(?: {CRAFT})?(?! (?:pinger|gear|net|line)s?\b)|trawlers?|longliners?|seiners?": [
         "fishing"
     ],
@@ -37,13 +38,20 @@ _TYPE_WORDS = {
 }
 TYPE_WORD = rf"\b(?:{'|'.join(_TYPE_WORDS)})\b"
 
+# A word that cannot go on with a name or be a number's unit.
+NEXT_CONDITION = (
+    rf"(?:{NEGATION}|and|or|but|at|in|on|with|within|between|from|before|after|since|until|during|"
+    r"over|under|above|below|beyond|inside|outside|near|doing|going|passing|moving|travell?ing|"
+    r"heard|recorded|when|while|alone|overnight|\w+er than|(?:less|more) than)\b"
+)
+
 # Words that say nothing about a sound.
 FILLER = frozenset(
     """
-    a all an and any anything are as at audio be by clip clips coming doing during find for from
-    get give going heard i in is it like list me moving near nearby noise noises of on only or
-    passage passages passes passing past please present range recorded recording recordings sailing
-    search show some something sound sounding sounds steaming that the there to traveling
+    a all an and any anything are as at audio be but by clip clips coming doing during find for
+    from get give going heard i in is it like list me moving near nearby noise noises of on only
+    or passage passages passes passing past please present range recorded recording recordings
+    sailing search show some something sound sounding sounds steaming that the there to traveling
     travelling underway want was were when where which while with
     """.split()
 )

@@ -5,14 +5,40 @@ from dataclasses import dataclass
 
 from hullsong.errors import HullsongError
 from hullsong.index.conditions import Conditions
-from hullsong.index.query.amounts import read_amounts
+from hullsong.index.query.amounts import mark_ranges_from_sites, read_amounts
 from hullsong.index.query.clock import read_clock_times
-from hullsong.index.query.dates import read_dates
+from hullsong.index.query.company import (
+    read_absence,
+    read_company,
+    refuse_two_at_once,
+    spell_out_negations,
+)
+from hullsong.index.query.dates import read_dates, respell_dates
+from hullsong.index.query.daylight import read_day_parts, read_day_spans
 from hullsong.index.query.identities import read_identities, read_lone_names
-from hullsong.index.query.lexicon import FILLER, has_content, types_in, words_of
+from hullsong.index.query.lexicon import FILLER, TYPE_WORD, has_content, types_in, words_of
+from hullsong.index.query.periods import read_periods
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
+from hullsong.index.query.zones import read_zones
 
 MAX_QUERY_CHARACTERS = 1_000
+_READERS = (
+    respell_dates,
+    mark_ranges_from_sites,
+    spell_out_negations,
+    read_identities,
+    read_zones,
+    read_periods,
+    read_dates,
+    read_day_spans,
+    read_clock_times,
+    read_day_parts,
+    read_absence,
+    read_amounts,
+    read_company,
+    read_lone_names,
+)
+_HALF_READ_CHOICE = re.compile(rf"\{HOLE} or (?!\{HOLE})|(?<!\{HOLE}) or \{HOLE}", re.IGNORECASE)
 _UNWANTED = re.compile(
     rf"(?:\bbut )?{NEGATION}\b(?P<sound>.*?)"
     rf"(?=[,;{HOLE}]| but |{NEGATION}\b|$)",
@@ -40,8 +66,7 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
         )
     sentence = Sentence(text, vocabulary or Vocabulary())
     if vocabulary:
-        for read in (read_identities, read_dates, read_clock_times, read_amounts, read_lone_names):
-            read(sentence)
+        _read_conditions(sentence)
     sound = _tidied(_UNWANTED.sub(HOLE, sentence.text))
     unwanted = (
         re.split(r"(?i) (?:or|and) ", match["sound"]) for match in _UNWANTED.finditer(sentence.text)
@@ -49,6 +74,7 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
     not_sounds = [tidy for sounds in unwanted for each in sounds if (tidy := _tidied(each))]
     if vocabulary is None:
         return Query(sound, not_sounds, bool(sound), Conditions())
+    refuse_two_at_once(sentence, _UNWANTED.sub(HOLE, sentence.text))
     sentence.extend("types", types_in(sound))
     # "Not small boats" rules out a sound, and not every boat.
     sentence.extend(
@@ -63,6 +89,19 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
     return Query(
         sound, not_sounds, is_plain or any(map(has_content, [sound, *not_sounds])), conditions
     )
+
+
+def _read_conditions(sentence: Sentence) -> None:
+    """Fields all hold at once, so an "or" between two different ones is refused."""
+    is_mixed = False
+    for read in _READERS:
+        fields, half_read = len(sentence.found), len(_HALF_READ_CHOICE.findall(sentence.text))
+        read(sentence)
+        is_completed = len(_HALF_READ_CHOICE.findall(sentence.text)) < half_read
+        is_mixed |= is_completed and len(sentence.found) > fields
+    with_type = rf"(?i)\{HOLE} or (?:an? |any )?{TYPE_WORD}|{TYPE_WORD} or \{HOLE}"
+    if is_mixed or re.search(with_type, sentence.text):
+        raise HullsongError('"Or" joins alternatives of different kinds: search for each in turn.')
 
 
 def _tidied(text: str) -> str:

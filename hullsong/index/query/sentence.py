@@ -12,10 +12,17 @@ from hullsong.errors import HullsongError
 # Stands where words were taken out, so that no later pattern joins across the hole.
 HOLE = "|"
 NEGATION = (
-    r"\b(?:not|no|never|nor|except(?: for)?|excluding|exclude|without|"
-    r"other than|apart from|anything but)"
+    r"\b(?:not including|not|no|never|neither|nor|except(?: for)?|excluding|exclude|without|"
+    r"other than|apart from|anything but|ignoring|free of|absence of|(?:is|are|was|were)n't)"
 )
-_NEGATED = rf"(?P<negated>(?:{NEGATION}|\boutside(?: of)?) (?:(?:the|going|moving|recorded) )?)?"
+# Joins the ends of a span, in a pattern that has the group `between`.
+TO = r"(?: ?- ?|-to-| to | through | until | till |(?(between) and |(?!)))"
+_NEGATED = (
+    rf"(?P<negated>(?:{NEGATION}|\boutside(?: of)?) "
+    r"(?:(?:the|going|moving|doing|travell?ing|recorded) )?)?"
+)
+# NFKC would turn 1½ into 11/2. The two Turkish letters match "i" in a pattern but in no table.
+_EARLY_MARKS = str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "\u0131": "i", "\u0130": "I"})
 _PLAIN_MARKS = str.maketrans(
     {"–": "-", "—": "-", "“": '"', "”": '"', "’": "'", "≥": ">=", "≤": "<="}
 )
@@ -33,7 +40,7 @@ class Vocabulary:
 
 class Sentence:
     def __init__(self, text: str, vocabulary: Vocabulary) -> None:
-        printable = "".join(c if c.isprintable() else " " for c in text)
+        printable = "".join(c if c.isprintable() else " " for c in text).translate(_EARLY_MARKS)
         self.text = " ".join(
             unicodedata.normalize("NFKC", printable).translate(_PLAIN_MARKS).split()
         )
@@ -50,8 +57,20 @@ class Sentence:
         def replace(match: re.Match[str]) -> str:
             return match[0] if read(self, match) is False else f" {HOLE} "
 
-        whole = rf"(?<!\w){_NEGATED}(?:{pattern})(?!\w)"
-        self.text = " ".join(re.sub(whole, replace, self.text, flags=re.IGNORECASE).split())
+        self.rewrite(rf"(?<!\w){_NEGATED}(?:{pattern})(?!\w)", replace)
+
+    def rewrite(self, pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> None:
+        self.text = " ".join(re.sub(pattern, replacement, self.text, flags=re.IGNORECASE).split())
+
+    def spread_negation(self, item: str) -> None:
+        """Turn "not A, B or C" into "not A nor B nor C", as each is read by itself."""
+        if not re.search(NEGATION, self.text, re.IGNORECASE):
+            return
+        item, joint = rf"(?>(?:{item})(?!\w))", r",? (?:or|and|nor) "
+        self.rewrite(
+            rf"{NEGATION} {item}(?:(?:, {item})*{joint}{item})+",
+            lambda match: re.sub(rf"(?i)({item})(?:{joint}|, )", r"\1 nor ", match[0]),
+        )
 
     def extend(self, field: str, values: Iterable[Any]) -> None:
         self.found[field] = list(dict.fromkeys([*self.found.get(field, []), *values]))
