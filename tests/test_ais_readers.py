@@ -2,6 +2,7 @@ import gzip
 import struct
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 from pyais import encode_dict
@@ -66,6 +67,17 @@ SAME_TABLE = {
     "month first": dated("3/13/2024 2:30:00 PM", "3/2/2024 12:00:05 AM"),
     "month names": dated("13 Mar 2024 14:30", "2 March 2024 00:00:05 UTC"),
     "offsets": dated("2024-03-13 15:30:00+01:00", "2024-03-02T00:00:05Z"),
+    "offsets after UTC": dated("2024-03-13 06:30:00 UTC-8", "2024-03-02 02:00:05 GMT+0200"),
+    "half-hour offset": dated("13 Mar 2024 8:00 PM UTC+5:30", "2024-03-02 00:00:05"),
+    "offsets with names": dated(
+        "Wed Mar 13 2024 16:30:00 GMT+0200 (Eastern European Time)", "2024-03-01 16:00:05 -0800 PST"
+    ),
+    "year after the clock": dated("Wed Mar 13 14:30:00 UTC 2024", "Sat Mar  2 00:00:05 2024"),
+    "digits alone": dated("20240313143000", "20240302000005"),
+    "no colons": dated("20240313T1430Z", "20240302T010005+0100"),
+    "month names and short years": dated("13-Mar-24 14:30", "02-MAR-24 00:00:05"),
+    "month first and short years": dated("3/13/24 2:30\u202fPM", "3/2/24 0:00:05"),
+    "dots and short years": dated("13.03.24 14.30.00", "02.03.24 00:00:05"),
     "epochs": dated("1710340200", "1709337605000"),
     "separate date": dated("2024-03-13,14:30:00", "2024-03-02,00:00:05").replace(
         "BaseDateTime", "Date,Time"
@@ -119,6 +131,53 @@ def test_a_date_that_reads_two_ways_needs_an_order(read):
     assert [read(table, date_order=order)[0].first.month for order in ("dmy", "mdy")] == [4, 3]
 
 
+@pytest.mark.parametrize("time", ["24-03-01 12:00", "24/03/01 12:00"])
+def test_a_short_year_could_be_at_either_end(read, time):
+    table = dated(time, time)
+    with pytest.raises(HullsongError, match=r"two ways: add --date-order .*ymd"):
+        read(table)
+    assert read(table, date_order="ymd")[1][0][1] == "2024-03-01T12:00:00Z"
+    assert read(table, date_order="dmy")[1][0][1] == "2001-03-24T12:00:00Z"
+
+
+def test_a_mobile_type_does_not_make_a_table_danish(read):
+    with pytest.raises(HullsongError, match="two ways"):
+        read("timestamp,mobile_type,mmsi,lat,lon\n07/09/2021 00:00:00,Class A,219000734,57,10\n")
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00", "9999-12-31 23:59:59.999999999"])
+def test_a_placeholder_time_costs_only_its_row(read, time):
+    summary, rows = read(dated("2024-03-13T14:30:00", time))
+    assert (rows, summary.skipped) == (EXPECTED[:1], {"no date and time": 1})
+
+
+def test_parquet_may_hold_a_coded_mobile_type_and_a_placeholder_time(read, tmp_path):
+    times = np.array(["2024-03-01T12:00", "0001-01-01"], "datetime64[us]")
+    table = pd.DataFrame({"mmsi": 257000001, "time": times, "lat": 60, "lon": 5, "mobile_type": 1})
+    table.to_parquet(tmp_path / "a.parquet")
+    summary, rows = read(tmp_path / "a.parquet")
+    assert (rows[0][1], summary.skipped) == ("2024-03-01T12:00:00Z", {"no date and time": 1})
+
+
+def test_utf_16_with_no_byte_order_mark_needs_its_byte_order(read):
+    with pytest.raises(HullsongError, match="utf-16-le"):
+        read(CLEAN.encode("utf-16-le"), encoding="utf-16")
+    assert read(CLEAN.encode("utf-16-le"), encoding="utf-16-le")[1] == EXPECTED
+
+
+def test_other_files_in_a_zip_are_passed_over(read, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as packed:
+        packed.writestr("LICENSE.txt", "Free to use")
+        packed.writestr("notes.txt", "From the mast")
+    with pytest.raises(HullsongError, match="neither NMEA"):
+        read(path)
+    with zipfile.ZipFile(path, "a") as packed:
+        packed.writestr("AIS.csv", CLEAN)
+    summary, rows = read(path)
+    assert rows == EXPECTED
+    assert ["notes.txt" in warning for warning in summary.warnings] == [True]
+
+
 def test_danish_dates_are_day_first_and_stations_are_not_ships(read):
     summary, _ = read(
         "# Timestamp,Type of mobile,MMSI,Latitude,Longitude\n"
@@ -161,6 +220,9 @@ def test_bad_rows_are_counted_and_cost_no_good_ones(read):
         (dated("2024-03-13", "2024-03-02"), "no date and time"),
         (dated("14:30:00", "00:00:05"), "no date and time"),
         (dated("13/03/2024 14:30", "03/14/2024 14:30"), "day first and some the month"),
+        (dated("2024-03-13 14:30:00 PST", "2024-03-02 00:00:05"), "zone PST"),
+        (dated("13 Mar 2024 2:30 PM CET", "2024-03-02 00:00:05"), "zone CET"),
+        (CLEAN.replace("BaseDateTime", "Time (local)"), "not in UTC"),
         (CLEAN.replace("257000001", "2.57E+08"), "rounded its MMSIs"),
         (CLEAN.replace("SOG", "Speed (km/h)"), "not in knots"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from hullsong.ais.dates import require_utc_header
+from hullsong.ais.reading import NotAisError
 from hullsong.errors import HullsongError
 from hullsong.headers import match_columns, plain
 
@@ -22,6 +24,11 @@ _USUAL_NAMES = {
     "mobile": "typeofmobile mobiletype",
 }
 _NEEDED = ("mmsi", "time", "lat", "lon")
+_DANISH_HEADER = {"timestamp", "typeofmobile", "mmsi", "latitude", "longitude"}
+
+
+def is_danish(header: Sequence[str]) -> bool:
+    return _DANISH_HEADER.issubset(map(plain, header))
 
 
 def find_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
@@ -44,7 +51,7 @@ def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str
     found = find_columns(header, named)
     given = {*found, *(("lat", "lon") if "geometry" in found else ())}
     if missing := [field for field in dict.fromkeys([*_NEEDED, *named]) if field not in given]:
-        raise HullsongError(
+        raise NotAisError(
             f"it has no column for {' or '.join(missing)} among {', '.join(header)[:300]}: "
             f"name one with --column {missing[0]}=HEADER"
         )
@@ -53,4 +60,5 @@ def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str
             raise HullsongError(f"two columns could be its {field}: rename or remove one")
     if "speed_kn" in found and re.search(r"km/?h|m/s|mph", header[found["speed_kn"]].lower()):
         raise HullsongError(f"{header[found['speed_kn']]} is not in knots: convert it")
+    require_utc_header(header[found["time"]])
     return found

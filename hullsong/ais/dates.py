@@ -1,18 +1,38 @@
-"""The times in an AIS table, however they are spelled. A time with no zone is UTC."""
+"""The times in a table, however they are spelled. A time with no zone is UTC."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from math import nan
+from typing import get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hullsong.ais.reading import DateOrder
 from hullsong.errors import HullsongError
 
-_YEAR_LAST = r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)(?!\d)[ ,T]*(.*)$"
+_ISO_UTC = r"(?:19|20)\d\d-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?Z?"
 _EPOCH = r"\d{9,10}(?:[.,]\d+)?|\d{13}(?:[.,]0*)?"
-_TIME_OF_DAY = r"\d:\d\d|T\d{4}|^\d{14}$"
-_ORIGIN = pd.Timestamp(0, tz="UTC")
+# Twelve digits in a row could lack either the century or the seconds, so are not read.
+_NO_COLONS = r"^(\d{4})-?(\d\d)-?(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)|[t _](\d\d)(\d\d))"
+_YEAR_AFTER_CLOCK = r"^(.*) (\d\d?:\d\d.*) (\d{4})$"
+_DATE_CLOCK_ZONE = (
+    r"^(?P<date>.*)[\s,t_](?P<hour>[01]?\d|2[0-3])[:.](?P<minute>[0-5]\d)[:.]?"
+    r"(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?P<zone>.*)$"
+)
+# A name after an offset adds nothing: "GMT+0200 (EET)".
+_ZONE = re.compile(r"\(?(?:utc|gmt|z)?\s*(?:([+−-])([01]?\d):?([0-5]\d)?(?: \(?[a-z ]+)?)?\)?")
+_FILLER = re.compile(
+    r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b|(?<=\d)(?:st|nd|rd|th)"
+)
+_MONTHS = (
+    "january february march april may june july august september october november december"
+).split()
+_ORIGIN = pd.Timestamp(0, tz="UTC").as_unit("s")  # Nanoseconds would overflow on year 1.
 
 
 def seconds_since_epoch(times: pd.Series) -> NDArray[np.float64]:
@@ -20,46 +40,135 @@ def seconds_since_epoch(times: pd.Series) -> NDArray[np.float64]:
     return seconds.to_numpy(float, na_value=np.nan, copy=True)
 
 
+def require_utc_header(name: str) -> None:
+    if re.search(r"[(\[].*(?:(?i:local)|(?:UTC|GMT) ?[+−-]0*[1-9]|\b[A-Z]{1,3}[SDE]T\b)", name):
+        raise HullsongError(f"its column {name} is not in UTC: convert the times and rename it")
+
+
+def with_dates(times: pd.Series, dates: pd.Series) -> pd.Series:
+    """A time of day takes its date from the other column, which a database pads with midnight."""
+    times, dates = times.astype("str").str.strip(), dates.astype("str").str.strip()
+    dates = dates.str.replace(r"[ T]0?0:00(?::00(?:\.0+)?)?$", "", regex=True)
+    is_bare = times.str.match(r"\d\d?:\d\d|\d\d?\.\d\d\.\d\d$|\d{6}Z?$")
+    return times.mask(is_bare, (dates + " " + times).fillna(times))
+
+
 def parse_times(written: pd.Series, order: Callable[[], DateOrder]) -> NDArray[np.float64]:
     """Seconds since 1970, NaN where unreadable. `order` is asked only if a date needs it."""
     codes, distinct = pd.factorize(written.fillna(""))
-    text = (
-        pd.Series(distinct, dtype="str").str.strip().str.replace(r"\s*(UTC|GMT)$", "", regex=True)
+    text = pd.Series(distinct, dtype="str").str.strip()
+    # So that the commonest spellings take the quick way.
+    text = text.str.replace(r" ?(?:UTC|\+00:00)$", "", regex=True)
+    is_iso, is_epoch = text.str.fullmatch(_ISO_UTC), text.str.fullmatch(_EPOCH)
+    seconds = np.full(len(text), nan)
+    seconds[is_iso] = seconds_since_epoch(
+        pd.to_datetime(text[is_iso], format="ISO8601", utc=True, errors="coerce")
     )
-    if (year_last := text.str.match(_YEAR_LAST)).any():
-        parts = text[year_last].str.extract(_YEAR_LAST)
-        day, month = (parts[0], parts[2]) if order() == "dmy" else (parts[2], parts[0])
-        year = parts[3].where(parts[3].str.len() == 4, "20" + parts[3])
-        text[year_last] = year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + " " + parts[4]
-    timed = text.where(text.str.contains(_TIME_OF_DAY))
-    seconds = seconds_since_epoch(
-        pd.to_datetime(timed, format="ISO8601", utc=True, errors="coerce")
-    )
-    # Month names and "3:05 PM" are read one by one. Without a year, the parser would assume one.
-    spelled = np.isnan(seconds) & timed.str.contains(r"^\d{4}-.* |[A-Za-z]{3}.*\b\d{4}\b", na=False)
-    seconds[spelled] = seconds_since_epoch(
-        pd.to_datetime(timed[spelled], format="mixed", utc=True, errors="coerce")
-    )
-    is_epoch = text.str.fullmatch(_EPOCH)
     epoch = text[is_epoch].str.replace(",", ".").to_numpy(float)
     seconds[is_epoch] = np.where(epoch > 1e11, epoch / 1000, epoch)
+    parts = _split(text[~is_iso & ~is_epoch])
+    days_s = {date: _midnight_s(date, order) for date in parts["date"].unique()}
+    offsets_s = {zone: _offset_s(zone) for zone in parts["zone"].unique()}
+    seconds[parts.index] = (
+        parts["date"].map(days_s).to_numpy(float)
+        + _clock_s(parts)
+        - parts["zone"].map(offsets_s).to_numpy(float)
+    )
     return seconds[codes]
 
 
 def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
-    """Reads on until a day above 12 settles it. Dotted dates are day first everywhere."""
-    example = ""
+    """Reads on until only one order gives real dates."""
+    possible: list[DateOrder] = list(get_args(DateOrder))
+    seen: dict[str, dict[DateOrder, float]] = {}
     for written in columns:
-        text = written.dropna().drop_duplicates().str.strip()
-        parts = text.str.extract(_YEAR_LAST).dropna()
-        first, second = parts[0].astype(int), parts[2].astype(int)
-        day_first, month_first = (first > 12) | (parts[1] == "."), second > 12
-        if day_first.any() != month_first.any():
-            return "dmy" if day_first.any() else "mdy"
-        if day_first.any():
-            raise HullsongError("some dates put the day first and some the month: use one order")
-        if (differs := first != second).any():
-            example = text[differs.idxmax()]
-    if example:
-        raise HullsongError(f"the date in {example!r} could be read two ways: {remedy}")
-    return "dmy"
+        for date in _split(written.dropna().drop_duplicates())["date"].unique():
+            if _own_order(date) or not (readings := _readings(date)):
+                continue
+            seen[date] = readings
+            # 01.03.24 and 01-Mar-24 are day first everywhere.
+            is_day_first = "dmy" in readings and re.search(r"\d\.\s*\d|\d\W*[a-z]{3,}\W*\d", date)
+            possible = [o for o in possible if o in (["dmy"] if is_day_first else readings)]
+        if not possible:
+            raise HullsongError(
+                "some dates put the day first and some the month or the year: use one order"
+            )
+        if len(possible) == 1:
+            break
+    for date, readings in seen.items():
+        if (ways := len({readings[order] for order in possible})) > 1:
+            raise HullsongError(
+                f"the date {date!r} could be read {'two' if ways == 2 else 'three'} ways: {remedy}"
+            )
+    return possible[0]
+
+
+def _split(text: pd.Series) -> pd.DataFrame:
+    """The parts of each time that has a date and a clock. A part that is absent is empty."""
+    text = text.str.lower().str.replace("[\xa0\u202f]", " ", regex=True).str.strip()
+    text = text.str.replace(_NO_COLONS, r"\1-\2-\3 \4\7:\5\8:\6", regex=True)
+    text = text.str.replace(_YEAR_AFTER_CLOCK, r"\1 \3 \2", regex=True)
+    # Only Arrow's own type extracts without a loop in Python.
+    return text.astype(pd.ArrowDtype(pa.string())).str.extract(_DATE_CLOCK_ZONE).dropna()
+
+
+def _clock_s(parts: pd.DataFrame) -> NDArray[np.float64]:
+    hour, minute, second = (
+        ("0" + parts[name].str.replace(",", ".")).astype("float64[pyarrow]").to_numpy(float)
+        for name in ("hour", "minute", "second")
+    )
+    is_am, is_pm = ((parts["half"] == half).to_numpy(bool) for half in "ap")
+    hour = hour + 12 * (is_pm & (hour < 12)) - 12 * (is_am & (hour == 12))
+    return 3600 * hour + 60 * minute + second
+
+
+def _offset_s(zone: str) -> float:
+    if match := _ZONE.fullmatch(zone):
+        sign, hours, minutes = match.groups("0")
+        return (1 if sign == "+" else -1) * (3600 * int(hours) + 60 * int(minutes))
+    # Abbreviations are shared: CST is in Chicago, Havana and Beijing.
+    if re.fullmatch(r"[(\[]?[a-z][a-z_/ ]+[)\]]?", zone):
+        raise HullsongError(
+            f"its times are in the zone {zone.upper()}, which Hullsong does not know: replace "
+            "that with the offset, such as UTC-8"
+        )
+    return nan
+
+
+def _midnight_s(date: str, order: Callable[[], DateOrder]) -> float:
+    readings = _readings(date)
+    return readings.get(_own_order(date) or order(), nan) if readings else nan
+
+
+def _fields(date: str) -> list[str]:
+    date = re.sub(r"\b(\d{4})(\d\d)(\d\d)\b", r"\1-\2-\3", _FILLER.sub(" ", date))
+    return re.findall(r"\d+|[^\W\d_]+", date)
+
+
+def _own_order(date: str) -> DateOrder | None:
+    """The order, where a whole year or a month's name leaves no doubt of it."""
+    match _fields(date):
+        case [year, _, _] if year.isdecimal() and len(year) == 4:
+            return "ymd"
+        case [month, _, _] if month.isalpha():
+            return "mdy"
+        case [_, month, year] if month.isalpha() and len(year) == 4:
+            return "dmy"
+    return None
+
+
+def _readings(date: str) -> dict[DateOrder, float]:
+    """The date's midnight in each order that makes it a real day from 1900 to 2099."""
+    readings, fields = {}, _fields(date)
+    for order in get_args(DateOrder):
+        with suppress(ValueError):
+            given = dict(zip(order, fields, strict=True))
+            year, month = given["y"], given["m"]
+            if len(year) == 2:
+                year = ("20" if year < "70" else "19") + year
+            named = (n for n, name in enumerate(_MONTHS, 1) if name.startswith(month))
+            number = next(named, 0) if len(month) > 2 else int(month)
+            if 1900 <= int(year) < 2100 and len(given["d"]) <= 2:
+                day = datetime(int(year), number, int(given["d"]), tzinfo=UTC)
+                readings[order] = day.timestamp()
+    return readings

@@ -16,7 +16,7 @@ import pyarrow as pa
 from xopen import xopen
 
 from hullsong.ais.nmea import SENTENCE, read_nmea
-from hullsong.ais.reading import Notes, TableHints
+from hullsong.ais.reading import NotAisError, Notes, TableHints
 from hullsong.ais.tables import OpenText, read_csv, read_parquet
 from hullsong.errors import HullsongError
 
@@ -28,6 +28,7 @@ else:
 _UTF8 = "utf-8-sig"  # With or without a byte-order mark.
 _SNIFFED_CHARACTERS = 1 << 18
 _NOT_DATA = (".xml", ".pdf", ".md", ".html", ".json")
+_NOT_DATA_NAMES = (".", "readme", "license", "licence", "copying")
 _DAMAGE = (
     OSError,
     EOFError,
@@ -44,17 +45,24 @@ def read_reports(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
     try:
         with path.open("rb") as file:
             magic = file.read(4)
+    except OSError as error:
+        raise HullsongError(str(error.strerror).lower()) from error
+    try:
         if not magic:
             raise HullsongError("it is empty")
         if magic == b"PAR1":
             yield from read_parquet(path, hints, notes)
         elif magic == b"PK\x03\x04":
-            for member in _members(path):
-                yield from _read_text(partial(_open_member, path, member, hints), hints, notes)
+            yield from _read_zip(path, hints, notes)
         else:
             yield from _read_text(partial(_open_file, path, hints), hints, notes)
-    except (FileNotFoundError, IsADirectoryError, PermissionError, LookupError) as error:
-        raise HullsongError(str(getattr(error, "strerror", error)).lower()) from error
+    except LookupError as error:
+        raise HullsongError(str(error).lower()) from error
+    except UnicodeError as error:
+        raise HullsongError(
+            f"it cannot be read as {hints.encoding or 'UTF-8'}: give another --encoding, such as "
+            "utf-16-le for UTF-16 with no byte-order mark"
+        ) from error
     except _DAMAGE as error:
         raise HullsongError(f"it is cut short or damaged ({error}): fetch it again") from error
 
@@ -69,6 +77,18 @@ def _read_text(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator
         yield from read_csv(open_text, hints, notes)
 
 
+def _read_zip(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+    members, others = _members(path), []
+    for member in members:
+        try:
+            yield from _read_text(partial(_open_member, path, member, hints), hints, notes)
+        except NotAisError as error:
+            others.append(member)
+            if others == members:
+                raise
+            notes.doubts[f"file was passed over, {member}, since {error}"] += 1
+
+
 def _members(path: Path) -> list[str]:
     with zipfile.ZipFile(path) as archive:
         names = [member.filename for member in archive.infolist() if not member.is_dir()]
@@ -78,7 +98,7 @@ def _members(path: Path) -> list[str]:
         name
         for name in names
         if not name.lower().endswith(_NOT_DATA)
-        and not PurePosixPath(name).name.lower().startswith((".", "readme"))
+        and not PurePosixPath(name).name.lower().startswith(_NOT_DATA_NAMES)
     ]
 
 
@@ -88,5 +108,12 @@ def _open_file(path: Path, hints: TableHints) -> IO[str]:
 
 @contextmanager
 def _open_member(path: Path, member: str, hints: TableHints) -> Iterator[IO[str]]:
-    with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-        yield io.TextIOWrapper(file, hints.encoding or _UTF8, errors="replace")
+    with zipfile.ZipFile(path) as archive:
+        try:
+            file = archive.open(member)
+        except RuntimeError as error:
+            raise HullsongError(
+                "it has a password or an unusual compression: unpack it first"
+            ) from error
+        with file:
+            yield io.TextIOWrapper(file, hints.encoding or _UTF8, errors="replace")

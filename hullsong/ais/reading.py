@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-DateOrder = Literal["dmy", "mdy"]
+from hullsong.errors import HullsongError
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 # Every reader yields data frames with these columns. NaN is unknown. `role` is one of the three
 # below: a ship's position, the position of something else, or a ship's particulars alone.
@@ -25,6 +27,10 @@ SHIP, STATION, PARTICULARS = range(3)
 # AIS says 102.3 when it does not know, and float32 tables hold a little less.
 UNKNOWN_KN = 102.25
 GARBLED = "garbled line"
+
+
+class NotAisError(HullsongError):
+    """The text lacks the sentences or the columns of an AIS log."""
 
 
 @dataclass(frozen=True)

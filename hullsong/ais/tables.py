@@ -16,19 +16,19 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from hullsong.ais.cells import BLANKS, parse_numbers, plain_mmsis
-from hullsong.ais.columns import find_columns, require_columns
-from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch
-from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, Notes, TableHints
+from hullsong.ais.columns import find_columns, is_danish, require_columns
+from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch, with_dates
+from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, NotAisError, Notes, TableHints
 from hullsong.ais.vessels import type_from_text
-from hullsong.errors import HullsongError
 from hullsong.headers import find_header
 
 OpenText = Callable[[], AbstractContextManager[IO[str]]]
-# Blocks of cells as written, in columns named by field.
+# Blocks of cells as written, in columns named by field. `attrs` has the table's header.
 Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
 
 _BLOCK_CHARACTERS = 1 << 24
 _BLOCK_ROWS = 200_000
+_STATIONS = "(?i)station|aton|airborne|transp|device"
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
 
@@ -45,7 +45,11 @@ def _parquet_blocks(path: Path, named: Mapping[str, str]) -> Iterator[pd.DataFra
         header = file.schema_arrow.names
         columns = {field: header[at] for field, at in require_columns(header, named).items()}
         for batch in file.iter_batches(_BLOCK_ROWS, columns=list(columns.values())):
-            yield pd.DataFrame({field: batch[name].to_pandas() for field, name in columns.items()})
+            cells = pd.DataFrame(
+                {field: batch[name].to_pandas() for field, name in columns.items()}
+            )
+            cells.attrs["header"] = header
+            yield cells
 
 
 def _csv_blocks(
@@ -54,13 +58,14 @@ def _csv_blocks(
     with open_text() as text:
         header, delimiter = find_header(text, lambda names: len(find_columns(names, named)), 4)
         if len(find_columns(header, named)) < 2:
-            raise HullsongError(
+            raise NotAisError(
                 "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
                 "name the columns with --column, or give --encoding if the text is not UTF-8"
             )
         columns = {field: str(at) for field, at in require_columns(header, named).items()}
         while block := text.read(_BLOCK_CHARACTERS):
             cells = _split_cells(block + text.readline(), delimiter, len(header), columns, notes)
+            cells.attrs["header"] = header
             yield cells[cells["mmsi"].notna() | cells["time"].notna()]
 
 
@@ -98,10 +103,11 @@ def _split_cells(
 
 def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
     @cache
-    def date_order(is_danish: bool) -> DateOrder:
-        if hints.date_order or is_danish:
+    def date_order(is_day_first: bool) -> DateOrder:
+        if hints.date_order or is_day_first:
             return hints.date_order or "dmy"
-        return infer_date_order(map(_written_times, blocks(Notes())), "add --date-order dmy or mdy")
+        times = map(_written_times, blocks(Notes()))
+        return infer_date_order(times, "add --date-order dmy, mdy or ymd")
 
     for cells in blocks(notes):
         if "geometry" in cells:
@@ -111,8 +117,7 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
         if pd.api.types.is_datetime64_any_dtype(cells["time"]):
             reports["time_s"] = seconds_since_epoch(cells["time"])
         else:
-            # Only the Danish Maritime Authority's layout has a type of mobile.
-            order = partial(date_order, is_danish="mobile" in cells)
+            order = partial(date_order, is_danish(cells.attrs["header"]))
             reports["time_s"] = parse_times(_written_times(cells), order)
         for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m"):
             reports[field], unread = parse_numbers(cells[field]) if field in cells else (np.nan, ())
@@ -120,17 +125,14 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
         reports["name"] = _each_distinct(cells.get("name"), lambda name: _name(name, notes))
         reports["type"] = _each_distinct(cells.get("type"), type_from_text)
         if "mobile" in cells:
-            is_station = cells["mobile"].str.contains("(?i)station|aton|airborne|transp|device")
-            reports.loc[is_station.fillna(False), "role"] = STATION
+            is_station = cells["mobile"].astype("str").str.contains(_STATIONS)
+            reports.loc[is_station, "role"] = STATION
         yield reports
 
 
 def _written_times(cells: pd.DataFrame) -> pd.Series:
     times = cells["time"].astype("str")
-    if "date" not in cells:
-        return times
-    is_bare = times.str.match(r"\s*\d\d?:\d\d")
-    return times.mask(is_bare, cells["date"].astype("str").str.strip() + " " + times.str.strip())
+    return with_dates(times, cells["date"]) if "date" in cells else times
 
 
 def _name(written: str, notes: Notes) -> str | None:
