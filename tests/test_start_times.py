@@ -37,6 +37,13 @@ def start_of(name, **clock):
         ("20220103_120000.WAV", "2022-01-03 12:00:00"),
         ("HAT_B_03_01_180302_060614_df100.x.wav", "2018-03-02 06:06:14"),
         ("buoy_20220103T120000-0500.wav", "2022-01-03 17:00:00"),
+        ("rec 2024-03-01 03.05.00 PM.wav", "2024-03-01 15:05:00"),
+        ("rec 2024-03-01 12.05.00 PM.wav", "2024-03-01 12:05:00"),
+        ("rec_20240301_120500am.wav", "2024-03-01 00:05:00"),
+        ("rec 2024-03-01 at 3.05.00\u202fp.m..wav", "2024-03-01 15:05:00"),
+        ("20240301_030500_PMEL.wav", "2024-03-01 03:05:00"),
+        ("20240301_120500_AM01.wav", "2024-03-01 12:05:00"),
+        ("20240301_150500_AM.wav", "2024-03-01 15:05:00"),
     ],
 )
 def test_recorders_names_give_their_times(name, expected):
@@ -83,6 +90,10 @@ def test_an_hour_that_summer_time_repeats_is_warned_of(tmp_path):
     path = write(tmp_path / "20221030_023000.wav", noise(2))
     assert "repeats or skips" in read_header(path, Clock("Europe/Oslo")).warnings[0]
     assert not read_header(path, Clock("UTC+1")).warnings
+
+
+def test_pm_is_read_after_a_pattern_too():
+    assert start_of("03012022-0630 PM.wav", name_pattern="%d%m%Y-%H%M").hour == 18
 
 
 def test_a_pattern_reads_other_names():

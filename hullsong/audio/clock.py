@@ -32,12 +32,14 @@ _FRACTION_AND_ZONE = (
     r"(?:(?:\.|_(?=\d{3}(?:Z|\.[A-Za-z])))%f)?"
     r"(?P<z>Z|[+-](?:0\d|1[0-4]):?(?:00|30|45)(?=\.[A-Za-z]))?"
 )
+_AM_OR_PM = r"[ \xa0\u202f_.-]?([AaPp])\.?[Mm](?![A-Za-z\d])"
 _RECORDER_NAMES = tuple(
     _compile(expression)
     for expression in (
         r"\d\d+\.%y%m%d%H%M%S",  # SoundTrap. First, because its serial can look like a date.
         r"%Y%m%d[T_ .-]?%H%M%S" + _FRACTION_AND_ZONE,
         r"%Y[-_.]%m[-_.]%d(?:[T_ -]|--)%H[-_.:h]?%M[-_.:m]?%S" + _FRACTION_AND_ZONE,
+        rf"%Y-%m-%d(?: at |[ _])(?P<H>\d\d?)[-_.:]%M[-_.:]%S(?={_AM_OR_PM})",
         r"%y%m%d[_T-]%H%M%S" + _FRACTION_AND_ZONE,
     )
 )
@@ -118,6 +120,10 @@ def _first_time(pattern: re.Pattern[str], text: str) -> datetime | None:
             time = datetime.strptime(  # noqa: DTZ007
                 " ".join(fields.values()), " ".join(f"%{code}" for code in fields)
             )
+            half = re.match(_AM_OR_PM, text[max(map(match.end, fields)) :])
+            # After an hour that only a 24-hour clock has, the letters mean something else.
+            if half and 1 <= time.hour <= 12:
+                time = time.replace(hour=time.hour % 12 + 12 * (half[1] in "Pp"))
             return time.replace(tzinfo=parse_zone(zone)) if zone else time
         except (ValueError, HullsongError):
             continue
