@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from hullsong.errors import HullsongError
+
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".mp3", ".ogg"}
 )
@@ -14,8 +16,11 @@ def find_audio(path: Path) -> list[Path]:
     Links are followed, each folder once. Hidden names are passed over, among them the `._` files
     that macOS leaves beside recordings.
     """
-    if not path.is_dir():
-        return [path] if path.is_file() else []
+    try:
+        if not path.is_dir():
+            return [path] if path.is_file() else []
+    except OSError as error:
+        raise HullsongError(f"Cannot open {path} ({error.strerror}): check the path.") from error
     found: list[Path] = []
     visited: set[Path] = set()
     for folder, subfolders, names in os.walk(path, followlinks=True):

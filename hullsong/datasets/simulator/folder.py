@@ -30,9 +30,21 @@ def write_harbour(
     on_progress: OnProgress,
 ) -> None:
     """A file starts every ten minutes and runs for `duty_cycle` of them."""
-    _check_settings(folder, hours, seed, rate_hz, duty_cycle)
-    harbour = plan_harbour(round(hours * 3600), seed)
+    try:
+        _check_settings(folder, hours, seed, rate_hz, duty_cycle)
+        _write_files(folder, hours, seed, rate_hz, duty_cycle, on_progress)
+    except (OSError, soundfile.LibsndfileError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "the disk may be full"
+        raise HullsongError(
+            f"Cannot write to {folder} ({cause}): choose another folder."
+        ) from error
+
+
+def _write_files(
+    folder: Path, hours: float, seed: int, rate_hz: int, duty_cycle: float, on_progress: OnProgress
+) -> None:
     (folder / "audio").mkdir(parents=True)
+    harbour = plan_harbour(round(hours * 3600), seed)
     for start_s in range(0, int(harbour.duration_s), _FILE_EVERY_S):
         end_s = min(start_s + round(duty_cycle * _FILE_EVERY_S), int(harbour.duration_s))
         name = f"SIMULATED{seed}_{START + timedelta(seconds=start_s):%Y%m%d_%H%M%S}.flac"
