@@ -43,7 +43,7 @@ def _entries(row: Any, folder: Path) -> Iterator[Entry]:
     path = _audio_for(folder / row.path.replace("\\", "/"))
     for label in (row.label or row.kind).split(";"):
         subject = Subject.called(
-            label.strip(),
+            label,
             vessel=row.vessel,
             speed_kn=row.speed_kn,
             range_km=row.range_km,
@@ -66,7 +66,7 @@ def _entries(row: Any, folder: Path) -> Iterator[Entry]:
             start=None if row.start is None else datetime.fromtimestamp(row.start, UTC),
             site=row.site,
             recording=row.recording,
-            given_split=row.split and row.split.lower(),
+            given_split=row.split,
             is_sure=(row.label_basis or "").lower() != "inferred",
             vessel_position=Position(row.lat, row.lon) if row.has_fix else None,
             course_deg=row.course_deg,

@@ -1,12 +1,13 @@
 """A manifest's cells as typed columns, under the same names whatever its header calls them."""
 
+import csv
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from hullsong.ais.cells import parse_numbers, plain_mmsis
-from hullsong.ais.dates import infer_date_order, parse_times
+from hullsong.ais.cells import BLANKS, parse_numbers, plain_mmsis
+from hullsong.ais.dates import infer_date_order, parse_times, require_utc_header, with_dates
 from hullsong.ais.reading import UNKNOWN_KN, DateOrder
 from hullsong.errors import HullsongError
 from hullsong.headers import find_header, match_columns
@@ -20,7 +21,8 @@ _USUAL_NAMES = {
     "site": "site",
     "recording": "recording",
     "split": "split",
-    "start": "start starttime datetime time date",
+    "start": "start starttime datetime timestamp time starttimeutc timeutc",
+    "date": "date startdate dateutc",
     "speed_kn": "speedkn sog speed",
     "course_deg": "coursedeg cog",
     "range_km": "rangekm",
@@ -28,45 +30,37 @@ _USUAL_NAMES = {
     "lat": "y lat latitude",
     "ais_time": "aistimestamp",
 }
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "development"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
+}
+_NO_VESSEL = (
+    r"(?i)[-–—?.]+|0+(?:[.,]0*)?|-\d+(?:[.,]0*)?|unk|n\.a\.|not (?:available|known)|missing"
+)
+_HAS_CLOCK = r":|T\d|^\d{9}|\d[ _-]\d{6}|\d \d\d?\.\d\d"
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    try:
-        with path.open(encoding="utf-8-sig") as text:
-            header, delimiter = find_header(
-                text, lambda names: len(match_columns(names, _USUAL_NAMES)), 2
-            )
-            columns = match_columns(header, _USUAL_NAMES)
-            if "path" not in columns or not columns.keys() & {"label", "kind"}:
-                raise HullsongError("it needs a header with the columns path and label")
-            cells = pd.read_csv(
-                text,
-                sep=delimiter,
-                names=range(len(header)),
-                index_col=False,
-                dtype="str",
-                skipinitialspace=True,
-                keep_default_na=False,
-            )
-    except UnicodeDecodeError:
-        raise HullsongError("it is not UTF-8 text, so save it as CSV UTF-8") from None
-    except (OSError, pd.errors.ParserError) as error:
-        raise HullsongError(str(error).strip().rstrip(".")) from error
-    table = pd.DataFrame({field: cells[at].str.strip() for field, at in columns.items()})
-    table = (
-        table.mask(table == "").dropna(how="all").reindex(columns=list(_USUAL_NAMES)).astype("str")
-    )
+    table = _read_cells(path)
+    for field in table.columns.difference(["label", "kind"]):
+        table[field] = table[field].mask(table[field].str.lower().isin(BLANKS))
+    for field in ("label", "kind"):
+        table[field] = table[field].map(_labels, na_action="ignore").astype("str")
+    table["split"] = _splits(table["split"])
+    table["start"] = with_dates(table["start"], table["date"]).fillna(table["date"])
     for field in ("speed_kn", "course_deg", "range_km", "lat", "lon"):
         table[field], unread = parse_numbers(table[field])
         _refuse_unread(unread, "a number")
     for field in ("start", "ais_time"):
-        written = table[field].where(
-            table[field].str.contains(r":|T\d|^\d{9}"), table[field] + " 00:00"
-        )
+        written = table[field].where(table[field].str.contains(_HAS_CLOCK), table[field] + " 00:00")
         seconds = pd.Series(parse_times(written, partial(_date_order, written)), table.index)
-        _refuse_unread(table[field][seconds.isna()].dropna(), "a time")
+        _refuse_unread(
+            table[field][seconds.isna()].dropna(), "a date and time such as 2024-03-01 14:30"
+        )
         table[field] = seconds
     table["vessel"] = plain_mmsis(table["vessel"]).str.upper()
+    table["vessel"] = table["vessel"].mask(table["vessel"].str.fullmatch(_NO_VESSEL))
     # AIS's ways of saying "unknown".
     table["speed_kn"] = table["speed_kn"].where(table["speed_kn"].between(0, UNKNOWN_KN)).round(1)
     table["course_deg"] = (
@@ -75,6 +69,57 @@ def read_table(path: Path) -> pd.DataFrame:
     lat, lon = table["lat"], table["lon"]
     table["has_fix"] = (lat.abs() <= 90) & (lon.abs() <= 180) & ((lat != 0) | (lon != 0))
     return table
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    try:
+        with path.open(encoding="utf-8-sig") as text:
+            header, delimiter = find_header(
+                text, lambda names: len(match_columns(names, _USUAL_NAMES)), 2
+            )
+            columns = match_columns(header, _USUAL_NAMES)
+            if "path" not in columns or not columns.keys() & {"label", "kind"}:
+                raise HullsongError("it needs a header with the columns path and label")
+            lines = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+            rows = [row for line in lines if any(row := [cell.strip() for cell in line])]
+    except UnicodeDecodeError:
+        raise HullsongError("it is not UTF-8 text, so save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise HullsongError("a quotation mark is unpaired or out of place, so mend it") from error
+    except OSError as error:
+        raise HullsongError(str(error)) from error
+    if "start" in columns:
+        require_utc_header(header[columns["start"]])
+    # Empty cells at the end of every row are harmless. In some rows only, they were pushed there.
+    width = max(len(header), min(map(len, rows), default=0))
+    for row in rows:
+        if len(row) > width or any(row[len(header) :]):
+            raise HullsongError(
+                f"the row {delimiter.join(row)[:200]!r} has more cells than the header, so remove "
+                f"one or put quotes around the cell that holds {delimiter!r}"
+            )
+    cells = pd.DataFrame(rows, dtype="str").reindex(columns=list(columns.values()))
+    table = cells.set_axis(list(columns), axis="columns").reindex(columns=list(_USUAL_NAMES))
+    return table.mask(table == "").dropna(how="all").astype("str")
+
+
+def _labels(written: str) -> str | None:
+    """Without the empty ones. "None" and "unknown" may be classes."""
+    blanks = set(BLANKS) - {"none", "unknown"}
+    labels = (label.strip() for label in written.split(";"))
+    return ";".join(label for label in labels if label.lower() not in blanks) or None
+
+
+def _splits(written: pd.Series) -> pd.Series:
+    words = written.str.lower().str.replace(r"[\W_]|(?:set|split)$", "", regex=True)
+    # "Eval" is the test set, unless there is another.
+    evaluation = "validation" if (words.map(_SPLITS) == "test").any() else "test"
+    splits = words.map(_SPLITS | dict.fromkeys(("eval", "evaluation"), evaluation))
+    _refuse_unread(
+        written[splits.isna()].dropna(),
+        "train, validation or test, so change it or rename the column",
+    )
+    return splits
 
 
 def _date_order(written: pd.Series) -> DateOrder:
