@@ -75,13 +75,15 @@ class Archive:
         date_order: DateOrder | None = None,
         encoding: str | None = None,
         model: str | None = None,
+        prune: bool = False,
         on_progress: OnProgress = quietly,
     ) -> IndexReport:
         """Add what is new or changed. An option left as None keeps its earlier value.
 
         `at` is latitude, then longitude. Channels count from 1. `columns`, `date_order` and
         `encoding` are for AIS tables that do not explain themselves. A `model` other than the
-        archive's embeds every clip again, and takes over once that is done.
+        archive's embeds every clip again, and takes over once that is done. `prune` forgets
+        recordings whose files are gone, under `paths` if any are given.
         """
         from hullsong.index.pipeline import IndexJob, run_job
 
@@ -93,6 +95,7 @@ class Archive:
             reading=ReadingOptions(channel, clip_s, skip_s, timezone, name_pattern, clock_shift_s),
             site=SiteOptions(site, Position(*at) if at else None, near_km, clear_km, ignore_moored),
             model=model,
+            prune=prune,
         )
         return run_job(self._store, job, on_progress)
 

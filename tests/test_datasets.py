@@ -261,3 +261,31 @@ def test_every_scene_is_named_seeded_and_finite(name):
 def test_the_benchmarks_wordings_are_never_trained_on():
     trained = {phrase for name in NAMES.values() for phrase in name.phrases} | set(EVERYDAY_SOUNDS)
     assert trained.isdisjoint(query for queries in QUERIES.values() for query in queries)
+
+
+def test_a_quiet_recording_that_runs_past_midnight_stays_on_one_side():
+    quiet = [
+        Example(f"{day}{h}", None, (Subject("no ship", "no ship"),), f"night {day}", start=start)
+        for day in range(12)
+        for h in (11, 13)
+        for start in [NOON + timedelta(days=2 * day, hours=h)]
+    ]
+    ships = [Example(f"s{n}", None, (Subject("tug", "tug", f"V{n}"),), f"s{n}") for n in range(12)]
+    split = split_examples(quiet + ships, "vessel", 0)
+    assert not {e.recording for e in split.test} & {e.recording for e in split.train}
+
+
+def test_two_recorders_files_of_one_name_and_size_are_two_recordings(tmp_path):
+    for seed, folder in enumerate(["tug", "rain"]):
+        write(tmp_path / folder / "20240301_120000.wav", noise(2, seed))
+    assert len({e.recording for e in read_listing(tmp_path).to_dataset().examples}) == 2
+
+
+def test_a_corrected_manifest_corrects_the_archive(archive, audio):
+    write(audio / "a.wav", noise(2))
+    found = []
+    for label in ("tanker", "tug", "rain"):
+        (audio / "manifest.csv").write_text(f"path,label,mmsi,site\na.wav,{label},257000001,Lime")
+        archive.index(dataset=audio, model="tiny")
+        found.append((archive.clip(1).site, [vessel.type for vessel in archive.clip(1).vessels]))
+    assert found == [("Lime", ["tanker"]), ("Lime", ["tug"]), ("Lime", [])]

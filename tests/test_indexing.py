@@ -96,7 +96,10 @@ def test_a_new_zone_moves_the_times_without_embedding_and_is_remembered(archive,
     later = NOON + timedelta(hours=8)
     assert [hit.start for hit in every_clip(archive)] == [later, later + timedelta(seconds=30)]
     write(audio / "rec_20240301_130000.wav", noise(5, seed=1))
-    assert "different time zones" in archive.index(audio).warnings[0]
+    assert (
+        "different time zones"
+        in archive.index(audio / "rec_20240301_130000.wav", timezone="UTC").warnings[0]
+    )
 
 
 def test_calibration_tones_can_be_skipped(archive, audio, tmp_path):
@@ -210,3 +213,44 @@ def test_the_real_samples_are_104_recordings_and_are_embedded_once(samples, run)
     first = run("index", samples / "audio", "--model", "tiny", "--json").json
     assert (first["recordings"], first["skipped"]) == (104, [])
     assert run("index", samples / "audio", "--json").json["embedded_clips"] == 0
+
+
+def test_a_file_that_has_gone_is_reported_and_kept_until_pruned(archive, audio):
+    kept, gone = (write(audio / f"{seed}.wav", noise(5, seed)) for seed in range(2))
+    archive.index(audio, model="tiny")
+    gone.unlink()
+    report = archive.index(audio)
+    assert (report.recordings, f"{gone} is missing" in report.warnings[0]) == (2, True)
+    assert archive.index(kept, prune=True).pruned == 0
+    assert archive.index(prune=True).pruned == 1
+    assert [hit.path for hit in every_clip(archive)] == [str(kept)]
+
+
+def test_files_that_swap_names_keep_their_clips_and_one_overwritten_loses_them(archive, audio):
+    a, b = write(audio / "a.wav", noise(5)), write(audio / "b.wav", tone(6))
+    archive.index(audio, model="tiny")
+    a.rename(audio / "spare"), b.rename(a), (audio / "spare").rename(b)
+    assert archive.index(audio).embedded_clips == 0
+    a.replace(b)
+    archive.index(audio)
+    assert [(hit.clip_id, hit.path) for hit in every_clip(archive)] == [(2, str(b))]
+
+
+def test_a_new_file_is_read_like_its_neighbours(archive, audio):
+    write(audio / NAME, noise(5))
+    archive.index(audio, site="Haro", at=(48, -123), timezone="UTC+2", model="tiny")
+    write(audio / "rec_20240301_130000.wav", noise(5, 1))
+    write(audio / "elsewhere" / NAME, noise(5, 2))
+    assert 'went to the site "default"' in archive.index(audio).warnings[0]
+    write(later := audio / "later" / "rec_20240301_140000.wav", noise(5, 3))
+    archive.index(later, site="Haro")
+    found = [(hit.site, hit.start.hour) for hit in every_clip(archive)]
+    assert found == [("Haro", 10), ("Haro", 11), ("default", 12), ("Haro", 12)]
+
+
+def test_options_that_would_do_nothing_are_refused(archive, audio):
+    archive.index(write(audio / NAME, noise(5)), site="Haro", at=(48, -123), model="tiny")
+    with pytest.raises(HullsongError, match="give their folder"):
+        archive.index(site="Haro", timezone="UTC+2")
+    with pytest.raises(HullsongError, match='add --site "Haro" to move'):
+        archive.index(at=(49, -123))

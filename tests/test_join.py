@@ -283,3 +283,19 @@ def test_the_real_ferry_agrees_with_an_independent_geodesic(samples, archive, au
     (hit,) = archive.search("passenger ship faster than 10 knots within 1 km").hits
     assert hit.vessels[0].name == "ANE LAESOE"
     assert archive.search("passenger ship slower than 5 knots within 1 km").hits == []
+
+
+def test_a_corrected_log_replaces_the_reports_of_the_first(index, archive):
+    index(voyage(TANKER, 30, abeam_km=3))
+    index(voyage(TANKER, 30, abeam_km=1))
+    assert archive.passages()[0].closest_km == pytest.approx(1, abs=0.01)
+
+
+def test_widening_the_radii_says_that_earlier_logs_are_needed_again(index):
+    index(voyage(TANKER, 30))
+    report = index(voyage(TANKER, 30), near_km=20, clear_km=30)
+    assert "give any earlier ones again" in report.warnings[0]
+
+
+def test_a_time_of_day_with_an_offset_is_turned_into_utc():
+    assert Conditions(from_utc="01:30+02:00").model_dump(mode="json")["from_utc"] == "23:30:00"

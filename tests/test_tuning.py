@@ -10,6 +10,8 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merged
 from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.lora import attached_lora, lora_parameters
+from hullsong.datasets.readers.layouts import read_listing
+from hullsong.datasets.splits import sources_of
 from tests.making import noise, tone, write
 
 QUICK = Tuning(steps=48, batch_size=12, learning_rate=0.01, views=2)
@@ -215,3 +217,21 @@ def test_mistakes_are_refused_before_training(archive, dataset, tmp_path):
     ]:
         with pytest.raises(HullsongError, match=cause):
             archive.train_clapp(**options, on_progress=stop_at("Tuning", 0))
+
+
+def test_a_missing_recording_is_left_out_of_training(archive, tmp_path):
+    folder = write_set(tmp_path / "set")
+    archive.index(dataset=folder, model="tiny")
+    (folder / "set-tug-0.wav").unlink()
+    assert "set-tug-0.wav is missing" in archive.train_clapp(tuning=QUICK).evaluation.warnings[0]
+
+
+def test_a_model_that_has_learned_a_whole_set_is_not_tested_on_it(archive, dataset):
+    archive.train_clapp(dataset, name="knows", backbone="tiny", tuning=QUICK)
+    card = archive.folder / "models" / "knows" / "card.json"
+    sources = sources_of(read_listing(dataset).to_dataset().examples)
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"learned_from": sorted(sources)}))
+    archive.index(dataset, model="knows")
+    evaluation = archive.evaluate(dataset, tuning=QUICK)
+    assert "tuned afresh" in evaluation.warnings[0]
+    assert "knows" not in evaluation.tables[0].rows

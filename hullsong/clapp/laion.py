@@ -26,8 +26,6 @@ _TEXT_CONFIG = HubFile(
     "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b", "config.json"
 )
 _MAX_TOKENS = 77
-# Computed when the model is built, or part of the AudioSet tagging head, which is not used.
-_NOT_IN_CHECKPOINT = ("attn_mask", "tscam_conv", "encoder.head")
 
 
 class LaionClap(Backbone):
@@ -124,8 +122,9 @@ def _load_pretrained() -> CLAP:
     with no_init_weights(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "torch.meshgrid")
         model = CLAP(**config)
+    del model.audio.encoder.head, model.audio.encoder.tscam_conv  # For AudioSet's tags.
     loaded = model.load_state_dict(load_hf_clap_state_dict(weights), strict=False, assign=True)
-    missing = [key for key in loaded.missing_keys if not any(n in key for n in _NOT_IN_CHECKPOINT)]
-    if missing:
+    # The masks are computed when the model is built.
+    if missing := [key for key in loaded.missing_keys if "attn_mask" not in key]:
         raise RuntimeError(f"This version of open_clip leaves weights unloaded: {missing}")
     return model

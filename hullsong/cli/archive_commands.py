@@ -90,21 +90,15 @@ def index(
     date_order: options.Dates = None,
     encoding: options.Encoding = None,
     model: options.Model = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Forget recordings whose files are gone, under PATH if given.")
+    ] = False,
     as_json: options.AsJson = False,
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
-    if not (
-        paths
-        or dataset
-        or ais
-        or at
-        or site
-        or model
-        or near_km
-        or clear_km
-        or ignore_moored is not None
-    ):
+    changes = paths, dataset, ais, at, site, model, near_km, clear_km, prune
+    if not any(changes) and ignore_moored is None:
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
         report = opened.index(
@@ -126,6 +120,7 @@ def index(
             date_order=date_order,
             encoding=encoding,
             model=model,
+            prune=prune,
             on_progress=on_progress,
         )
     display.show_skipped(report.skipped)

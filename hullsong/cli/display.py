@@ -43,9 +43,10 @@ def show_skipped(skipped: Iterable[Skipped], console: Console = errors) -> None:
 
 
 def show_report(report: IndexReport) -> None:
+    pruned = f", {report.pruned:,} pruned" if report.pruned else ""
     output.print(
         f"{counted(report.added, 'recording')} added, {report.updated:,} updated, "
-        f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped; "
+        f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped{pruned}; "
         f"{counted(report.embedded_clips, 'clip')} embedded."
     )
     for read in report.times_read:

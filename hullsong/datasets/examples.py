@@ -1,5 +1,6 @@
 """A labelled clip, and a set of them."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -78,7 +79,10 @@ class Dataset:
 
 def recording_name(path: Path) -> str:
     """The same wherever the file is moved, and whichever data set lists it."""
-    return f"{path.name} ({path.stat().st_size} bytes)"
+    # Recorders at two sites can write the same name and size, so some of the content counts too.
+    with path.open("rb") as file:
+        file.seek(path.stat().st_size // 2)
+        return f"{path.name} ({hashlib.sha256(file.read(1 << 16)).hexdigest()[:12]})"
 
 
 def clip_source(path: Path, clip: Clip, channel: int = 1) -> tuple[str, Callable[[], Sound]]:

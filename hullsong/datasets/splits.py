@@ -74,7 +74,8 @@ def split_examples(
             is_testable,
             by_class=by not in ("site", "season"),
         )
-    if by in ("site", "season") and not allow_leaks:
+    if by == "vessel" or (by in ("site", "season") and not allow_leaks):
+        # A vessel calls at two sites, and a recording runs past midnight.
         tested = sources_of(test)
         rest = [example for example in rest if sources_of([example]).isdisjoint(tested)]
     leaks = len(sources_of(test) & (sources_of(rest) | set(seen)))

@@ -42,11 +42,11 @@ def store_vessels(
 def store_tracks(
     session: Session, site_id: int, points: Mapping[int, Floats], heard_s: Floats
 ) -> None:
-    """Merges with what is stored, so that logs may overlap or be given twice."""
+    """Merges with what is stored, so that logs may overlap. A report given again wins."""
     for mmsi, track in points.items():
         for day, rows in _by_day(track[:, 0]):
             stored = session.get(TrackRow, (site_id, day, mmsi))
-            merged = merge_points(_points(stored.points if stored else b""), track[rows])
+            merged = merge_points(track[rows], _points(stored.points if stored else b""))
             session.merge(TrackRow(site_id=site_id, day=day, mmsi=mmsi, points=_packed(merged)))
     for day, rows in _by_day(heard_s):
         heard = session.get(ReceptionRow, (site_id, day))

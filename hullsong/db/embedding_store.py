@@ -43,7 +43,11 @@ def store_embeddings(
         for clip_id, vector in zip(clip_ids, vectors, strict=True)
     ]
     session.execute(insert(EmbeddingRow), rows)
-    # Every model's, because storing a changed recording removes its old clips from all of them.
+    mark_vectors_changed(session)
+
+
+def mark_vectors_changed(session: Session) -> None:
+    """Every model's, because a recording that goes takes its clips from all of them."""
     session.execute(update(ModelRow).values(revision=uuid4().hex))
 
 

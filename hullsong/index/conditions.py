@@ -1,7 +1,7 @@
 """The exact part of a search."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, time
+from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -32,8 +32,13 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
 
 
+def _as_utc_clock(clock: time) -> time:
+    return _in_utc(datetime.combine(date(2000, 1, 1), clock)).time()
+
+
 _Type = Annotated[str, AfterValidator(_known_type)]
 _Moment = Annotated[datetime, AfterValidator(_in_utc)]
+_Clock = Annotated[time, AfterValidator(_as_utc_clock)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Count = Annotated[int, Field(ge=0, le=10_000)]
 _Mmsi = Annotated[int, Field(ge=1, le=2**30)]
@@ -72,8 +77,8 @@ class Conditions(Checked):
     after: _Moment | None = None
     before: _Moment | None = None
     months: list[Annotated[int, Field(ge=1, le=12)]] = []
-    from_utc: time | None = None
-    to_utc: time | None = None
+    from_utc: _Clock | None = None
+    to_utc: _Clock | None = None
     local_hours: list[Annotated[int, Field(ge=0, le=23)]] = []
 
     def given(self) -> dict[str, Any]:

@@ -13,14 +13,17 @@ from hullsong.datasets.readers.listing import Entry, Listing
 from hullsong.datasets.sound_names import VESSEL, lineage
 from hullsong.db.ais_store import waters_of
 from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, VesselRow
+from hullsong.index.sites import DEFAULT_SITE, site_named
 
 
-def apply_listing(session: Session, listing: Listing, channel: int) -> None:
+def apply_listing(session: Session, listing: Listing, channel: int, keep_sites: bool) -> None:
     """Only vessels and "no ship" are taken. Any other label is left for the sound to earn."""
     for path, entries in listing.by_file().items():
         if recording := session.scalar(
             select(RecordingRow).filter_by(path=str(path), channel=channel)
         ):
+            if entries[0].site and not keep_sites and recording.site.name == DEFAULT_SITE:
+                recording.site = site_named(session, entries[0].site)
             _label(session, recording, entries, listing.name)
 
 
@@ -33,12 +36,13 @@ def _label(
         for clip in clips:
             clip.start_s = start.timestamp() + clip.offset_s
     vessels = {_store_vessel(session, e): e for e in entries if VESSEL in lineage(e.subject.name)}
-    if not vessels and entries[0].subject.name != NO_SHIP:
+    is_labelled = bool(vessels) or entries[0].subject.name == NO_SHIP
+    if not (is_labelled or recording.dataset):
         return
-    recording.dataset = dataset
+    recording.dataset = dataset if is_labelled else None
     session.execute(delete(ContactRow).where(ContactRow.clip_id.in_([clip.id for clip in clips])))
     for clip in clips:
-        clip.vessel_count = len(vessels)
+        clip.vessel_count = len(vessels) if is_labelled else None
         session.add_all(
             _contact(clip.id, mmsi, entry, recording) for mmsi, entry in vessels.items()
         )
@@ -52,7 +56,7 @@ def _store_vessel(session: Session, entry: Entry) -> int:
     row = session.get(VesselRow, mmsi) or VesselRow(
         mmsi=mmsi, name=None if has_mmsi else identity or None, simulated=False
     )
-    row.type = row.type or (kind if kind in TYPES else None)
+    row.type = kind if kind in TYPES else row.type
     session.add(row)
     session.flush()
     return mmsi

@@ -16,7 +16,7 @@ from hullsong.db.database import Database
 from hullsong.db.embedding_store import activate_model, register_model, store_embeddings
 from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow, RecordingRow
 from hullsong.errors import HullsongError
-from hullsong.index.files import holds
+from hullsong.index import missing
 from hullsong.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -81,12 +81,11 @@ class Embedder:
             total_s = session.scalar(select(func.sum(ClipRow.duration_s)).where(lacks))
             ids = select(ClipRow.recording_id).where(lacks)
             recordings = session.scalars(select(RecordingRow).where(RecordingRow.id.in_(ids))).all()
-            if gone := [r.path for r in recordings if not holds(session, Path(r.path), r.sha256)]:
+            if gone := missing.missing_among(session, recordings):
                 current = session.scalar(select(ModelRow.name).where(ModelRow.is_active))
                 raise HullsongError(
-                    f"The archive stays on the model {current}, because {len(gone):,} recordings "
-                    f"are missing or changed, such as {gone[0]}: put them back, or index their "
-                    "new place, and run this again."
+                    f"The archive stays on the model {current}, because "
+                    f"{missing.in_words(gone)}: {missing.REMEDY}."
                 )
         done_s = 0.0
 

@@ -11,8 +11,8 @@ from hullsong.datasets.examples import Dataset, Example, Subject, clip_source, r
 from hullsong.datasets.sound_names import VESSEL
 from hullsong.db.tables import ClipRow, RecordingRow
 from hullsong.errors import HullsongError
+from hullsong.index import missing
 from hullsong.index.clips import describe_clips
-from hullsong.index.files import holds
 from hullsong.index.results import Clip, VesselInRange
 
 
@@ -23,19 +23,17 @@ def archive_dataset(session: Session, name: str) -> Dataset:
             RecordingRow.id.in_(labelled.with_only_columns(ClipRow.recording_id))
         )
     )
-    if gone := [
-        row.path for row in recordings.all() if not holds(session, Path(row.path), row.sha256)
-    ]:
-        raise HullsongError(
-            f"{len(gone):,} recordings are missing or changed, such as {gone[0]}: put them back, "
-            "or index their new place."
-        )
-    examples = [_example(clip) for clip in describe_clips(session, session.scalars(labelled).all())]
+    gone = missing.missing_among(session, recordings.all())
+    gone_paths = {row.path for row in gone}
+    clips = describe_clips(session, session.scalars(labelled).all())
+    examples = [_example(clip) for clip in clips if clip.path not in gone_paths]
+    if gone and not examples:
+        raise HullsongError(f"{missing.in_words(gone)}: {missing.REMEDY}.")
     if not examples:
         raise HullsongError(
             "No clip in the archive has a label: index with --ais, or give a --dataset."
         )
-    return Dataset(name, examples)
+    return Dataset(name, examples, [f"Left out: {missing.in_words(gone)}."] if gone else [])
 
 
 def _example(clip: Clip) -> Example:

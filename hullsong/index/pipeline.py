@@ -16,6 +16,7 @@ from hullsong.db.ais_store import waters_of
 from hullsong.db.embedding_store import active_model
 from hullsong.db.tables import RecordingRow, SiteRow
 from hullsong.errors import HullsongError
+from hullsong.index import missing
 from hullsong.index.dataset_labels import apply_listing
 from hullsong.index.embedder import Embedder
 from hullsong.index.files import storable
@@ -24,7 +25,7 @@ from hullsong.index.joining import join_again
 from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.recordings import RecordingIndexer, Tally
 from hullsong.index.results import IndexReport, Skipped
-from hullsong.index.sites import drop_empty_sites, planned_site, store_site
+from hullsong.index.sites import drop_empty_sites, outgrows_its_ais, planned_site, store_site
 from hullsong.index.status import read_status, untimed_warning
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
@@ -44,17 +45,21 @@ class IndexJob:
     reading: ReadingOptions
     site: SiteOptions
     model: str | None
+    prune: bool
 
 
 def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport:
-    if not (job.paths or job.dataset or job.ais_paths or job.model or job.site != SiteOptions()):
-        raise HullsongError("There is nothing to index: give a folder of recordings.")
+    if not (job.paths or job.dataset):
+        if job.reading != ReadingOptions():
+            raise HullsongError("Options for reading recordings need them: give their folder too.")
+        if not (job.ais_paths or job.model or job.prune or job.site != SiteOptions()):
+            raise HullsongError("There is nothing to index: give a folder of recordings.")
     if job.model:
         store.models.find(job.model)
     listing = _read_listing(job.dataset) if job.dataset else None
     audio, skipped = _find_all_audio([*job.paths, *(listing.by_file() if listing else ())])
     with store.sole_writer(on_progress):
-        site, logs, refused = _prepare_site(store, job, on_progress)
+        site, logs, refused, cautions = _prepare_site(store, job, on_progress)
         site_id = site.id if site else None
         embedder = _embedder(store, job.model, on_progress)
         tally = RecordingIndexer(store.database, embedder, job.reading, site_id, on_progress).run(
@@ -62,8 +67,13 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
         )
         with store.database.writing() as session:
             if listing:
-                apply_listing(session, listing, job.reading.channel)
+                apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
                 tally.warnings += listing.doubts
+            gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
+            if job.prune:
+                missing.forget(session, gone)
+            elif gone:
+                cautions.append(f"{missing.in_words(gone)}: {missing.REMEDY}.")
             drop_empty_sites(session, keep_id=site_id)
             has_model = active_model(session) is not None
         if has_model or job.model:
@@ -75,10 +85,11 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
             return IndexReport(
                 **read_status(session).model_dump(exclude={"skipped", "warnings"}),
                 skipped=skipped + refused + tally.skipped,
-                warnings=list(_warnings(session, site, logs, tally)),
+                warnings=[*cautions, *_warnings(session, site, logs, tally)],
                 added=tally.added,
                 updated=tally.updated,
                 unchanged=tally.unchanged,
+                pruned=len(gone) * job.prune,
                 embedded_clips=embedder.clip_count,
                 ais_logs=len(logs),
                 times_read=tally.times_read[:1] + tally.times_read[1:][-1:],
@@ -114,7 +125,7 @@ def _find_all_audio(paths: Sequence[Path]) -> tuple[list[Path], list[Skipped]]:
 
 def _prepare_site(
     store: Store, job: IndexJob, on_progress: OnProgress
-) -> tuple[SiteRow | None, list["ReadLog"], list[Skipped]]:
+) -> tuple[SiteRow | None, list["ReadLog"], list[Skipped], list[str]]:
     """Store the site and its logs, and label the clips that it already has, all or nothing."""
     with store.create().reading() as session:
         sites = list(session.scalars(select(SiteRow)))
@@ -122,7 +133,7 @@ def _prepare_site(
         sites, job.site, has_audio=bool(job.paths or job.dataset), has_ais=bool(job.ais_paths)
     )
     if site is None:
-        return None, [], []
+        return None, [], [], []
     from hullsong.index.ais_import import read_logs, store_logs  # Brings in pandas and Arrow.
 
     logs: list[ReadLog] = []
@@ -130,12 +141,16 @@ def _prepare_site(
     if job.ais_paths and (waters := waters_of(site)):
         logs, refused = read_logs(job.ais_paths, job.hints, waters, on_progress)
     on_progress(Progress("Joining AIS"))
+    cautions = [
+        f"The AIS kept for {site.name} does not cover that position and clear radius, so only the "
+        'logs given now can show "no ship": give any earlier ones again.'
+    ] * outgrows_its_ais(site)
     with store.database.writing() as session:
         site, has_changed = store_site(session, site)
         store_logs(session, site, logs)
         spans_s = [each.nearby.span_s for each in logs if each.nearby.span_s]
         join_again(session, site, None if has_changed else spans_s)
-    return site, logs, refused
+    return site, logs, refused, cautions
 
 
 def _embedder(store: Store, name: str | None, on_progress: OnProgress) -> Embedder:

@@ -1,10 +1,11 @@
 """From files to stored clips. A recording and all that derives from it commit together."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.audio.clips import Clip, cut_clips
@@ -14,12 +15,12 @@ from hullsong.db.database import Database
 from hullsong.db.embedding_store import store_embeddings
 from hullsong.db.tables import ClipRow, FileRow, RecordingRow, SiteRow
 from hullsong.errors import UnusableFileError
-from hullsong.index import files
+from hullsong.index import files, missing
 from hullsong.index.embedder import Embedder
 from hullsong.index.joining import Joiner
 from hullsong.index.options import ReadingOptions, clock_of, cutting_of
 from hullsong.index.results import Skipped, TimeRead, to_time
-from hullsong.index.sites import default_site
+from hullsong.index.sites import DEFAULT_SITE, site_named
 from hullsong.progress import OnProgress, Progress
 
 
@@ -33,6 +34,10 @@ class Tally:
     times_read: list[TimeRead] = field(default_factory=list)
     # For each site that gained or changed recordings, the earliest of their starts.
     earliest_s: dict[int, float] = field(default_factory=dict)
+
+    def caution(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
 
 class RecordingIndexer:
@@ -72,7 +77,16 @@ class RecordingIndexer:
                 self._skip(path, error.reason)
             # What needed no embedding leaves the total, or it would flatter the rate.
             self._total_s -= duration_s - (self._done_s - before_s)
+        self._forget_overwritten(pending)
         return self._tally
+
+    def _forget_overwritten(self, paths: Iterable[Path]) -> None:
+        """Where one indexed file was moved onto another. Last, as two may have swapped names."""
+        with self._database.writing() as session:
+            for path in paths:
+                rows = session.scalars(select(RecordingRow).filter_by(path=str(path))).all()
+                if len(gone := missing.missing_among(session, rows)) < len(rows):
+                    missing.forget(session, gone)
 
     def _needs_work(self, path: Path) -> bool:
         if files.storable(path) != str(path):
@@ -111,9 +125,12 @@ class RecordingIndexer:
             same = self._recording_of(session, path, sha256)
             here = select(RecordingRow).filter_by(path=str(path), channel=self._options.channel)
             earlier = same or session.scalar(here)
-        clock, cutting = self._options.clock(earlier), self._options.cutting(earlier)
+            like = earlier or self._neighbour(session, path)
+        clock, cutting = self._options.clock(like), self._options.cutting(like)
         recording = read_header(path, clock)
         clips = cut_clips(recording, cutting)
+        if same and same.dataset and (clock, cutting) != (clock_of(same), cutting_of(same)):
+            self._tally.caution(f"Index {same.dataset} again with --dataset to restore its labels.")
         if same and cutting == cutting_of(same):
             self._update(same, recording, clips, clock)
             return
@@ -124,7 +141,7 @@ class RecordingIndexer:
         with self._database.writing() as session:
             session.execute(delete(RecordingRow).filter_by(id=earlier.id if earlier else None))
             row = RecordingRow(
-                site_id=self._site_id or (earlier.site_id if earlier else default_site(session).id),
+                site_id=self._site_id or (like.site_id if like else self._default_site(session)),
                 sha256=sha256,
                 rate_hz=recording.rate_hz,
                 duration_s=recording.duration_s,
@@ -149,6 +166,27 @@ class RecordingIndexer:
             )
             self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
         self._tally.added += 1
+
+    def _neighbour(self, session: Session, path: Path) -> RecordingRow | None:
+        """What a new file takes its options from: the last one at its site, else in its folder."""
+        latest = select(RecordingRow).order_by(RecordingRow.id.desc()).limit(1)
+        if self._site_id:
+            return session.scalar(latest.filter_by(site_id=self._site_id))
+        folder = f"{path.parent}{os.sep}"
+        name = func.substr(RecordingRow.path, len(folder) + 1)
+        return session.scalar(
+            latest.where(func.substr(RecordingRow.path, 1, len(folder)) == folder).where(
+                ~name.contains(os.sep, autoescape=True)
+            )
+        )
+
+    def _default_site(self, session: Session) -> int:
+        if other := session.scalar(select(SiteRow.name).where(SiteRow.lat.is_not(None))):
+            self._tally.caution(
+                f'New recordings went to the site "{DEFAULT_SITE}", which has no AIS: if they are '
+                f'from "{other}", index them again with --site.'
+            )
+        return site_named(session).id
 
     def _update(
         self, row: RecordingRow, recording: Recording, clips: list[Clip], clock: Clock

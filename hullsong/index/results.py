@@ -55,6 +55,7 @@ class IndexReport(Status):
     added: int = 0
     updated: int = 0
     unchanged: int = 0
+    pruned: int = 0
     embedded_clips: int = 0
     ais_logs: int = 0
     # A few of the files, to show how their names were read.

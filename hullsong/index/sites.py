@@ -53,6 +53,11 @@ def _meant_site(sites: list[SiteRow], options: SiteOptions, has_audio: bool) -> 
     if not here and not has_audio:
         # A log on its own is for the audio that is already there.
         here = [site for site in sites if site.lat is None]
+        if sites and not here:
+            raise HullsongError(
+                f'No site is at that position: add --site "{sites[0].name}" to move that one '
+                "there, or --site with a new name."
+            )
     if len(here) > 1:
         raise HullsongError(f"Say with --site which is meant: {' or '.join(s.name for s in here)}.")
     return here[0] if here else None
@@ -66,7 +71,7 @@ def _check(site: SiteRow, has_ais: bool) -> None:
             f"The clear radius ({site.clear_km:g} km) is inside the near radius "
             f"({site.near_km:g} km): raise it with --clear-km."
         )
-    if _outgrows_its_ais(site) and not has_ais:
+    if outgrows_its_ais(site) and not has_ais:
         raise HullsongError(
             f"The AIS kept for {site.name} does not cover that position and clear radius: give "
             "its logs again with --ais."
@@ -77,7 +82,7 @@ def store_site(session: Session, site: SiteRow) -> tuple[SiteRow, bool]:
     """The stored row, and whether its clips must be joined again."""
     earlier = session.get(SiteRow, site.id) if site.id else None
     has_changed = earlier is not None and waters_of(earlier) != waters_of(site)
-    if _outgrows_its_ais(site):
+    if outgrows_its_ais(site):
         # The old logs' tracks have holes here, so they can no longer vouch for "no ship".
         session.execute(delete(ReceptionRow).filter_by(site_id=site.id))
         site.ais_kept_km = None
@@ -86,9 +91,9 @@ def store_site(session: Session, site: SiteRow) -> tuple[SiteRow, bool]:
     return site, has_changed
 
 
-def default_site(session: Session) -> SiteRow:
-    site = session.scalar(select(SiteRow).filter_by(name=DEFAULT_SITE))
-    return site or store_site(session, _new_site(DEFAULT_SITE))[0]
+def site_named(session: Session, name: str = DEFAULT_SITE) -> SiteRow:
+    site = session.scalar(select(SiteRow).filter_by(name=name))
+    return site or store_site(session, _new_site(name))[0]
 
 
 def drop_empty_sites(session: Session, keep_id: int | None) -> None:
@@ -105,7 +110,7 @@ def _new_site(name: str) -> SiteRow:
     return SiteRow(name=name.strip(), near_km=NEAR_KM, clear_km=CLEAR_KM, ignore_moored=False)
 
 
-def _outgrows_its_ais(site: SiteRow) -> bool:
+def outgrows_its_ais(site: SiteRow) -> bool:
     return site.ais_kept_km is not None and site.ais_kept_km < site.clear_km
 
 
