@@ -2,30 +2,40 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 ifneq ($(shell command -v uv),)
-MAKE_VENV := uv venv --allow-existing --python $(PYTHON) .venv
-INSTALL := uv pip install --python $(BIN)/python
+MAKE_VENV := uv venv --allow-existing --python $(PYTHON)
+INSTALL = uv pip install --python $(1)/bin/python
 else
-MAKE_VENV := $(PYTHON) -m venv .venv
-INSTALL := $(BIN)/python -m pip install
+MAKE_VENV := $(PYTHON) -m venv
+INSTALL = $(1)/bin/python -m pip install
 endif
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-tfp lint
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
-	$(MAKE_VENV)
-	$(INSTALL) --constraint constraints.txt --editable ".[dev]"
+	$(MAKE_VENV) .venv
+	$(call INSTALL,.venv) --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # The tests' oracle for ImageBind, without the video libraries that it asks for.
 .venv/reference: | install
-	$(INSTALL) --no-deps --target $@ imagebind-unofficial==0.1.1
+	$(call INSTALL,.venv) --no-deps --target $@ imagebind-unofficial==0.1.1
+
+# Dependency groups need pip 25.1.
+.venv/tfp/installed: | install
+	$(MAKE_VENV) .venv/tfp
+	$(call INSTALL,.venv/tfp) "pip>=25.1"
+	$(call INSTALL,.venv/tfp) --group tfp
+	touch $@
 
 demo: install
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
 test: install .venv/reference
 	$(BIN)/python -m pytest
+
+test-tfp: install .venv/tfp/installed
+	$(BIN)/python -m pytest -m tfp tests/test_tfp.py
 
 lint: install
 	$(BIN)/ruff check .

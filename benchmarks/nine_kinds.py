@@ -48,3 +48,8 @@ def sample_audio() -> Path:
 
 def real_examples() -> list[Example]:
     return read_listing(sample_audio()).to_dataset().examples
+
+
+def first_clips(examples: list[Example]) -> list[Example]:
+    """Of each recording with a sure label, so that the two long ones count once."""
+    return list({e.recording: e for e in reversed(examples) if e.is_sure}.values())

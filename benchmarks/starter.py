@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.nine_kinds import QUERIES, real_examples
+from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
 from hullsong.clapp.adapter import merged
-from hullsong.clapp.baselines import mean_log_mel, probe_scores
 from hullsong.clapp.evaluation import tabulate
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import mean_average_precision
 from hullsong.clapp.starter import BASE, starter_towers, tune_starter
+from hullsong.learning.baselines import mean_log_mel, probe_scores
 from hullsong.progress import quietly
 
 WORK = Path("build")
@@ -34,8 +34,7 @@ COLUMNS = {"mean": (mean_average_precision, slice(None))} | {
 class Folds:
     def __init__(self) -> None:
         self.real = real_examples()
-        # The first clip of each recording, so that the two long ones count once.
-        self.test = list({e.recording: e for e in reversed(self.real) if e.is_sure}.values())
+        self.test = first_clips(self.real)
         self.test_sites = np.array([example.site for example in self.test])
         self.sites = sorted(set(self.test_sites))
         kinds = np.array([[kind in e.labels for kind in KINDS] for e in self.test])

@@ -4,7 +4,8 @@ These names are the public Python API. Everything in the submodules is internal.
 """
 
 from hullsong.archive import Archive, classify, read_ais, simulate
-from hullsong.clapp.report import Evaluation
+from hullsong.bcnn.prediction import Prediction
+from hullsong.bcnn.settings import Training
 from hullsong.clapp.settings import Tuning
 from hullsong.errors import HullsongError
 from hullsong.index.conditions import Conditions
@@ -12,6 +13,7 @@ from hullsong.index.results import (
     AisSummary,
     ClassifyResult,
     Clip,
+    Findings,
     Hit,
     IndexReport,
     ModelList,
@@ -20,6 +22,7 @@ from hullsong.index.results import (
     Status,
     TrainReport,
 )
+from hullsong.learning.report import Evaluation
 from hullsong.progress import Progress
 
 __all__ = [
@@ -29,15 +32,18 @@ __all__ = [
     "Clip",
     "Conditions",
     "Evaluation",
+    "Findings",
     "Hit",
     "HullsongError",
     "IndexReport",
     "ModelList",
     "Passage",
+    "Prediction",
     "Progress",
     "SearchResult",
     "Status",
     "TrainReport",
+    "Training",
     "Tuning",
     "classify",
     "read_ais",

@@ -6,20 +6,22 @@ Modules that are slow to import are imported where they are needed.
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
+from hullsong.bcnn.catalogue import Classifiers
+from hullsong.bcnn.settings import Training
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.clapp.report import Evaluation
 from hullsong.clapp.settings import Tuning
 from hullsong.datasets.splits import SplitBy
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index import export
 from hullsong.index.classification import classify_files
 from hullsong.index.clips import describe_clips, find_clip, read_sound
-from hullsong.index.conditions import Conditions
+from hullsong.index.conditions import Conditions, Sort
+from hullsong.index.findings import list_findings
 from hullsong.index.models import list_models
 from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.passages import list_passages
@@ -27,6 +29,7 @@ from hullsong.index.results import (
     AisSummary,
     ClassifyResult,
     Clip,
+    Findings,
     IndexReport,
     ModelList,
     Passage,
@@ -36,7 +39,8 @@ from hullsong.index.results import (
 )
 from hullsong.index.search import Request, search
 from hullsong.index.status import read_status
-from hullsong.index.store import Store
+from hullsong.index.store import Store, default_classifier
+from hullsong.learning.report import Evaluation
 from hullsong.progress import OnProgress, quietly
 
 AnyPath = str | os.PathLike[str]
@@ -75,6 +79,7 @@ class Archive:
         date_order: DateOrder | None = None,
         encoding: str | None = None,
         model: str | None = None,
+        classifier: str | None = None,
         prune: bool = False,
         on_progress: OnProgress = quietly,
     ) -> IndexReport:
@@ -82,8 +87,9 @@ class Archive:
 
         `at` is latitude, then longitude. Channels count from 1. `columns`, `date_order` and
         `encoding` are for AIS tables that do not explain themselves. A `model` other than the
-        archive's embeds every clip again, and takes over once that is done. `prune` forgets
-        recordings whose files are gone, under `paths` if any are given.
+        archive's embeds every clip again, and takes over once that is done. Another `classifier`
+        labels every clip again in the same way, and "none" labels none. `prune` forgets recordings
+        whose files are gone, under `paths` if any are given.
         """
         from hullsong.index.pipeline import IndexJob, run_job
 
@@ -95,6 +101,7 @@ class Archive:
             reading=ReadingOptions(channel, clip_s, skip_s, timezone, name_pattern, clock_shift_s),
             site=SiteOptions(site, Position(*at) if at else None, near_km, clear_km, ignore_moored),
             model=model,
+            classifier=classifier,
             prune=prune,
         )
         return run_job(self._store, job, on_progress)
@@ -108,19 +115,22 @@ class Archive:
         top: int = 10,
         clips: bool = False,
         by_sound: bool = False,
+        sort: Sort | None = None,
         channel: int = 1,
         caption_fields: Sequence[str] = CAPTION_FIELDS,
     ) -> SearchResult:
         """Search by a sentence, an example (a file or a clip id), conditions, or all three.
 
         `where` overrides conditions read from the sentence; `by_sound` reads none from it.
-        `clips` gives single clips instead of runs. `channel` is the example file's.
+        `clips` gives single clips instead of runs. `channel` is the example file's. `sort`
+        orders by the classifier's answer.
         """
         request = Request(
             text=text,
             like=like if like is None or isinstance(like, int) else _path(like),
             where=where or Conditions(),
             by_sound=by_sound,
+            sort=sort,
             top=top,
             merge=not clips,
             channel=channel,
@@ -135,10 +145,12 @@ class Archive:
         *,
         channel: int = 1,
         model: str | None = None,
+        classifier: str | None = None,
     ) -> ClassifyResult:
-        """As `hullsong.classify`, by default with this archive's model if it has one."""
+        """As `hullsong.classify`, by default with this archive's models if it has any."""
         chosen = self._store.models.find(model) if model else self._store.current_model()
-        return classify_files(_paths(paths), labels, channel, chosen)
+        bayesian = self._store.classifier_for(classifier, chosen)
+        return classify_files(_paths(paths), labels, channel, chosen, bayesian)
 
     def status(self) -> Status:
         if not self._store.exists:
@@ -150,6 +162,10 @@ class Archive:
         """Every passage with some audio, in order of closest approach."""
         with self._store.database.reading() as session:
             return list_passages(session)
+
+    def findings(self) -> Findings:
+        """Vessels heard while AIS shows none, and passages that sound unlike their type."""
+        return list_findings(self._store)
 
     def export(
         self,
@@ -181,7 +197,7 @@ class Archive:
             return export.export_clips(session, _path(out), fields)
 
     def models(self) -> ModelList:
-        """Choose one with `index(model=name)`."""
+        """Choose one with `index(model=name)` or `index(classifier=name)`."""
         return list_models(self._store)
 
     def train_clapp(
@@ -200,39 +216,68 @@ class Archive:
 
         The archive keeps its current model. After a stop, the same call goes on.
         """
-        from hullsong.index.tuning import Data, train_adapter
+        from hullsong.index.study_data import Data
+        from hullsong.index.tuning import train_adapter
 
         data = Data(_path(dataset) if dataset else None, split, allow_leaks)
         return train_adapter(
             self._store, data, name, base, backbone, tuning or Tuning(), on_progress
         )
 
+    def train_bcnn(
+        self,
+        dataset: AnyPath | None = None,
+        *,
+        name: str | None = None,
+        split: SplitBy = "vessel",
+        allow_leaks: bool = False,
+        training: Training | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> TrainReport:
+        """Train a new classifier, in the same way as `train_clapp`."""
+        from hullsong.index.classifier_training import train_classifier
+        from hullsong.index.study_data import Data
+
+        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
+        return train_classifier(self._store, data, name, training or Training(), on_progress)
+
     def evaluate(
         self,
         dataset: AnyPath | None = None,
         *,
+        only: Literal["clapp", "bcnn"] | None = None,
         model: str | None = None,
+        classifier: str | None = None,
         split: SplitBy = "vessel",
         allow_leaks: bool = False,
         cross_domain: AnyPath | None = None,
         one_percent: bool = False,
         ablate: bool = False,
+        seasons: bool = False,
         tuning: Tuning | None = None,
         out: AnyPath | None = None,
         on_progress: OnProgress = quietly,
     ) -> Evaluation:
-        """Score a model beside baselines, and write a report to `out`.
+        """Score the search model and the classifier beside baselines, and write a report to `out`.
 
-        `cross_domain`, `one_percent` and `ablate` each tune it further, and keep only the figures.
+        `cross_domain`, `one_percent` and `ablate` tune the first further, and `seasons` trains the
+        second again. Only their figures are kept.
         """
-        from hullsong.index.tuning import Data, Protocols, evaluate_model
+        from hullsong.index.evaluation import EvaluationJob, run_evaluation
+        from hullsong.index.study_data import Data
+        from hullsong.index.tuning import Protocols
 
-        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
-        protocols = Protocols(ablate, one_percent, _path(cross_domain) if cross_domain else None)
-        folder = _path(out) if out else None
-        return evaluate_model(
-            self._store, data, model, protocols, tuning or Tuning(), folder, on_progress
+        job = EvaluationJob(
+            data=Data(_path(dataset) if dataset else None, split, allow_leaks),
+            only=only,
+            model=model,
+            classifier=classifier,
+            protocols=Protocols(ablate, one_percent, _path(cross_domain) if cross_domain else None),
+            seasons=seasons,
+            tuning=tuning or Tuning(),
+            out=_path(out) if out else None,
         )
+        return run_evaluation(self._store, job, on_progress)
 
     def clip(self, clip_id: int) -> Clip:
         with self._store.database.reading() as session:
@@ -268,9 +313,12 @@ def classify(
     *,
     channel: int = 1,
     model: str = DEFAULT_MODEL,
+    classifier: str | None = None,
 ) -> ClassifyResult:
-    """Choose among any labels, by default the vessel classes, for each file. Needs no archive."""
-    return classify_files(_paths(paths), labels, channel, Catalogue().find(model))
+    """For each file, a choice among any labels and the classifier's answer. Needs no archive."""
+    chosen = Catalogue().find(model)
+    bayesian = Classifiers().find(classifier or default_classifier(chosen))
+    return classify_files(_paths(paths), labels, channel, chosen, bayesian)
 
 
 def read_ais(

@@ -12,6 +12,8 @@ class Progress:
     done: float = 0
     total: float | None = None
     is_audio: bool = False
+    # Something to tell the user now, and not only at the end.
+    warning: str | None = None
 
 
 OnProgress = Callable[[Progress], None]

@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from hullsong.clapp import metrics
+from hullsong.learning.intervals import resamples
 
 
 def test_mean_average_precision_agrees_with_scikit_learn_ties_included():
@@ -21,6 +22,6 @@ def test_recall_and_accuracy_count_as_defined():
 
 
 def test_resampling_keeps_a_group_together():
-    draws = [np.bincount(rows, minlength=4) for rows in metrics.resamples(["a", "b", "a", "c"])]
+    draws = [np.bincount(rows, minlength=4) for rows in resamples(["a", "b", "a", "c"])]
     assert all(copies[0] == copies[2] and copies[[0, 1, 3]].sum() == 3 for copies in draws)
     assert len({tuple(copies) for copies in draws}) > 5

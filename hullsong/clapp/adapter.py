@@ -4,15 +4,13 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load, save
 
-from hullsong.clapp.backbone import Backbone
-from hullsong.clapp.card import CARD_FILE, Card
+from hullsong.clapp.backbone import OUTER_ADAPTER, Backbone
+from hullsong.clapp.card import Card
 from hullsong.errors import HullsongError
+from hullsong.learning.folders import read_weights, save_model
 
 # For each adapted layer, `<name>.down` (rank, inputs) and `<name>.up` (outputs, rank), with any
 # scale already applied. The layer's weight gains up @ down.
@@ -21,21 +19,11 @@ _WEIGHTS_FILE = "adapter.safetensors"
 
 
 def read_factors(folder: Path) -> Factors:
-    try:
-        return load((folder / _WEIGHTS_FILE).read_bytes())
-    except (OSError, SafetensorError) as error:
-        raise HullsongError(
-            f"The weights in {folder} are missing or damaged: restore them."
-        ) from error
+    return read_weights(folder / _WEIGHTS_FILE)
 
 
 def save_adapter(folder: Path, card: Card, factors: Factors) -> None:
-    """The folder appears whole or not at all."""
-    draft = folder.with_name(f".{uuid4().hex}.tmp")
-    draft.mkdir(parents=True)
-    (draft / _WEIGHTS_FILE).write_bytes(save(factors))
-    (draft / CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    draft.rename(folder)
+    save_model(folder / _WEIGHTS_FILE, card, factors)
 
 
 def stacked(first: Factors, second: Factors) -> Factors:
@@ -50,6 +38,8 @@ def stacked(first: Factors, second: Factors) -> Factors:
 def merge_factors(backbone: Backbone, factors: Factors) -> None:
     """Fold the adapter into the weights, after which it costs nothing to run."""
     layers, digest = dict(backbone.named_modules()), hashlib.sha256()
+    trunk = {m for step in backbone.audio_steps[:-1] if step.layers for m in step.layers.modules()}
+    kind = OUTER_ADAPTER
     for name in sorted(name.removesuffix(".up") for name in factors if name.endswith(".up")):
         up, down, layer = factors[f"{name}.up"], factors[f"{name}.down"], layers.get(name)
         if not isinstance(layer, torch.nn.Linear) or layer.weight.shape != (len(up), down.shape[1]):
@@ -57,8 +47,9 @@ def merge_factors(backbone: Backbone, factors: Factors) -> None:
                 f"The adapter is for another backbone: {name} does not fit this one."
             )
         layer.weight.data = layer.weight.data + (up.float() @ down.float()).to(layer.weight.device)
+        kind = "adapter" if layer in trunk else kind
         digest.update(name.encode() + up.numpy().tobytes() + down.numpy().tobytes())
-    backbone.identity = f"{backbone.identity}; adapter {digest.hexdigest()}"
+    backbone.identity = f"{backbone.identity}; {kind} {digest.hexdigest()}"
 
 
 @contextmanager

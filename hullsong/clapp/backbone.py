@@ -1,5 +1,6 @@
 """What Hullsong needs of a pretrained pair of towers."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from hullsong.audio.sound import Samples, Sound
 
 # About the level of the everyday recordings that the towers were trained on.
 INPUT_RMS = 0.1
+OUTER_ADAPTER = "outer adapter"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Backbone(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def trunk_identity(self) -> str:
+        """Of the audio tower short of its projection, which most adapters leave alone."""
+        return re.sub(rf"; {OUTER_ADAPTER} \w+", "", self.identity)
+
     @abstractmethod
     def front_end(self, sound: Sound) -> Tensor:
         """(windows, ...) features of a clip. Neither gain nor offset may change them."""
@@ -74,7 +81,3 @@ def spread_windows(samples: Samples, size: int, count: int | None = None) -> Ten
         return torch.from_numpy(np.resize(samples, size))[None]
     starts = np.linspace(0, len(samples) - size, count or -(-len(samples) // size))
     return torch.from_numpy(np.stack([samples[at : at + size] for at in starts.astype(int)]))
-
-
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

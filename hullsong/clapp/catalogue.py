@@ -3,15 +3,15 @@
 Nothing heavy is imported until one is loaded.
 """
 
-import re
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hullsong.clapp.card import CARD_FILE, Card, read_card
+from hullsong.clapp.card import Card
 from hullsong.errors import HullsongError
+from hullsong.learning.folders import model_folders, read_card
 
 if TYPE_CHECKING:
     from hullsong.clapp.backbone import Backbone
@@ -40,7 +40,7 @@ class Model:
 
     @property
     def card(self) -> Card | None:
-        return read_card(self.folder) if self.folder else None
+        return read_card(self.folder, Card) if self.folder else None
 
     @property
     def untuned(self) -> "Model":
@@ -55,11 +55,11 @@ class Model:
     def load(self) -> "Backbone":
         """A copy of the caller's own, frozen and on the best device."""
         from hullsong.clapp.adapter import merge_factors, read_factors
-        from hullsong.clapp.backbone import best_device
+        from hullsong.learning.device import best_device
 
         backbone = _build(self.backbone)
         if self.folder:
-            if read_card(self.folder).backbone_identity != backbone.identity:
+            if read_card(self.folder, Card).backbone_identity != backbone.identity:
                 raise HullsongError(
                     f"The model {self.name} is an adapter for another backbone than this "
                     f"{self.backbone}: load the weights that it was tuned on, or tune it again."
@@ -73,10 +73,7 @@ class Catalogue:
         self._folders = [PACKAGED, *([own_folder] if own_folder else [])]
 
     def names(self) -> list[str]:
-        cards = (
-            card for folder in self._folders for card in sorted(folder.glob(f"[!.]*/{CARD_FILE}"))
-        )
-        return [*(card.parent.name for card in cards), *BACKBONES]
+        return [*model_folders(self._folders), *BACKBONES]
 
     def find(self, name: str) -> Model:
         name = STARTER if name == "starter" else name
@@ -84,24 +81,10 @@ class Catalogue:
             raise HullsongError(f"There is no model {name!r}: choose from {', '.join(names)}.")
         if name in BACKBONES:
             return Model(name, name)
-        folder = next(folder / name for folder in self._folders if (folder / name).is_dir())
-        if (backbone := read_card(folder).backbone) not in BACKBONES:
+        folder = model_folders(self._folders)[name]
+        if (backbone := read_card(folder, Card).backbone) not in BACKBONES:
             raise HullsongError(f"The model {name} is an adapter for another backbone, {backbone}.")
         return Model(name, backbone, folder)
-
-    def new_name(self, wanted: str | None) -> str:
-        taken = {name.lower() for name in self.names()}
-        if wanted is None:
-            return next(
-                name for n in range(1, len(taken) + 2) if (name := f"tuned-{n}") not in taken
-            )
-        if not re.fullmatch(r"\w[\w.-]{0,63}", wanted):
-            raise HullsongError(f"{wanted!r} cannot name a model: use letters, digits and dashes.")
-        if wanted.lower() in taken or re.fullmatch(r"starter(-\d+)?", wanted.lower()):
-            raise HullsongError(
-                f"The name {wanted} is taken, and models are never overwritten: choose another."
-            )
-        return wanted
 
 
 @lru_cache(maxsize=2)

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from hullsong.clapp import metrics
-from hullsong.clapp.baselines import mean_log_mel, probe_scores
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.frozen import ClipCache, SplitTowers
+from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import Scores, Truth
 from hullsong.clapp.questions import class_questions, speed_questions, truth_of
-from hullsong.clapp.report import Figure, Table
 from hullsong.datasets.examples import Example
-from hullsong.datasets.splits import groups_of
+from hullsong.learning.baselines import mean_log_mels, probe_scores
+from hullsong.learning.intervals import main_groups, resamples, with_interval
+from hullsong.learning.report import Figure, Table
 from hullsong.progress import OnProgress
 
 Metric = Callable[[Scores, Truth], float]
@@ -49,12 +49,9 @@ class Exam:
     def baseline_scores(self, untuned: Model) -> dict[str, Scores]:
         towers = SplitTowers.for_inference(untuned, self._cache)
         towers.prepare([(example, 0) for example in (*self._train, *self._test)], self._on_progress)
-        spectra = ClipCache(self._cache, "mean log-mel", mean_log_mel)
         features: dict[str, Callable[[Sequence[Example]], Scores]] = {
             f"linear probe on {untuned.name}": towers.embed_clips,
-            "linear probe on mean log-mel": lambda examples: np.stack(
-                [spectra.get(e) for e in examples]
-            ),
+            "linear probe on mean log-mel": partial(mean_log_mels, cache=self._cache),
         }
         truth = truth_of(self._train, self._questions)
         probes = {
@@ -83,16 +80,20 @@ def tabulate(
     columns: Mapping[str, tuple[Metric, slice]],
 ) -> Table:
     """Each metric over its slice of the queries, for each system and for random scores."""
-    # A clip with several vessels is resampled with the nearest, which is listed first.
-    groups = [min(groups_of(example.each_subject()[0])) for example in test]
-    draws, random = list(metrics.resamples(groups)), np.random.default_rng(0)
+    groups = main_groups(test)
+    draws, random = list(resamples(groups)), np.random.default_rng(0)
     rows: dict[str, dict[str, Figure]] = {system: {} for system in [*scores, CHANCE]}
     for column, (metric, queries) in columns.items():
         right = truth[:, queries]
         for system, each in scores.items():
-            low, high = metrics.interval([metric(each[at, queries], right[at]) for at in draws])
-            rows[system][column] = Figure(value=metric(each[:, queries], right), low=low, high=high)
+            drawn = [metric(each[at, queries], right[at]) for at in draws]
+            rows[system][column] = with_interval(metric(each[:, queries], right), drawn)
         lucky = [metric(random.random(right.shape), right) for _ in draws]
-        low, high = metrics.interval(lucky)
-        rows[CHANCE][column] = Figure(value=float(np.mean(lucky)), low=low, high=high)
-    return Table(title=title, test_clips=len(test), test_groups=len(set(groups)), rows=rows)
+        rows[CHANCE][column] = with_interval(float(np.mean(lucky)), lucky)
+    return Table(
+        title=title,
+        test_clips=len(test),
+        test_groups=len(set(groups)),
+        rows=rows,
+        main_columns=[column for column in columns if "recall" not in column],
+    )

@@ -1,9 +1,7 @@
 """Run the frozen early steps of each tower once, and keep what comes out."""
 
-import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import torch
@@ -15,42 +13,11 @@ from hullsong.clapp.backbone import Backbone, run_steps
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, mean_direction
 from hullsong.clapp.wording import wordings
-from hullsong.datasets.augmentation import augment
 from hullsong.datasets.examples import Example
+from hullsong.learning.clip_cache import ClipCache
 from hullsong.progress import OnProgress, Progress
 
 _KEPT_TEXTS = 20_000
-
-
-class ClipCache:
-    """What a function makes of clips, in files. A run that was stopped need not repeat them.
-
-    View 0 is the clip itself, and each other view is an augmentation that the number seeds.
-    """
-
-    def __init__(self, folder: Path, identity: str, compute: Callable[[Sound], Tensor]) -> None:
-        self._folder = folder / hashlib.sha256(identity.encode()).hexdigest()[:16]
-        self._compute = compute
-
-    def path_of(self, example: Example, view: int) -> Path:
-        return self._folder / f"{_digest(example, view).hex()[:24]}.npy"
-
-    def get(self, example: Example, view: int = 0) -> Tensor:
-        path = self.path_of(example, view)
-        if not path.exists():
-            sound = example.load()
-            if view:
-                sound = augment(sound, np.random.default_rng(list(_digest(example, view))))
-            with torch.no_grad():
-                values = self._compute(sound).half().cpu().numpy()
-            self._folder.mkdir(parents=True, exist_ok=True)
-            np.save(draft := path.with_name(f"{uuid4().hex}.tmp.npy"), values)
-            draft.replace(path)
-        return torch.from_numpy(np.load(path)).float()
-
-
-def _digest(example: Example, view: int) -> bytes:
-    return hashlib.sha256(f"{example.key}|{view}".encode()).digest()
 
 
 class SplitTowers:
@@ -74,7 +41,7 @@ class SplitTowers:
                 backbone.audio_steps[:audio_cut], backbone.front_end(sound).to(backbone.device)
             )
 
-        self.clips = ClipCache(cache, f"{backbone.identity}|{audio_cut}", audio_trunk)
+        self.clips = ClipCache(cache, f"{backbone.trunk_identity}|{audio_cut}", audio_trunk)
 
     @classmethod
     def for_inference(cls, model: Model, cache: Path) -> "SplitTowers":

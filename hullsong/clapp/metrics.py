@@ -1,18 +1,13 @@
-"""Retrieval and classification figures, with intervals from resampling whole groups.
+"""Retrieval and classification figures.
 
 `scores` and `truth` are (clips, queries).
 """
-
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 Scores = NDArray[np.floating]
 Truth = NDArray[np.bool_]
-Rows = NDArray[np.intp]
-
-RESAMPLES = 300
 
 
 def mean_average_precision(scores: Scores, truth: Truth) -> float:
@@ -39,17 +34,3 @@ def recall_at(count: int, scores: Scores, truth: Truth) -> float:
 def accuracy(scores: Scores, truth: Truth) -> float:
     """The share of clips whose best-scoring class is one of theirs."""
     return float(truth[np.arange(len(truth)), scores.argmax(axis=1)].mean())
-
-
-def resamples(groups: Sequence[str], seed: int = 0) -> Iterator[Rows]:
-    """Row numbers, drawn a group at a time: one vessel's clips are not independent."""
-    names, membership = np.unique(groups, return_inverse=True)
-    random = np.random.default_rng(seed)
-    for _ in range(RESAMPLES):
-        copies = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
-        yield np.repeat(np.arange(len(groups)), copies[membership])
-
-
-def interval(values: Sequence[float]) -> tuple[float, float]:
-    low, high = np.nanpercentile(values, [2.5, 97.5])
-    return float(low), float(high)

@@ -1,6 +1,5 @@
 """Balanced batches of clips, each with a caption in a wording of its own."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from hullsong.ais.vessels import NO_SHIP
 from hullsong.clapp.wording import TRAINING_TEMPLATES
 from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.sound_names import VESSEL, lineage, phrases_for
-from hullsong.datasets.splits import groups_of
+from hullsong.learning.balance import balanced_weights
 
 # Each band's upper limit, and ways to say it.
 SPEED_BANDS = {
@@ -24,8 +23,6 @@ _RANGE_BANDS = {
     2.5: ("some way off",),
     np.inf: ("far away", "in the distance"),
 }
-# A class with fewer groups than this is drawn less often, or it would be learned by heart.
-_ENOUGH_GROUPS = 8
 _FIELD_SHARE = 0.5
 
 
@@ -56,7 +53,7 @@ class PairSampler:
     def __init__(self, examples: Sequence[Example], fields: Collection[str]) -> None:
         self._choices = [(example, subject) for example in examples for subject in example.subjects]
         self._fields = fields
-        self._weights = _balanced_weights(self._choices)
+        self._weights = balanced_weights(self._choices)
 
     def draw(self, count: int, random: np.random.Generator) -> list[Pair]:
         chosen = random.choice(len(self._choices), count, p=self._weights)
@@ -98,19 +95,3 @@ def _details(subject: Subject, example: Example) -> dict[str, tuple[str, Sequenc
             [f"in {month}", f"in {month} {start.year} at {start:%H}:00"],
         )
     return details
-
-
-def _balanced_weights(choices: Sequence[tuple[Example, Subject]]) -> np.typing.NDArray[np.float64]:
-    """Even over classes; in each over scenes and recordings; in each of those over groups."""
-    tree: dict[str, dict[bool, dict[str, list[int]]]] = defaultdict(
-        lambda: defaultdict(lambda: defaultdict(list))
-    )
-    for at, (example, subject) in enumerate(choices):
-        tree[subject.label][example.is_scene][subject.vessel or min(groups_of(example))].append(at)
-    weights = np.zeros(len(choices))
-    for origins in tree.values():
-        shares = [min(1, len(groups) / _ENOUGH_GROUPS) ** 0.5 for groups in origins.values()]
-        for groups, share in zip(origins.values(), shares, strict=True):
-            for members in groups.values():
-                weights[members] = max(shares) * share / sum(shares) / len(groups) / len(members)
-    return weights / weights.sum()

@@ -13,7 +13,6 @@ from hullsong.clapp.catalogue import Model
 from hullsong.clapp.evaluation import Exam
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import Scores
-from hullsong.clapp.report import Table
 from hullsong.clapp.settings import LOSSES, Tuning
 from hullsong.clapp.training import Tuned, tune
 from hullsong.datasets.examples import Dataset, Example
@@ -21,6 +20,7 @@ from hullsong.datasets.simulator.scenes.mixing import scene_examples
 from hullsong.datasets.sound_names import paper_class_of
 from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
+from hullsong.learning.report import Table
 from hullsong.progress import OnProgress
 
 _FEW_SHOT_SHARE = 0.01

@@ -1,6 +1,5 @@
 """Tune both towers' adapters on clips and captions."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,6 @@ from torch import Tensor, nn
 
 from hullsong.clapp import losses
 from hullsong.clapp.adapter import Factors
-from hullsong.clapp.checkpoint import Best, load_checkpoint, save_checkpoint
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.lora import attached_lora, lora_parameters
 from hullsong.clapp.metrics import mean_average_precision
@@ -23,6 +21,8 @@ from hullsong.clapp.wording import EVERYDAY_SOUNDS, wordings
 from hullsong.datasets.examples import Example
 from hullsong.datasets.sound_names import NAMES, lineage
 from hullsong.errors import HullsongError
+from hullsong.learning.checkpoint import Best, checkpoint_path, load_checkpoint, save_checkpoint
+from hullsong.learning.device import mixed_precision
 from hullsong.progress import OnProgress, Progress, quietly
 
 _CHECKS = 16
@@ -58,14 +58,8 @@ def tune(
         + [(e, 0) for e in (*validation, *rehearsal)],
         on_progress,
     )
-    described = [
-        towers.backbone.identity,
-        settings,
-        *([(e.key, e.subjects) for e in side] for side in (train, validation)),
-    ]
-    checkpoint = (
-        checkpoints / f"{hashlib.sha256(repr(described).encode()).hexdigest()[:16]}.safetensors"
-    )
+    run = towers.backbone.identity, settings
+    checkpoint = checkpoint_path(checkpoints, run, train, validation)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         objective = _Objective(towers, train, rehearsal or train, settings)
@@ -76,7 +70,7 @@ def tune(
                 objective, lora_parameters(layers), validation, checkpoint, on_progress
             )
     checkpoint.unlink(missing_ok=True)
-    return Tuned(best.factors, best.step, len(train))
+    return Tuned(best.weights, best.step, len(train))
 
 
 def _optimise(
@@ -88,7 +82,7 @@ def _optimise(
 ) -> Best:
     settings = objective.settings
     optimiser = torch.optim.Adam([*factors.values(), *objective.classifier.parameters()])
-    step, best = load_checkpoint(checkpoint, optimiser)
+    step, best = load_checkpoint(checkpoint, optimiser, {})
     check_every = math.ceil(settings.steps / _CHECKS)
     while step < settings.steps and step - best.step < _PATIENCE * check_every:
         on_progress(Progress("Tuning", step, settings.steps))
@@ -108,7 +102,7 @@ def _optimise(
                 best = Best(
                     score, step, {name: f.detach().half().cpu() for name, f in factors.items()}
                 )
-            save_checkpoint(checkpoint, step, best, optimiser)
+            save_checkpoint(checkpoint, step, best, optimiser, {})
     return best
 
 
@@ -147,7 +141,7 @@ class _Objective:
         texts = random.integers(len(self._texts), size=_ANCHORS_A_STEP)
         states = [self._state(pair.example, random) for pair in pairs]
         states += [towers.clips.get(self._clips[at])[0] for at in clips]
-        with _mixed_precision(towers.backbone.device):
+        with mixed_precision(towers.backbone.device):
             audio = towers.encode_states(torch.stack(states))
             text = towers.encode_text(
                 [*(pair.caption for pair in pairs), *(self._texts[at] for at in texts)]
@@ -189,17 +183,6 @@ def _learning_rate(step: int, settings: Tuning) -> float:
     """A short warm-up, then the paper's cosine decay."""
     warm = min(1, (step + 1) / (_WARM_UP_SHARE * settings.steps))
     return settings.learning_rate * warm * (1 + math.cos(math.pi * step / settings.steps)) / 2
-
-
-def _mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.autocast(
-            "cuda", torch.bfloat16, torch.cuda.is_bf16_supported(including_emulation=False)
-        )
-    return torch.autocast(
-        "cpu", torch.bfloat16, device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    )
 
 
 def _validate(towers: SplitTowers, validation: Sequence[Example]) -> float:

@@ -1,16 +1,15 @@
 """Classification by comparing a sound with the names of the classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hullsong.ais import vessels
-from hullsong.audio.sound import Sound
 from hullsong.errors import HullsongError
 
 if TYPE_CHECKING:
-    from hullsong.clapp.encoder import Encoder
+    from hullsong.clapp.encoder import Encoder, Vectors
 
 MAX_LABELS = 200
 # The text tower makes nothing of "no ship", so that class is named by what is heard instead.
@@ -39,8 +38,8 @@ class ZeroShotClassifier:
         self._labels = list(phrases)
         self._classes = np.stack([encoder.embed_phrases(names) for names in phrases.values()])
 
-    def probabilities(self, clips: Iterable[Sound]) -> dict[str, float]:
+    def probabilities(self, vector: "Vectors") -> dict[str, float]:
         """The softmax of scaled cosines: relative to these labels, and not calibrated."""
-        cosines = self._classes @ self._encoder.embed_whole(clips)
+        cosines = self._classes @ vector
         odds = np.exp(self._encoder.backbone.logit_scale * (cosines - cosines.max()), dtype=float)
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))

@@ -11,6 +11,7 @@ from hullsong.cli import (
     model_commands,
     search_commands,
     serve_commands,
+    train_commands,
 )
 from hullsong.cli.display import complain
 from hullsong.errors import HullsongError
@@ -25,17 +26,18 @@ for command in (
     serve_commands.demo,
     archive_commands.index,
     search_commands.search,
+    search_commands.findings,
     file_commands.classify,
     archive_commands.status,
     file_commands.ais,
     archive_commands.export,
-    model_commands.train,
     model_commands.evaluate,
     model_commands.models,
     file_commands.simulate,
     serve_commands.serve,
 ):
     app.command()(command)
+app.add_typer(train_commands.app, name="train")
 
 
 def main() -> None:

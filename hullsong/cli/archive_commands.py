@@ -90,6 +90,7 @@ def index(
     date_order: options.Dates = None,
     encoding: options.Encoding = None,
     model: options.Model = None,
+    classifier: options.Classifier = None,
     prune: Annotated[
         bool, Option("--prune", help="Forget recordings whose files are gone, under PATH if given.")
     ] = False,
@@ -97,7 +98,7 @@ def index(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
-    changes = paths, dataset, ais, at, site, model, near_km, clear_km, prune
+    changes = paths, dataset, ais, at, site, model, classifier, near_km, clear_km, prune
     if not any(changes) and ignore_moored is None:
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
@@ -120,6 +121,7 @@ def index(
             date_order=date_order,
             encoding=encoding,
             model=model,
+            classifier=classifier,
             prune=prune,
             on_progress=on_progress,
         )

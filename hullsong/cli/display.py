@@ -8,17 +8,26 @@ from pydantic import BaseModel
 from rich.console import Console
 from rich.table import Table
 
-from hullsong.clapp.report import Evaluation
 from hullsong.index.results import (
     AisSummary,
     ClassifyResult,
+    Findings,
+    Hit,
     IndexReport,
     ModelList,
     SearchResult,
     Skipped,
     Status,
 )
-from hullsong.webui.phrases import counted, iso, lasting, vessel_line, where_in_file
+from hullsong.learning.report import Evaluation
+from hullsong.webui.phrases import (
+    counted,
+    iso,
+    lasting,
+    prediction_line,
+    vessel_line,
+    where_in_file,
+)
 
 output = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -47,7 +56,8 @@ def show_report(report: IndexReport) -> None:
     output.print(
         f"{counted(report.added, 'recording')} added, {report.updated:,} updated, "
         f"{report.unchanged:,} unchanged, {len(report.skipped):,} skipped{pruned}; "
-        f"{counted(report.embedded_clips, 'clip')} embedded."
+        f"{counted(report.embedded_clips, 'clip')} embedded, "
+        f"{report.classified_clips:,} classified."
     )
     for read in report.times_read:
         output.print(
@@ -59,6 +69,7 @@ def show_report(report: IndexReport) -> None:
 
 def show_totals(status: Status) -> None:
     model = f", embedded with {status.model}" if status.model else ""
+    model += f" and labelled by {status.classifier}" if status.classifier else ""
     output.print(
         f"The archive holds {counted(status.recordings, 'recording')} and "
         f"{counted(status.clips, 'clip')} ({lasting(3600 * status.hours)}){model}."
@@ -76,7 +87,27 @@ def show_totals(status: Status) -> None:
 def show_hits(result: SearchResult) -> None:
     if result.understood:
         output.print(f"Understood: {'; '.join(result.understood)}", style="dim")
-    for rank, hit in enumerate(result.hits, 1):
+    _show_each(result.hits)
+
+
+def show_findings(found: Findings) -> None:
+    output.print(f"Heard while AIS shows no ship: {len(found.without_ais):,}", style="cyan")
+    _show_each(found.without_ais)
+    output.print(f"Unlike the declared type: {len(found.disagreements):,}", style="cyan")
+    for rank, each in enumerate(found.disagreements, 1):
+        output.print(
+            f"{rank:>2}. {each.name or 'Unnamed'} (MMSI {each.mmsi}) at {each.site}, "
+            f"{iso(each.closest)}{' (simulated)' * each.simulated}",
+            style="bold",
+        )
+        output.print(
+            f"    Declared {each.type}, heard as {each.heard_as} in "
+            f"{counted(len(each.clip_ids), 'clip')} from clip {each.clip_ids[0]}"
+        )
+
+
+def _show_each(hits: Iterable[Hit]) -> None:
+    for rank, hit in enumerate(hits, 1):
         score = "" if hit.score is None else f", score {hit.score:.2f}"
         output.print(f"{rank:>2}. {_short(hit.path)}  {where_in_file(hit)}", style="bold")
         facts = [
@@ -85,7 +116,8 @@ def show_hits(result: SearchResult) -> None:
             f"matched by {hit.matched_by}{score}",
         ]
         output.print(f"    {' · '.join(facts + ['simulated'] * hit.simulated)}", style="dim")
-        for line in filter(None, [hit.caption, *map(vessel_line, hit.vessels)]):
+        heard = hit.prediction and prediction_line(hit.prediction)
+        for line in filter(None, [hit.caption, *map(vessel_line, hit.vessels), heard]):
             output.print(f"    {line}")
 
 
@@ -97,6 +129,8 @@ def show_classes(result: ClassifyResult) -> None:
             )
             for label, probability in sorted(each.probabilities.items(), key=lambda item: -item[1]):
                 output.print(f"  {probability:6.1%}  {label}")
+        if each.prediction:
+            output.print(f"  {prediction_line(each.prediction)}")
 
 
 def show_ais(summary: AisSummary) -> None:
@@ -115,17 +149,18 @@ def show_evaluation(evaluation: Evaluation) -> None:
             f"\n{table.title}: {counted(table.test_clips, 'clip')} in "
             f"{counted(table.test_groups, 'group')}, with 95% intervals"
         )
-        columns = [column for column in table.columns if "recall" not in column]
-        grid = Table("", *columns, box=None)
+        grid = Table("", *table.main_columns, box=None)
         for system, figures in table.rows.items():
-            grid.add_row(system, *(str(figures[column]) for column in columns))
+            grid.add_row(system, *(str(figures.get(column, "")) for column in table.main_columns))
         output.print(grid, soft_wrap=False)
     output.print(f"\nThe full report is {_short(evaluation.report or '')}")
 
 
 def show_models(listed: ModelList) -> None:
-    for model in listed.models:
-        output.print(f"{'*' if model.in_use else ' '} {model.name:<14} {model.about}")
+    for title, models in (("For search", listed.models), ("Classifiers", listed.classifiers)):
+        output.print(title, style="bold")
+        for model in models:
+            output.print(f"{'*' if model.in_use else ' '} {model.name:<15} {model.about}")
 
 
 def _span(first: datetime | None, last: datetime | None) -> list[str]:

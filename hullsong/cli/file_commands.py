@@ -19,12 +19,13 @@ def classify(
     ] = None,
     channel: options.Channel = 1,
     model: options.Model = None,
+    classifier: options.Classifier = None,
     as_json: options.AsJson = False,
     archive: options.ArchiveFolder = None,
 ) -> None:
-    """Choose among any labels for each file, with no training."""
+    """Choose among any labels for each file, and give the classifier's answer beside it."""
     with api.Archive(archive) as opened:
-        result = opened.classify(files, labels, channel=channel, model=model)
+        result = opened.classify(files, labels, channel=channel, model=model, classifier=classifier)
     (display.show_json if as_json else display.show_classes)(result)
     display.show_skipped(
         Skipped(path=each.path, reason=each.error) for each in result.results if each.error

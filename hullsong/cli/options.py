@@ -18,6 +18,9 @@ ArchiveFolder = Annotated[
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Channel = Annotated[int, Option(metavar="N", help="The channel to read, counted from 1.")]
 Model = Annotated[str | None, Option(metavar="NAME", help="Default: the archive's model.")]
+Classifier = Annotated[
+    str | None, Option(metavar="NAME", help="Or none. Default: the archive's classifier.")
+]
 CaptionFields = Annotated[
     str, Option(metavar="FIELDS", help="What captions say, separated by commas.")
 ]

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from rich import progress as bars
 
-from hullsong.cli.display import errors
+from hullsong.cli.display import errors, show_warnings
 from hullsong.progress import OnProgress, Progress
 
 _LOG_EVERY_S = 15
@@ -21,6 +21,7 @@ class _Reporter:
         self._began_s = self._logged_s = 0.0
 
     def __call__(self, now: Progress) -> None:
+        show_warnings(filter(None, [now.warning]))
         clock_s = time.monotonic()
         is_new_stage = now.stage != self._first.stage
         if is_new_stage:

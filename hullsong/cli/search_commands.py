@@ -1,4 +1,4 @@
-"""The search command."""
+"""Commands that find things in an archive."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from hullsong.archive import Archive
 from hullsong.cli import display, options
-from hullsong.index.conditions import Conditions
+from hullsong.index.conditions import Conditions, Sort
 
 
 def _condition(metavar: str, help: str, *names: str) -> Any:
@@ -61,6 +61,21 @@ def search(
     local_hours: Annotated[
         list[int] | None, _condition("0-23", "An hour of local time.", "--local-hour")
     ] = None,
+    heard_as: Annotated[list[str] | None, _condition("LABEL", "The classifier's label.")] = None,
+    min_vessel_probability: Annotated[float | None, _condition("0-1", "At least this.")] = None,
+    max_vessel_probability: Annotated[float | None, _condition("0-1", "At most this.")] = None,
+    min_uncertainty: Annotated[float | None, _condition("0-1", "At least this unsure.")] = None,
+    max_uncertainty: Annotated[float | None, _condition("0-1", "At most this unsure.")] = None,
+    needs_review: Annotated[
+        bool | None, _condition("", "By the classifier's threshold.", "--needs-review/--confident")
+    ] = None,
+    without_ais: Annotated[
+        bool, _condition("", "A vessel is heard while AIS shows none.", "--without-ais")
+    ] = False,
+    disagrees: Annotated[
+        bool, _condition("", "The sound is not of the declared type.", "--disagrees")
+    ] = False,
+    sort: Annotated[Sort | None, Option(help="Order by the classifier's answer.")] = None,
     channel: options.Channel = 1,
     caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
     as_json: options.AsJson = False,
@@ -88,6 +103,14 @@ def search(
         from_utc=from_utc,
         to_utc=to_utc,
         local_hours=local_hours,
+        heard_as=heard_as,
+        min_vessel_probability=min_vessel_probability,
+        max_vessel_probability=max_vessel_probability,
+        min_uncertainty=min_uncertainty,
+        max_uncertainty=max_uncertainty,
+        needs_review=needs_review,
+        without_ais=without_ais,
+        disagrees=disagrees,
     )
     is_clip_id = like is not None and like.isdecimal() and not Path(like).is_file()
     with Archive(archive) as opened:
@@ -98,8 +121,17 @@ def search(
             top=top,
             clips=clips,
             by_sound=by_sound,
+            sort=sort,
             channel=channel,
             caption_fields=options.split_commas(caption_fields),
         )
     (display.show_json if as_json else display.show_hits)(result)
     display.show_warnings(result.warnings)
+
+
+def findings(as_json: options.AsJson = False, archive: options.ArchiveFolder = None) -> None:
+    """List vessels heard while AIS shows none, and passages that sound unlike their type."""
+    with Archive(archive) as opened:
+        found = opened.findings()
+    (display.show_json if as_json else display.show_findings)(found)
+    display.show_warnings(found.warnings)

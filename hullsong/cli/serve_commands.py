@@ -20,6 +20,7 @@ _DEMO_QUERIES = (
     "cargo ship or tanker faster than 10 knots",
     "two or more ships within 3 km",
     "rain, no ships",
+    "vessels heard without AIS",
 )
 
 

@@ -51,6 +51,8 @@ class Example:
     is_scene: bool = False
     # A label that was guessed may be learned from, but never tested on.
     is_sure: bool = True
+    # In the archive that it came from.
+    clip_id: int | None = None
 
     @property
     def labels(self) -> set[str]:

@@ -9,7 +9,8 @@ from hullsong.ais.vessels import NO_SHIP, TYPES, type_from_text
 
 VESSEL = "vessel"
 _WHALE = "whale"
-_PAPER_CLASSES = ("work boat", "small boat", "passenger", "large ship", NO_SHIP)
+# In the order of ais.vessels.CLASSES.
+PAPER_CLASSES = ("work boat", "small boat", "passenger", "large ship", NO_SHIP)
 
 
 @dataclass(frozen=True)
@@ -56,4 +57,4 @@ def phrases_for(name: str) -> list[str]:
 
 def paper_class_of(name: str) -> str | None:
     """Which of the five vessel classes a name falls in, under the name that it has here."""
-    return next((each for each in lineage(name) if each in _PAPER_CLASSES), None)
+    return next((each for each in lineage(name) if each in PAPER_CLASSES), None)

@@ -11,7 +11,7 @@ from hullsong.errors import HullsongError
 
 SplitBy = Literal["vessel", "recording", "site", "season", "given", "clip"]
 _TEST_SHARE, _VALIDATION_SHARE = 0.25, 0.15
-_SEASONS = ("December to February", "March to May", "June to August", "September to November")
+SEASONS = ("December to February", "March to May", "June to August", "September to November")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,10 @@ def sources_of(examples: Iterable[Example]) -> set[str]:
             groups_of(example) if example.vessels else [f"recording {example.recording}"]
         )
     }
+
+
+def season_of(example: Example) -> str | None:
+    return SEASONS[example.start.month % 12 // 3] if example.start else None
 
 
 def split_examples(
@@ -129,6 +133,6 @@ _GROUPINGS: dict[str, Callable[[Example], set[str]]] = {
     "vessel": groups_of,
     "recording": lambda example: {example.recording},
     "site": lambda example: {example.site} if example.site else set(),
-    "season": lambda example: {_SEASONS[example.start.month % 12 // 3]} if example.start else set(),
+    "season": lambda example: {season} if (season := season_of(example)) else set(),
     "clip": lambda example: {example.key},
 }

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 # An id that is never used twice cannot come to mean another clip in a cache or a user's notes.
@@ -24,7 +24,7 @@ class Base(DeclarativeBase):
             "uq": "uq_%(table_name)s_%(column_0_name)s",
         }
     )
-    type_annotation_map: ClassVar = {float: Double}
+    type_annotation_map: ClassVar = {float: Double, list[str]: JSON, dict[str, float]: JSON}
 
 
 class SiteRow(Base):
@@ -114,6 +114,46 @@ class EmbeddingRow(Base):
     clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
     model_id: Mapped[int] = _owner("models.id", primary_key=True)
     vector: Mapped[bytes]  # Little-endian float16, of unit length.
+
+
+class ClassifierRow(Base):
+    __tablename__ = "classifiers"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    fingerprint: Mapped[str] = mapped_column(unique=True)
+    classes: Mapped[list[str]]
+    is_active: Mapped[bool]
+
+
+class PredictionRow(Base):
+    """The fields of a bcnn.prediction.Prediction."""
+
+    __tablename__ = "predictions"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    classifier_id: Mapped[int] = _owner("classifiers.id", primary_key=True)
+    labels: Mapped[list[str]]
+    probabilities: Mapped[dict[str, float]]
+    vessel_probability: Mapped[float | None]
+    uncertainty: Mapped[float]
+    data_uncertainty: Mapped[float]
+    model_uncertainty: Mapped[float]
+    variance: Mapped[float]
+    data_variance: Mapped[float]
+    model_variance: Mapped[float]
+    needs_review: Mapped[bool]
+    flags: Mapped[list[str]]
+
+
+class TrunkStateRow(Base):
+    """The audio tower's output before its projection, kept for the next classifier."""
+
+    __tablename__ = "trunk_states"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    trunk: Mapped[str] = mapped_column(primary_key=True)  # A digest of its weights and front end.
+    state: Mapped[bytes]  # Little-endian float16.
 
 
 class VesselRow(Base):

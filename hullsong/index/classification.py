@@ -1,33 +1,49 @@
-"""Zero-shot labels for files, with no archive involved."""
+"""Zero-shot and Bayesian answers for files, with no archive involved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from hullsong.audio.clips import read_file
 from hullsong.audio.recording import read_header
+from hullsong.audio.sound import Sound
+from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.prediction import Prediction, interpret
+from hullsong.bcnn.quality import flags_of
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files import storable
+from hullsong.index.labeller import state_for
 from hullsong.index.results import Classification, ClassifyResult
+
+if TYPE_CHECKING:
+    from hullsong.clapp.encoder import Vectors
 
 
 def classify_files(
-    paths: Sequence[Path], labels: Sequence[str] | None, channel: int, model: Model
+    paths: Sequence[Path],
+    labels: Sequence[str] | None,
+    channel: int,
+    model: Model,
+    classifier: StoredClassifier | None,
 ) -> ClassifyResult:
     """In the order given. At least one file must be readable."""
     phrases = class_phrases(labels)
-    classifier = cache(lambda: ZeroShotClassifier(model.encoder(), phrases))
+    zero_shot = cache(lambda: ZeroShotClassifier(model.encoder(), phrases))
     results, errors = [], []
     for path in paths:
         try:
-            clips = read_file(path, channel)
-            probabilities = classifier().probabilities(clips)
+            vector, prediction = _hear_file(read_file(path, channel), model, classifier)
+            probabilities = zero_shot().probabilities(vector)
             result = Classification(
                 path=storable(path),
                 label=max(probabilities, key=probabilities.__getitem__),
                 probabilities=probabilities,
+                prediction=prediction,
                 simulated=read_header(path).simulated,
             )
         except UnusableFileError as error:
@@ -36,4 +52,28 @@ def classify_files(
         results.append(result)
     if len(errors) == len(paths):
         raise errors[0] if errors else HullsongError("There is nothing to classify: give a file.")
-    return ClassifyResult(results=results, model=model.name)
+    return ClassifyResult(
+        results=results, model=model.name, classifier=classifier.name if classifier else None
+    )
+
+
+def _hear_file(
+    clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
+) -> tuple["Vectors", Prediction | None]:
+    """Means over the clips, by length. A flagged clip counts for the classifier only if all are."""
+    from hullsong.clapp.encoder import whole_direction
+
+    classifier = stored.load() if stored else None
+    vectors, heard = [], []
+    for sound in clips:
+        hearing = model.encoder().hear(sound)
+        vectors.append(hearing.vector * sound.duration_s)
+        if classifier:
+            state = state_for(classifier.card.trunk, sound, hearing)
+            heard.append((classifier.samples_of(sound, state), sound.duration_s, flags_of(sound)))
+    if classifier is None:
+        return whole_direction(vectors), None
+    samples, durations_s, flags = zip(*([h for h in heard if not h[2]] or heard), strict=True)
+    mean, card = np.average(samples, axis=0, weights=durations_s), classifier.card
+    every_flag = sorted(set().union(*flags))
+    return whole_direction(vectors), interpret(mean, every_flag, card.outputs, card.calibration)

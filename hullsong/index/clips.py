@@ -11,7 +11,9 @@ from hullsong.ais.captions import CAPTION_FIELDS, caption
 from hullsong.ais.vessels import labels_of
 from hullsong.audio import clips as audio
 from hullsong.audio.sound import Sound
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, VesselRow
+from hullsong.bcnn.prediction import Prediction
+from hullsong.db.prediction_store import predictions
+from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, VesselRow
 from hullsong.errors import NotFoundError
 from hullsong.index.files import holds
 from hullsong.index.results import Clip, VesselInRange, to_time
@@ -58,7 +60,21 @@ def describe_clips(
             .order_by(ContactRow.range_km)
         ):
             contacts[contact.clip_id].append((contact, vessel))
-        yield from (_describe(rows[id_], contacts[id_], caption_fields) for id_ in page)
+        answers = predictions(PredictionRow.clip_id.in_(page)).with_only_columns(PredictionRow)
+        heard = {r.clip_id: Prediction.model_validate(vars(r)) for r in session.scalars(answers)}
+        for id_ in page:
+            yield _with_prediction(
+                _describe(rows[id_], contacts[id_], caption_fields), heard.get(id_)
+            )
+
+
+def _with_prediction(clip: Clip, prediction: Prediction | None) -> Clip:
+    if prediction is None:
+        return clip
+    fields = prediction.model_dump(include={"probabilities", "vessel_probability", "uncertainty"})
+    if clip.labels is None:
+        fields |= {"labels": prediction.labels, "labelled_by": "classifier"}
+    return clip.model_copy(update=fields | {"prediction": prediction})
 
 
 def _describe(

@@ -17,7 +17,11 @@ QUANTITIES = {
     "range_km": "range {} km",
     "length_m": "length {} m",
     "vessels": "{} vessels",
+    "vessel_probability": "vessel probability {}",
+    "uncertainty": "uncertainty {}",
 }
+# Ways to order clips by the classifier's answer.
+Sort = Literal["least-sure", "surest", "vessel-probability"]
 
 
 def _known_type(name: str) -> str:
@@ -40,6 +44,8 @@ _Type = Annotated[str, AfterValidator(_known_type)]
 _Moment = Annotated[datetime, AfterValidator(_in_utc)]
 _Clock = Annotated[time, AfterValidator(_as_utc_clock)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Label = Annotated[str, AfterValidator(lambda label: label.strip().lower())]
 _Count = Annotated[int, Field(ge=0, le=10_000)]
 _Mmsi = Annotated[int, Field(ge=1, le=2**30)]
 _Bound = Literal[
@@ -80,6 +86,14 @@ class Conditions(Checked):
     from_utc: _Clock | None = None
     to_utc: _Clock | None = None
     local_hours: list[Annotated[int, Field(ge=0, le=23)]] = []
+    heard_as: list[_Label] = []
+    min_vessel_probability: _Share | None = None
+    max_vessel_probability: _Share | None = None
+    min_uncertainty: _Share | None = None
+    max_uncertainty: _Share | None = None
+    needs_review: bool | None = None
+    without_ais: bool = False
+    disagrees: bool = False
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
@@ -92,6 +106,11 @@ class Conditions(Checked):
 
     def only(self, fields: list[str]) -> "Conditions":
         return Conditions(**self.model_dump(include={*fields, "exclusive"}))
+
+    @property
+    def asks_classifier(self) -> bool:
+        bounds = map(self._bounds_in_words, ("vessel_probability", "uncertainty"))
+        return any(bounds) or any(self._prediction_parts())
 
     def type_nouns(self) -> list[str]:
         return ["ship" if name == ANY_TYPE else TYPES[name].noun for name in self.types]
@@ -113,6 +132,17 @@ class Conditions(Checked):
         if self.alone:
             yield "one vessel in range", ["alone"]
         yield from self._time_parts()
+        yield from self._prediction_parts()
+
+    def _prediction_parts(self) -> Iterator[tuple[str, list[str]]]:
+        if self.heard_as:
+            yield f"heard as {' or as '.join(self.heard_as)}", ["heard_as"]
+        if self.needs_review is not None:
+            yield "needs review" if self.needs_review else "needs no review", ["needs_review"]
+        if self.without_ais:
+            yield "a vessel is heard while AIS shows none", ["without_ais"]
+        if self.disagrees:
+            yield "the sound disagrees with the declared type", ["disagrees"]
 
     def _time_parts(self) -> Iterator[tuple[str, list[str]]]:
         if self.after:

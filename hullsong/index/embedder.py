@@ -17,6 +17,7 @@ from hullsong.db.embedding_store import activate_model, register_model, store_em
 from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow, RecordingRow
 from hullsong.errors import HullsongError
 from hullsong.index import missing
+from hullsong.index.labeller import Labelled, Labeller
 from hullsong.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 class Heard:
     vector: NDArray[np.float32]
     shipping_level_dbfs: float
+    labelled: Labelled | None
 
 
 class Embedder:
@@ -59,11 +61,18 @@ class Embedder:
             return register_model(session, encoder.name, encoder.fingerprint, dimensions).id
 
     def listen(
-        self, path: Path, clips: Sequence[Clip], channel: int, on_audio: Callable[[float], None]
+        self,
+        path: Path,
+        clips: Sequence[Clip],
+        channel: int,
+        on_audio: Callable[[float], None],
+        labeller: Labeller | None = None,
     ) -> list[Heard]:
         heard = []
         for sound in read_clips(path, clips, channel):
-            heard.append(Heard(self._encoder.embed_clip(sound), shipping_level_dbfs(sound)))
+            hearing = self._encoder.hear(sound)
+            labelled = labeller.label(sound, hearing) if labeller else None
+            heard.append(Heard(hearing.vector, shipping_level_dbfs(sound), labelled))
             on_audio(sound.duration_s)
         self.clip_count += len(heard)
         return heard

@@ -45,6 +45,7 @@ def _example(clip: Clip) -> Example:
         site=clip.site,
         start=clip.start,
         simulated=clip.simulated,
+        clip_id=clip.clip_id,
     )
 
 

@@ -16,7 +16,8 @@ from hullsong.index.selection import select_clips
 
 _CLIP_COLUMNS = (
     "clip_id path offset_s duration_s start site labels vessel_probability uncertainty mmsi "
-    "caption shipping_level_dbfs channel labelled_by simulated"
+    "caption shipping_level_dbfs channel labelled_by simulated heard_as model_uncertainty "
+    "needs_review flags"
 ).split()
 
 
@@ -46,9 +47,17 @@ def export_passages(session: Session, out: Path, found: SearchResult | None) -> 
     return write_csv(out, list(Passage.model_fields), map(dict, list_passages(session, only)))
 
 
+def _heard(clip: Clip) -> dict[str, object]:
+    fields = dict(clip.prediction or ())
+    kept = {name: fields.get(name) for name in ("model_uncertainty", "needs_review", "flags")}
+    return kept | {"heard_as": fields.get("labels")}
+
+
 def _write_clips(out: Path, columns: Sequence[str], clips: Iterable[Clip]) -> int:
     rows = (
-        dict(clip) | {"mmsi": [vessel.mmsi for vessel in clip.vessels if vessel.mmsi]}
+        dict(clip)
+        | {"mmsi": [vessel.mmsi for vessel in clip.vessels if vessel.mmsi]}
+        | _heard(clip)
         for clip in clips
     )
     return write_csv(out, columns, rows)

@@ -1,27 +1,46 @@
 """The models that an archive can use."""
 
+from collections.abc import Callable
+
+from hullsong.bcnn.card import Card as ClassifierCard
+from hullsong.clapp.card import Card as ModelCard
 from hullsong.clapp.catalogue import BACKBONES
 from hullsong.errors import HullsongError
 from hullsong.index.results import ModelInfo, ModelList
-from hullsong.index.store import Store
+from hullsong.index.store import Store, default_classifier
 
 
 def list_models(store: Store) -> ModelList:
-    current = store.current_model_name()
+    model = store.current_model_name()
+    classifier = store.chosen_classifier_name() or default_classifier(store.current_model())
     return ModelList(
-        models=[
-            ModelInfo(name=name, about=_about(store, name), in_use=name == current)
-            for name in store.models.names()
-        ]
+        models=[_info(name, model, store, _about_model) for name in store.models.names()],
+        classifiers=[
+            _info(name, classifier, store, _about_classifier) for name in store.classifiers.names()
+        ],
     )
 
 
-def _about(store: Store, name: str) -> str:
+def _info(name: str, current: str, store: Store, about: Callable[[Store, str], str]) -> ModelInfo:
     try:
-        card = store.models.find(name).card
+        words = about(store, name)
     except HullsongError as error:
-        return str(error)
-    if card is None:
-        return BACKBONES[name]
+        words = str(error)
+    return ModelInfo(name=name, about=words, in_use=name == current)
+
+
+def _about_model(store: Store, name: str) -> str:
+    card = store.models.find(name).card
+    return f"{card.base}, tuned {_origin(card)}" if card else BACKBONES[name]
+
+
+def _about_classifier(store: Store, name: str) -> str:
+    if (stored := store.classifiers.find(name)) is None:
+        return "no classifier"
+    card = stored.card
+    return f"{card.settings.network} with {card.settings.variant}, trained {_origin(card)}"
+
+
+def _origin(card: ModelCard | ClassifierCard) -> str:
     data = card.data + " (wholly or partly simulated)" * card.simulated
-    return f"{card.base}, tuned {card.created:%Y-%m-%d} on {card.clips:,} clips of {data}"
+    return f"{card.created:%Y-%m-%d} on {card.clips:,} clips of {data}"

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from hullsong.ais.reading import TableHints
 from hullsong.audio.discovery import find_audio
+from hullsong.bcnn.catalogue import NO_CLASSIFIER
 from hullsong.clapp.catalogue import DEFAULT_MODEL
 from hullsong.datasets.readers.listing import Listing
 from hullsong.db.ais_store import waters_of
@@ -22,6 +23,7 @@ from hullsong.index.embedder import Embedder
 from hullsong.index.files import storable
 from hullsong.index.join_checks import check_labels, check_logs
 from hullsong.index.joining import join_again
+from hullsong.index.labeller import Labeller, stop_labelling
 from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.recordings import RecordingIndexer, Tally
 from hullsong.index.results import IndexReport, Skipped
@@ -45,43 +47,36 @@ class IndexJob:
     reading: ReadingOptions
     site: SiteOptions
     model: str | None
+    classifier: str | None
     prune: bool
 
 
 def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport:
-    if not (job.paths or job.dataset):
-        if job.reading != ReadingOptions():
-            raise HullsongError("Options for reading recordings need them: give their folder too.")
-        if not (job.ais_paths or job.model or job.prune or job.site != SiteOptions()):
-            raise HullsongError("There is nothing to index: give a folder of recordings.")
-    if job.model:
-        store.models.find(job.model)
+    _check(job)
     listing = _read_listing(job.dataset) if job.dataset else None
     audio, skipped = _find_all_audio([*job.paths, *(listing.by_file() if listing else ())])
+    # Unknown names are refused before anything is written.
+    model = store.models.find(job.model) if job.model else None
+    store.classifiers.find(job.classifier or NO_CLASSIFIER)
     with store.sole_writer(on_progress):
+        classifier = store.classifier_for(job.classifier, model)
         site, logs, refused, cautions = _prepare_site(store, job, on_progress)
-        site_id = site.id if site else None
         embedder = _embedder(store, job.model, on_progress)
-        tally = RecordingIndexer(store.database, embedder, job.reading, site_id, on_progress).run(
-            audio
-        )
+        labeller = Labeller(store.database, classifier, on_progress) if classifier else None
+        tally = RecordingIndexer(
+            store.database, embedder, labeller, job.reading, site.id if site else None, on_progress
+        ).run(audio)
         with store.database.writing() as session:
-            if listing:
-                apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
-                tally.warnings += listing.doubts
-            gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
-            if job.prune:
-                missing.forget(session, gone)
-            elif gone:
-                cautions.append(f"{missing.in_words(gone)}: {missing.REMEDY}.")
-            drop_empty_sites(session, keep_id=site_id)
+            pruned = _tidy(session, job, listing, site, tally)
             has_model = active_model(session) is not None
         if has_model or job.model:
             embedder.complete()
+        if labeller:
+            cautions += labeller.complete()
         on_progress(Progress("Checking"))
         with store.database.reading() as session:
-            if model := active_model(session):
-                store.vectors.refresh(session, model)
+            if active := active_model(session):
+                store.vectors.refresh(session, active)
             return IndexReport(
                 **read_status(session).model_dump(exclude={"skipped", "warnings"}),
                 skipped=skipped + refused + tally.skipped,
@@ -89,11 +84,39 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
                 added=tally.added,
                 updated=tally.updated,
                 unchanged=tally.unchanged,
-                pruned=len(gone) * job.prune,
+                pruned=pruned,
                 embedded_clips=embedder.clip_count,
+                classified_clips=labeller.clip_count if labeller else 0,
                 ais_logs=len(logs),
                 times_read=tally.times_read[:1] + tally.times_read[1:][-1:],
             )
+
+
+def _check(job: IndexJob) -> None:
+    if job.paths or job.dataset:
+        return
+    if job.reading != ReadingOptions():
+        raise HullsongError("Options for reading recordings need them: give their folder too.")
+    if not (job.ais_paths or job.model or job.classifier or job.prune or job.site != SiteOptions()):
+        raise HullsongError("There is nothing to index: give a folder of recordings.")
+
+
+def _tidy(
+    session: Session, job: IndexJob, listing: Listing | None, site: SiteRow | None, tally: Tally
+) -> int:
+    """What is left to store once the recordings are in. Returns how many were pruned."""
+    if listing:
+        apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
+        tally.warnings += listing.doubts
+    gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
+    if job.prune:
+        missing.forget(session, gone)
+    elif gone:
+        tally.warnings.insert(0, f"{missing.in_words(gone)}: {missing.REMEDY}.")
+    drop_empty_sites(session, keep_id=site.id if site else None)
+    if job.classifier == NO_CLASSIFIER:
+        stop_labelling(session)
+    return len(gone) * job.prune
 
 
 def _read_listing(path: Path) -> Listing:

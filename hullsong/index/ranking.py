@@ -1,4 +1,4 @@
-"""The three orders in which clips can answer a search."""
+"""The orders in which clips can answer a search."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,9 @@ import numpy as np
 from sqlalchemy import Select, func
 from sqlalchemy.orm import Session
 
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, SiteRow
+from hullsong.db.prediction_store import predictions
+from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow
+from hullsong.index.conditions import Sort
 from hullsong.index.vectors import Ids, Vector, VectorIndex
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
@@ -61,6 +63,33 @@ class ByCloseness(ByTime):
         return allowed & set(
             self.session.scalars(self.contacts.where(ContactRow.mmsi == mmsi, nearby))
         )
+
+
+@dataclass
+class ByPrediction(ByTime):
+    """The score is what is sorted on, with 1 − uncertainty for the surest."""
+
+    sort: Sort
+
+    def ranked(self) -> Iterator[tuple[int, float | None]]:
+        score = {
+            "least-sure": PredictionRow.uncertainty,
+            "surest": 1 - PredictionRow.uncertainty,
+            "vessel-probability": PredictionRow.vessel_probability,
+        }[self.sort]
+        scored = predictions(PredictionRow.clip_id.in_(self.allowed)).add_columns(score)
+        ordered = scored.order_by(score.desc().nulls_last(), PredictionRow.clip_id)
+        return ((clip_id, score) for clip_id, score in self.session.execute(ordered))
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        """The clips that the classifier says the same of."""
+        nearby = predictions(PredictionRow.clip_id.between(min(clip_ids), max(clip_ids)))
+        columns: list[Any] = [PredictionRow.labels, PredictionRow.needs_review]
+        if self.sort == "vessel-probability":
+            columns = [PredictionRow.vessel_probability > 0.5]
+        said = {id_: rest for id_, *rest in self.session.execute(nearby.add_columns(*columns))}
+        allowed = super().companions(best_id, score, clip_ids)
+        return {clip_id for clip_id in allowed if said.get(clip_id) == said[best_id]}
 
 
 @dataclass

@@ -18,6 +18,7 @@ from hullsong.errors import UnusableFileError
 from hullsong.index import files, missing
 from hullsong.index.embedder import Embedder
 from hullsong.index.joining import Joiner
+from hullsong.index.labeller import Labeller
 from hullsong.index.options import ReadingOptions, clock_of, cutting_of
 from hullsong.index.results import Skipped, TimeRead, to_time
 from hullsong.index.sites import DEFAULT_SITE, site_named
@@ -45,12 +46,14 @@ class RecordingIndexer:
         self,
         database: Database,
         embedder: Embedder,
+        labeller: Labeller | None,
         options: ReadingOptions,
         site_id: int | None,
         on_progress: OnProgress,
     ) -> None:
         self._database = database
         self._embedder = embedder
+        self._labeller = labeller
         self._options = options
         self._site_id = site_id
         self._on_progress = on_progress
@@ -134,7 +137,7 @@ class RecordingIndexer:
         if same and cutting == cutting_of(same):
             self._update(same, recording, clips, clock)
             return
-        heard = self._embedder.listen(path, clips, cutting.channel, self._advance)
+        heard = self._embedder.listen(path, clips, cutting.channel, self._advance, self._labeller)
         if files.stamp_of(path) != stamp:
             raise UnusableFileError(path, "it is still being written, so index it again later")
         model_id = self._embedder.model_id
@@ -164,6 +167,9 @@ class RecordingIndexer:
             store_embeddings(
                 session, model_id, [c.id for c in clip_rows], (h.vector for h in heard)
             )
+            if self._labeller:
+                pairs = zip(clip_rows, heard, strict=True)
+                self._labeller.store(session, {c.id: h.labelled for c, h in pairs if h.labelled})
             self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
         self._tally.added += 1
 

@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from hullsong.clapp.report import Evaluation
+from hullsong.bcnn.prediction import Prediction
+from hullsong.learning.report import Evaluation
 
 MatchedBy = Literal["ais", "dataset", "sound", "conditions"]
 
@@ -39,6 +40,7 @@ class Status(BaseModel):
     clips: int = 0
     hours: float = 0
     model: str | None = None
+    classifier: str | None = None
     sites: list[SiteStatus] = []
     skipped: list[Skipped] = []
     warnings: list[str] = []
@@ -57,6 +59,7 @@ class IndexReport(Status):
     unchanged: int = 0
     pruned: int = 0
     embedded_clips: int = 0
+    classified_clips: int = 0
     ais_logs: int = 0
     # A few of the files, to show how their names were read.
     times_read: list[TimeRead] = []
@@ -83,7 +86,10 @@ class VesselInRange(BaseModel):
 
 
 class Clip(BaseModel):
-    """`labels` is None where nothing can speak for the clip; `labelled_by` names their source."""
+    """`labels` are the best known: from AIS or a data set, else from the classifier.
+
+    `prediction` is the classifier's whole answer, of which three fields are repeated.
+    """
 
     clip_id: int
     path: str
@@ -99,6 +105,7 @@ class Clip(BaseModel):
     probabilities: dict[str, float] | None = None
     vessel_probability: float | None = None
     uncertainty: float | None = None
+    prediction: Prediction | None = None
     shipping_level_dbfs: float
     vessels: list[VesselInRange]
 
@@ -142,12 +149,29 @@ class Passage(BaseModel):
     simulated: bool
 
 
+class Disagreement(Passage):
+    """`clip_ids` are those that sound like `heard_as`, and not like `label`."""
+
+    heard_as: str
+    clip_ids: list[int]
+
+
+class Findings(BaseModel):
+    without_ais: list[Hit]
+    disagreements: list[Disagreement]
+    warnings: list[str]
+
+
 class Classification(BaseModel):
-    """A file that cannot be read keeps its place, with no label and with an `error`."""
+    """`label` and `probabilities` are the zero-shot answer, and `prediction` is the Bayesian one.
+
+    A file that cannot be read keeps its place, with neither and with an `error`.
+    """
 
     path: str
     label: str | None = None
     probabilities: dict[str, float] | None = None
+    prediction: Prediction | None = None
     simulated: bool = False
     error: str | None = None
 
@@ -155,6 +179,7 @@ class Classification(BaseModel):
 class ClassifyResult(BaseModel):
     results: list[Classification]
     model: str
+    classifier: str | None
 
 
 class AisSummary(BaseModel):
@@ -176,10 +201,11 @@ class ModelInfo(BaseModel):
 
 class ModelList(BaseModel):
     models: list[ModelInfo]
+    classifiers: list[ModelInfo]
 
 
 class TrainReport(BaseModel):
     model: str
-    base: str
+    base: str | None
     steps_kept: int
     evaluation: Evaluation

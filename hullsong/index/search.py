@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from sqlalchemy import Select, func, select
@@ -13,15 +13,17 @@ from sqlalchemy.orm import Session
 
 from hullsong.audio.clips import read_file
 from hullsong.db.embedding_store import active_model, load_embeddings
+from hullsong.db.prediction_store import active_classifier, among
 from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.clips import describe_clips, find_clip, read_sound
-from hullsong.index.conditions import Conditions
+from hullsong.index.conditions import Conditions, Sort
+from hullsong.index.emptiness import classifier_hints, why_empty
 from hullsong.index.query import Query, Vocabulary, parse_query
-from hullsong.index.ranking import ByCloseness, BySound, ByTime
+from hullsong.index.ranking import ByCloseness, ByPrediction, BySound, ByTime
 from hullsong.index.results import Clip, Hit, MatchedBy, SearchResult, to_time
 from hullsong.index.runs import Run, merge_runs
-from hullsong.index.selection import archive_span, select_clips, why_empty
+from hullsong.index.selection import archive_span, select_clips
 from hullsong.index.store import Store
 from hullsong.index.vectors import Vector
 
@@ -42,13 +44,20 @@ class Request:
     where: Conditions = field(default_factory=Conditions)
     by_sound: bool = False
     channel: int = 1
+    sort: Sort | None = None
+
+    @property
+    def has_more_than_text(self) -> bool:
+        return self.like is not None or bool(self.where.given() or self.sort)
 
 
 def search(store: Store, request: Request) -> SearchResult:
-    if not (request.text.strip() or request.like is not None or request.where.given()):
+    if not (request.text.strip() or request.has_more_than_text):
         raise HullsongError('The query is empty: describe a sound, such as "humpback song".')
     if request.top is not None and not 1 <= request.top <= MAX_TOP:
         raise HullsongError(f"Ask for between 1 and {MAX_TOP:,} hits.")
+    if request.sort not in (None, *get_args(Sort)):
+        raise HullsongError(f"Sort by one of {', '.join(get_args(Sort))}.")
     with store.database.reading() as session:
         model = active_model(session)
         if model is None or session.scalar(select(ClipRow.id).limit(1)) is None:
@@ -68,12 +77,17 @@ class _Search:
     def run(self) -> SearchResult:
         query, request = self._query, self._request
         if not (
-            query.sound or query.not_sounds or request.like is not None or self._conditions.given()
+            query.sound
+            or query.not_sounds
+            or request.has_more_than_text
+            or self._conditions.given()
         ):
             raise HullsongError(
                 f"There is nothing to search for in {request.text!r}: describe a sound."
             )
         found = list(islice(self._runs(), request.top))
+        if request.sort:
+            found = self._sorted(found, request.sort)
         best = describe_clips(
             self._session, [run.best_id for run, _ in found], request.caption_fields
         )
@@ -95,26 +109,45 @@ class _Search:
             if is_described:
                 yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
             else:
-                ranking = ByCloseness(self._session, confirmed, selection.contacts)
+                nearest_first = ByCloseness(self._session, confirmed, selection.contacts)
+                ranking = self._by_prediction(confirmed) or nearest_first
                 yield from ((run, "ais") for run in self._merged(ranking))
         if (rest := selection.open_to_sound) is not None:
             if is_described or query.not_sounds or self._conditions.types:
                 top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
                 yield from ((run, "sound") for run in self._by_sound(rest, top))
             else:
-                yield from (
-                    (run, "conditions") for run in self._merged(ByTime(self._session, rest))
-                )
+                in_order = self._by_prediction(rest) or ByTime(self._session, rest)
+                yield from ((run, "conditions") for run in self._merged(in_order))
+
+    def _by_prediction(self, allowed: Select[Any]) -> ByPrediction | None:
+        conditions, sort = self._conditions, self._request.sort
+        if conditions.without_ais:
+            sort = sort or "vessel-probability"
+        elif conditions.needs_review or conditions.min_uncertainty is not None:
+            sort = sort or "least-sure"
+        elif conditions.heard_as:
+            sort = sort or "surest"
+        return ByPrediction(self._session, allowed, sort) if sort else None
+
+    def _sorted(
+        self, found: list[tuple[Run, MatchedBy]], sort: Sort
+    ) -> list[tuple[Run, MatchedBy]]:
+        """Sound chooses the hits where it is described, and the sort then orders them."""
+        ids = select(ClipRow.id).where(among(ClipRow.id, [run.best_id for run, _ in found]))
+        ranked = ByPrediction(self._session, ids, sort)
+        places = {clip_id: place for place, (clip_id, _) in enumerate(ranked.ranked())}
+        return sorted(found, key=lambda each: places.get(each[0].best_id, len(places)))
 
     def _by_sound(self, allowed: Select[Any], top: int | None) -> list[Run]:
-        among = None
+        ids = None
         if self._conditions.given():
-            among = np.fromiter(self._session.scalars(allowed), np.int64)
-            if not len(among):
+            ids = np.fromiter(self._session.scalars(allowed), np.int64)
+            if not len(ids):
                 return []
         query = self._vector
         with self._store.vectors.current(self._session, self._model) as index:
-            return list(islice(self._merged(BySound(index, query, among)), top))
+            return list(islice(self._merged(BySound(index, query, ids)), top))
 
     def _merged(self, ranking: ByTime | BySound) -> Iterator[Run]:
         return merge_runs(
@@ -150,6 +183,8 @@ class _Search:
     def _warnings(self, hits: list[Hit]) -> Iterator[str]:
         if not hits and self._conditions.given():
             yield why_empty(self._session, self._conditions)
+        if not hits and (self._request.sort or self._conditions.asks_classifier):
+            yield from classifier_hints(self._store.current_classifier(), self._conditions)
         asked_km = max(self._conditions.min_range_km or 0, self._conditions.max_range_km or 0)
         if asked_km > (near_km := self._session.scalar(select(func.max(SiteRow.near_km))) or 0):
             yield f"Vessels are known only within {near_km:g} km: to see more, raise --near-km."
@@ -161,6 +196,7 @@ def _vocabulary(session: Session) -> Vocabulary:
         vessel_names=[name for name in session.scalars(select(VesselRow.name).distinct()) if name],
         site_names=list(session.scalars(select(SiteRow.name))),
         span=archive_span(session),
+        classes=classifier.classes if (classifier := active_classifier(session)) else (),
         is_southern=bool(latitudes) and all(lat is not None and lat < 0 for lat in latitudes),
     )
 

@@ -6,15 +6,29 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Select, and_, cast, false, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Select,
+    and_,
+    cast,
+    false,
+    func,
+    or_,
+    select,
+)
 from sqlalchemy.orm import Session
 
 from hullsong.db.ais_store import DAY_S
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, SiteRow, VesselRow
+from hullsong.db.prediction_store import among, has_label, predictions
+from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow, VesselRow
 from hullsong.index.conditions import ANY_TYPE, Conditions
+from hullsong.index.disagreements import find_disagreements
 
 Clause = ColumnElement[bool]
 _SECONDS_PER_DEGREE = 240
+# Four times as likely as not. A flagged clip never reaches this.
+_SURELY_A_VESSEL = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,7 @@ class Selection:
 
 def select_clips(session: Session, c: Conditions) -> Selection:
     clips = select(ClipRow.id).join_from(ClipRow, RecordingRow).join_from(RecordingRow, SiteRow)
-    clips = clips.where(*_place_and_time(session, c), *_absences(c))
+    clips = clips.where(*_place_and_time(session, c), *_absences(c), *_predicted(session, c))
     strict = list(_strict_vessel_clauses(c))
     contacts = _contacts(*strict, *_of_type(c.types))
     is_counted = c.min_vessels is not None or c.max_vessels is not None
@@ -57,28 +71,6 @@ def select_clips(session: Session, c: Conditions) -> Selection:
         _contacts(VesselRow.type.is_(None))
     )
     return Selection(confirmed, clips.where(cannot_speak, ~has_match), contacts)
-
-
-def why_empty(session: Session, conditions: Conditions) -> str:
-    """Name the first condition that leaves nothing, alone if it can, else after the others."""
-    parts = list(conditions.parts())
-    for words, fields in parts:
-        if select_clips(session, conditions.only(fields)).is_empty(session):
-            hint = ""
-            if (
-                session.scalar(select(ClipRow.id).where(ClipRow.vessel_count.is_not(None)).limit(1))
-                is None
-            ):
-                needs_ais = select_clips(session, conditions.only(fields)).confirmed is not None
-                hint = ": no clip has AIS, so index with --ais or search by sound alone" * needs_ais
-            return f'No clip meets the condition "{words}"{hint}.'
-    for count in range(2, len(parts)):
-        fields = [field for _, part in parts[:count] for field in part]
-        if select_clips(session, conditions.only(fields)).is_empty(session):
-            parts = parts[:count]
-            break
-    others = " and ".join(f'"{words}"' for words, _ in parts[:-1])
-    return f'Some clips meet {others}, but the condition "{parts[-1][0]}" leaves none of them.'
 
 
 def _contacts(*clauses: Clause) -> Select[Any]:
@@ -121,6 +113,25 @@ def _absences(c: Conditions) -> Iterator[Clause]:
         yield ClipRow.id.not_in(_contacts(_one_of(VesselRow.name, c.not_names)))
     if c.not_mmsi:
         yield ClipRow.id.not_in(_contacts(VesselRow.mmsi.in_(c.not_mmsi)))
+
+
+def _predicted(session: Session, c: Conditions) -> Iterator[Clause]:
+    clauses = [
+        *_bounded(c, "vessel_probability", PredictionRow.vessel_probability),
+        *_bounded(c, "uncertainty", PredictionRow.uncertainty),
+    ]
+    if c.heard_as:
+        clauses.append(has_label(c.heard_as))
+    if c.needs_review is not None:
+        clauses.append(PredictionRow.needs_review == c.needs_review)
+    if c.without_ais:
+        clauses.append(PredictionRow.vessel_probability >= _SURELY_A_VESSEL)
+        yield (ClipRow.vessel_count == 0) & RecordingRow.dataset.is_(None)
+    if clauses:
+        yield ClipRow.id.in_(predictions(*clauses))
+    if c.disagrees:
+        ids = [clip_id for each in find_disagreements(session) for clip_id in each.clip_ids]
+        yield among(ClipRow.id, ids)
 
 
 def _place_and_time(session: Session, c: Conditions) -> Iterator[Clause]:

@@ -6,13 +6,14 @@ from sqlalchemy import case, distinct, func, select
 from sqlalchemy.orm import Session
 
 from hullsong.db.embedding_store import active_model
+from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ClipRow, FileRow, RecordingRow, SiteRow
 from hullsong.index.results import SiteStatus, Skipped, Status, to_time
 
 
 def read_status(session: Session) -> Status:
     sites = _sites(session)
-    model = active_model(session)
+    model, classifier = active_model(session), active_classifier(session)
     skips = session.scalars(
         select(FileRow).where(FileRow.skip_reason.is_not(None)).order_by(FileRow.path)
     )
@@ -24,6 +25,7 @@ def read_status(session: Session) -> Status:
         clips=sum(site.clips for site in sites),
         hours=round((session.scalar(select(func.sum(RecordingRow.duration_s))) or 0) / 3600, 6),
         model=model.name if model else None,
+        classifier=classifier.name if classifier and classifier.classes else None,
         sites=sites,
         skipped=[
             Skipped(path=f.path, reason=f.skip_reason or "") for f in skips if Path(f.path).exists()

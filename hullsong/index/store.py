@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from hullsong.bcnn.catalogue import NO_CLASSIFIER, STARTER, Classifiers, StoredClassifier
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
 from hullsong.db.database import Database
 from hullsong.db.embedding_store import active_model
+from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ModelRow
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.vectors import VectorCache
+from hullsong.learning.folders import new_name
 from hullsong.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -23,6 +26,11 @@ if TYPE_CHECKING:
 _LOCK_FILE = "write.lock"
 
 
+def default_classifier(model: Model) -> str:
+    """The starter needs CLAP's weights, which the model for tests is there to spare."""
+    return NO_CLASSIFIER if model.backbone == "tiny" else STARTER
+
+
 class Store:
     """Nothing is written to disk until `create`."""
 
@@ -30,6 +38,8 @@ class Store:
         self.folder = folder
         self.model_folder = folder / "models"
         self.models = Catalogue(self.model_folder)
+        self.classifier_folder = folder / "classifiers"
+        self.classifiers = Classifiers(self.classifier_folder)
         # Features and checkpoints from training. Deleting them loses only time.
         self.cache = folder / "cache"
         self.vectors = VectorCache(folder / "vectors")
@@ -86,6 +96,23 @@ class Store:
 
     def current_model(self) -> Model:
         return self.models.find(self.current_model_name())
+
+    def chosen_classifier_name(self) -> str | None:
+        if not self.exists:
+            return None
+        with self.database.reading() as session:
+            return row.name if (row := active_classifier(session)) else None
+
+    def classifier_for(self, name: str | None, model: Model | None) -> StoredClassifier | None:
+        """The one named, else the archive's, else the one that goes with the model."""
+        name = name or self.chosen_classifier_name()
+        return self.classifiers.find(name or default_classifier(model or self.current_model()))
+
+    def current_classifier(self) -> StoredClassifier | None:
+        return self.classifier_for(None, None)
+
+    def new_model_name(self, wanted: str | None, stem: str) -> str:
+        return new_name(wanted, stem, [*self.models.names(), *self.classifiers.names()])
 
     def encoder_for(self, model: ModelRow) -> "Encoder":
         encoder = self.models.find(model.name).encoder()

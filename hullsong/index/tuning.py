@@ -1,36 +1,22 @@
-"""Train and evaluate models for an archive."""
+"""Tune and evaluate search models for an archive."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from hullsong.clapp.adapter import read_factors, save_adapter, stacked
 from hullsong.clapp.card import Card
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.report import Evaluation, Table, write_report
 from hullsong.clapp.settings import Tuning
 from hullsong.clapp.study import Study
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.readers.layouts import read_listing
-from hullsong.datasets.splits import Split, SplitBy, groups_of, sources_of, split_examples
+from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
-from hullsong.index.examples import archive_dataset
 from hullsong.index.results import TrainReport
 from hullsong.index.store import Store
+from hullsong.index.study_data import Data, evaluation_of, has_learned
+from hullsong.learning.report import Evaluation, write_report
 from hullsong.progress import OnProgress
-
-# With fewer, an interval says little.
-_FEW_GROUPS = 20
-
-
-@dataclass(frozen=True)
-class Data:
-    """`dataset` of None means the archive's own labelled clips."""
-
-    dataset: Path | None
-    split: SplitBy
-    allow_leaks: bool
 
 
 @dataclass(frozen=True)
@@ -50,7 +36,7 @@ def train_adapter(
     on_progress: OnProgress,
 ) -> TrainReport:
     """Saves a new model and leaves the archive on its current one."""
-    name, current = store.models.new_name(name), store.current_model()
+    name, current = store.new_model_name(name, "tuned"), store.current_model()
     base = store.models.find(base_name or backbone or current.name)
     if backbone and base.backbone != backbone:
         raise HullsongError(
@@ -58,7 +44,7 @@ def train_adapter(
         )
     # A data set may be tuned on where there is no archive yet, and so no old model to beat.
     rivals = list(dict.fromkeys([current, base] if store.exists else [base]))
-    dataset = _load(store, data)
+    dataset = data.load(store)
     if not (base_name or backbone) and _has_learned(base, dataset):
         rivals = [base := _without_adapter(base, dataset)]
     split = _split(dataset, data, settings.seed, rivals)
@@ -81,7 +67,7 @@ def train_adapter(
     factors = stacked(read_factors(base.folder), tuned.factors) if base.folder else tuned.factors
     save_adapter(folder := store.model_folder / name, card, factors)
     table = study.compare("Old against new", rivals, {name: tuned})
-    evaluation = write_report(_evaluation(dataset, split, [table]), folder)
+    evaluation = write_report(evaluation_of(dataset, split, [table]), folder)
     return TrainReport(
         model=name, base=base.name, steps_kept=tuned.steps_kept, evaluation=evaluation
     )
@@ -93,12 +79,11 @@ def evaluate_model(
     name: str | None,
     protocols: Protocols,
     settings: Tuning,
-    out: Path | None,
     on_progress: OnProgress,
 ) -> Evaluation:
     model = store.models.find(name) if name else store.current_model()
     other = read_listing(protocols.cross_domain).to_dataset() if protocols.cross_domain else None
-    dataset = _load(store, data)
+    dataset = data.load(store)
     if is_tuned_afresh := not (name or data.allow_leaks) and _has_learned(model, dataset):
         model = _without_adapter(model, dataset)
     split = _split(dataset, data, settings.seed, [model])
@@ -119,27 +104,17 @@ def evaluate_model(
         tables.append(study.one_percent())
     if protocols.ablations:
         tables += study.ablations()
-    out = out or store.folder / "reports" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-    return write_report(_evaluation(dataset, split, tables), out)
-
-
-def _load(store: Store, data: Data) -> Dataset:
-    if data.dataset:
-        return read_listing(data.dataset).to_dataset()
-    with store.database.reading() as session:
-        return archive_dataset(session, store.folder.name)
+    return evaluation_of(dataset, split, tables)
 
 
 def _split(dataset: Dataset, data: Data, seed: int, models: list[Model]) -> Split:
     """So that none of the models has learned from the test side."""
     seen = {source for model in models if (card := model.card) for source in card.learned_from}
-    return split_examples(dataset.examples, data.split, seed, data.allow_leaks, seen)
+    return data.split_up(dataset.examples, seed, seen)
 
 
 def _has_learned(model: Model, dataset: Dataset) -> bool:
-    """Whether so little is new to the model that it cannot be tested here."""
-    sources, card = sources_of(dataset.examples), model.card
-    return card is not None and len(sources.intersection(card.learned_from)) > 0.9 * len(sources)
+    return (card := model.card) is not None and has_learned(card.learned_from, dataset)
 
 
 def _without_adapter(model: Model, dataset: Dataset) -> Model:
@@ -148,28 +123,3 @@ def _without_adapter(model: Model, dataset: Dataset) -> Model:
         f"backbone, {model.backbone}, was tuned afresh."
     )
     return Model(model.backbone, model.backbone)
-
-
-def _evaluation(dataset: Dataset, split: Split, tables: list[Table]) -> Evaluation:
-    return Evaluation(
-        data=dataset.name,
-        simulated=any(example.simulated for example in dataset.examples),
-        split=split.by,
-        leaks=split.leaks,
-        tables=tables,
-        warnings=[*dataset.doubts, *_cautions(dataset, split)],
-    )
-
-
-def _cautions(dataset: Dataset, split: Split) -> Iterator[str]:
-    if len({example.simulated for example in dataset.examples}) > 1:
-        yield "Real and simulated clips are mixed, so the figures say nothing sure about the sea."
-    if (
-        groups := len({group for example in split.test for group in groups_of(example)})
-    ) < _FEW_GROUPS:
-        yield f"Only {groups} vessels, days or recordings were tested on, so the figures are rough."
-    tested = {label for example in split.test for label in example.labels}
-    if untested := sorted(
-        {label for example in dataset.examples for label in example.labels} - tested
-    ):
-        yield f"There was too little to test these classes: {', '.join(untested)}."

@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 
 from hullsong.archive import Archive
 from hullsong.errors import UnusableFileError
-from hullsong.index.conditions import Conditions
-from hullsong.index.results import ClassifyResult, Clip, SearchResult, Status
+from hullsong.index.conditions import Conditions, Sort
+from hullsong.index.results import ClassifyResult, Clip, Findings, SearchResult, Status
 
 PREFIX = "/api/v1"
 
@@ -26,6 +26,7 @@ class SearchParameters(Conditions):
     top: int = 10
     clips: bool = Field(False, description="Single clips instead of runs.")
     by_sound: bool = Field(False, description="Read no conditions from the sentence.")
+    sort: Sort | None = Field(None, description="Order by the classifier's answer.")
     channel: int = Field(1, description="Of an uploaded example, counted from 1.")
 
 
@@ -40,6 +41,7 @@ def make_router(archive: Archive) -> APIRouter:
             top=asked.top,
             clips=asked.clips,
             by_sound=asked.by_sound,
+            sort=asked.sort,
             channel=asked.channel,
         )
 
@@ -73,6 +75,10 @@ def make_router(archive: Archive) -> APIRouter:
     @router.get("/status")
     def status() -> Status:
         return archive.status()
+
+    @router.get("/findings")
+    def findings() -> Findings:
+        return archive.findings()
 
     @router.get("/clips/{clip_id}")
     def clip(clip_id: int) -> Clip:

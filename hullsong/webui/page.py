@@ -22,12 +22,19 @@ THEME = gr.themes.Base(
     font_mono=["ui-monospace", "monospace"],
 ).set(body_text_color_subdued="*neutral_600", body_text_color_subdued_dark="*neutral_400")
 _HITS = 12
-_SOUND_EXAMPLES = ["humpback song", "outboard motor, not rain", "snapping shrimp", "sonar pings"]
+_SOUND_EXAMPLES = [
+    "humpback song",
+    "outboard motor, not rain",
+    "snapping shrimp",
+    "sonar pings",
+    "needs review",
+]
 _AIS_EXAMPLES = [
     "ship faster than 12 knots",
     "cargo ship or tanker within 2 km",
     "two or more ships",
     "rain, no ships",
+    "vessels heard without AIS",
 ]
 
 

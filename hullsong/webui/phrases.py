@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from hullsong.bcnn.prediction import Prediction
 from hullsong.index.results import Hit, VesselInRange
 
 
@@ -45,3 +46,12 @@ def vessel_line(vessel: VesselInRange) -> str:
     motion += [] if vessel.range_km is None else [f"at {vessel.range_km:.2f} km"]
     known = ", ".join(str(fact) for fact in facts if fact)
     return f"{vessel.name or 'Unnamed'} ({known}): {' '.join(motion)}".rstrip(": ")
+
+
+def prediction_line(prediction: Prediction) -> str:
+    facts = [f"uncertainty {prediction.uncertainty:.2f}", *prediction.flags]
+    if prediction.vessel_probability is not None:
+        # Rounding must not make a certainty of it.
+        facts.insert(0, f"vessel {min(max(prediction.vessel_probability, 0.01), 0.99):.0%}")
+    facts += ["needs review"] * prediction.needs_review
+    return f"Classifier: {' + '.join(prediction.labels)} ({', '.join(facts)})"

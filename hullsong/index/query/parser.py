@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import Conditions
+from hullsong.index.conditions import ANY_TYPE, Conditions
 from hullsong.index.query.amounts import mark_ranges_from_sites, read_amounts
 from hullsong.index.query.clock import read_clock_times
 from hullsong.index.query.company import (
@@ -18,11 +18,13 @@ from hullsong.index.query.daylight import read_day_parts, read_day_spans
 from hullsong.index.query.identities import read_identities, read_lone_names
 from hullsong.index.query.lexicon import FILLER, TYPE_WORD, has_content, types_in, words_of
 from hullsong.index.query.periods import read_periods
+from hullsong.index.query.predictions import read_predictions
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
 from hullsong.index.query.zones import read_zones
 
 MAX_QUERY_CHARACTERS = 1_000
 _READERS = (
+    read_predictions,
     respell_dates,
     mark_ranges_from_sites,
     spell_out_negations,
@@ -75,7 +77,9 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
     if vocabulary is None:
         return Query(sound, not_sounds, bool(sound), Conditions())
     refuse_two_at_once(sentence, _UNWANTED.sub(HOLE, sentence.text))
-    sentence.extend("types", types_in(sound))
+    # AIS cannot give the type of a vessel that it does not show, so that is left to sound.
+    unseen_types = types_in(sound) if sentence.found.get("without_ais") else []
+    sentence.extend("types", [] if unseen_types else types_in(sound))
     # "Not small boats" rules out a sound, and not every boat.
     sentence.extend(
         "not_types", (t for each in not_sounds if not has_content(each) for t in types_in(each))
@@ -83,7 +87,10 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
     conditions = Conditions.checked(**sentence.found)
     if not (sound or not_sounds or conditions.given()):
         sound = " ".join(words_of(text))  # Filler is all there is.
-    if not (has_content(sound) or conditions.types) and conditions.given():
+    if (
+        not (has_content(sound) or conditions.types or {*unseen_types} - {ANY_TYPE})
+        and conditions.given()
+    ):
         sound = ""
     is_plain = bool(sound) and not conditions.types
     return Query(

@@ -36,6 +36,7 @@ class Vocabulary:
     site_names: Sequence[str] = ()
     span: tuple[datetime, datetime] | None = None
     is_southern: bool = False
+    classes: Sequence[str] = ()
 
 
 class Sentence:

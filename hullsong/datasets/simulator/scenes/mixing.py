@@ -1,6 +1,6 @@
 """Put a source into a sea, and record it with some recorder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -72,11 +72,19 @@ SOURCES = {
         partial(elements.passing_vessel, labels=(vessels.SMALL_CRAFT,)), 32_000, 2_000, (10, 35)
     ),
 }
+# What only the classifier needs: the vessel classes apart, and a sea with nothing in it.
+HARBOUR_SOURCES = {
+    "passenger": Source(
+        partial(elements.passing_vessel, labels=_SHIPS[1:]), 32_000, 4_000, (6, 35)
+    ),
+    "cargo": Source(partial(elements.passing_vessel, labels=_SHIPS[:1]), 32_000, 4_000, (6, 35)),
+    vessels.NO_SHIP: Source(elements.wind_and_waves, 32_000, 4_000, (-20, 0)),
+}
 
 
 def make_scene(name: str, seed: int) -> Sound:
     random = np.random.default_rng([seed, *name.encode()])
-    source = SOURCES[name]
+    source = (SOURCES | HARBOUR_SOURCES)[name]
     duration_s = 30 if random.random() < 0.4 else int(random.integers(5, 16))
     rates_hz = [rate_hz for rate_hz in _RECORDER_RATES_HZ if rate_hz >= source.least_rate_hz]
     rate_hz = int(random.choice(rates_hz)) if rates_hz and random.random() < 0.35 else _RATE_HZ
@@ -118,7 +126,7 @@ def _mixed(sea: Sound, signal: Sound, excess_db: float) -> Sound:
     return Sound(sea.samples + gain * np.resize(signal.samples, len(sea.samples)), sea.rate_hz)
 
 
-def scene_examples(per_source: int) -> list[Example]:
+def scene_examples(per_source: int, names: Collection[str] = tuple(SOURCES)) -> list[Example]:
     return [
         Example(
             key=(key := f"scene|{SCENES_VERSION}|{name}|{seed}"),
@@ -129,5 +137,5 @@ def scene_examples(per_source: int) -> list[Example]:
             is_scene=True,
         )
         for seed in range(per_source)
-        for name in SOURCES
+        for name in names
     ]

@@ -1,5 +1,7 @@
 """Where a training run has got to, so that it can go on after a stop."""
 
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,17 +10,33 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from hullsong.datasets.examples import Example
+
 
 @dataclass
 class Best:
     score: float = -1.0
     step: int = 0
-    factors: dict[str, Tensor] = field(default_factory=dict)
+    weights: dict[str, Tensor] = field(default_factory=dict)
 
 
-def save_checkpoint(path: Path, step: int, best: Best, optimiser: torch.optim.Optimizer) -> None:
+def checkpoint_path(folder: Path, run: object, *sides: Sequence[Example]) -> Path:
+    """The same only for the same run, as its repr describes it, on the same clips and labels."""
+    described = repr([run, *([(e.key, e.subjects) for e in side] for side in sides)])
+    return folder / f"{hashlib.sha256(described.encode()).hexdigest()[:16]}.safetensors"
+
+
+def save_checkpoint(
+    path: Path,
+    step: int,
+    best: Best,
+    optimiser: torch.optim.Optimizer,
+    others: Mapping[str, Tensor],
+) -> None:
+    """`others` is any state besides the parameters."""
     tensors = {"progress": torch.tensor([step, best.step, best.score], dtype=torch.float64)}
-    tensors |= {f"best/{name}": factor for name, factor in best.factors.items()}
+    tensors |= {f"best/{name}": weight for name, weight in best.weights.items()}
+    tensors |= {f"other/{name}": other for name, other in others.items()}
     for number, parameter in enumerate(optimiser.param_groups[0]["params"]):
         tensors[f"value/{number}"] = parameter.detach()
         tensors |= {f"{number}/{name}": value for name, value in optimiser.state[parameter].items()}
@@ -27,8 +45,10 @@ def save_checkpoint(path: Path, step: int, best: Best, optimiser: torch.optim.Op
     draft.replace(path)
 
 
-def load_checkpoint(path: Path, optimiser: torch.optim.Optimizer) -> tuple[int, Best]:
-    """Restore the parameters and the optimiser. Without a sound checkpoint, start at step 0."""
+def load_checkpoint(
+    path: Path, optimiser: torch.optim.Optimizer, others: Mapping[str, Tensor]
+) -> tuple[int, Best]:
+    """Restore everything in place. Without a sound checkpoint, start at step 0."""
     try:
         tensors = load_file(path)
     except (OSError, SafetensorError):
@@ -41,6 +61,8 @@ def load_checkpoint(path: Path, optimiser: torch.optim.Optimizer) -> tuple[int, 
     parameters, values = optimiser.param_groups[0]["params"], under("value")
     for number, parameter in enumerate(parameters):
         parameter.data.copy_(values[str(number)])
+    for name, value in under("other").items():
+        others[name].copy_(value)
     state = {number: moments for number in range(len(parameters)) if (moments := under(number))}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
     step, best_step, score = tensors["progress"].tolist()

@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from hullsong.errors import HullsongError
 
+_WIDEST_TABLE = 10
+
 
 class Figure(BaseModel):
     """A value with its 95% interval."""
@@ -19,21 +21,33 @@ class Figure(BaseModel):
 
 
 class Table(BaseModel):
-    """`rows` gives each system's figures by their names."""
+    """`rows` gives each system's figures by their names. `main_columns` are those to read first."""
 
     title: str
     test_clips: int
     test_groups: int
     rows: dict[str, dict[str, Figure]]
-
-    @property
-    def columns(self) -> list[str]:
-        return list(next(iter(self.rows.values())))
+    main_columns: list[str]
 
     def markdown(self) -> str:
-        lines = [["", *self.columns], ["---"] * (1 + len(self.columns))]
-        lines += [[system, *map(str, figures.values())] for system, figures in self.rows.items()]
+        columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
+        lines = [["", *columns]]
+        lines += [
+            [name, *(str(row.get(c, "")) for c in columns)] for name, row in self.rows.items()
+        ]
+        if len(columns) > _WIDEST_TABLE:
+            lines = list(map(list, zip(*lines, strict=True)))
+        lines.insert(1, ["---"] * len(lines[0]))
         return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+class Curves(BaseModel):
+    """`points` gives each system's (x, y) pairs."""
+
+    title: str
+    x: str
+    y: str
+    points: dict[str, list[tuple[float, float]]]
 
 
 class Evaluation(BaseModel):
@@ -44,6 +58,7 @@ class Evaluation(BaseModel):
     split: str
     leaks: int
     tables: list[Table]
+    curves: list[Curves] = []
     warnings: list[str]
     report: str | None = None
 
@@ -53,22 +68,31 @@ class Evaluation(BaseModel):
         leaks = f" THIS SPLIT LEAKS: {self.leaks:,} vessels or recordings are on both sides."
         return f"{origin} data: {self.data}, split by {self.split}.{leaks * (self.leaks > 0)}"
 
+    def joined_with(self, other: "Evaluation") -> "Evaluation":
+        both = {
+            "leaks": max(self.leaks, other.leaks),
+            "tables": self.tables + other.tables,
+            "curves": self.curves + other.curves,
+            "warnings": list(dict.fromkeys(self.warnings + other.warnings)),
+        }
+        return self.model_copy(update=both)
+
 
 def write_report(evaluation: Evaluation, folder: Path) -> Evaluation:
+    from hullsong.learning.plots import plot_curves, plot_table  # Brings in Matplotlib.
+
     evaluation = evaluation.model_copy(update={"report": str(folder / "report.md")})
     parts = ["# Evaluation", evaluation.headline, *(f"- {each}" for each in evaluation.warnings)]
     parts.append("Brackets hold 95% intervals, from resampling whole vessels, days or recordings.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for number, table in enumerate(evaluation.tables, 1):
-            _plot(table, evaluation.headline, folder / f"table-{number}.png")
+            plot_table(table, evaluation.headline, folder / (name := f"table-{number}.png"))
             size = f"{table.test_clips:,} test clips in {table.test_groups:,} groups."
-            parts += [
-                f"## {table.title}",
-                size,
-                table.markdown(),
-                f"![{table.title}](table-{number}.png)",
-            ]
+            parts += [f"## {table.title}", size, table.markdown(), f"![{table.title}]({name})"]
+        for number, curves in enumerate(evaluation.curves, 1):
+            plot_curves(curves, evaluation.headline, folder / (name := f"curves-{number}.png"))
+            parts += [f"## {curves.title}", f"![{curves.title}]({name})"]
         (folder / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
         (folder / "report.json").write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
     except OSError as error:
@@ -76,23 +100,3 @@ def write_report(evaluation: Evaluation, folder: Path) -> Evaluation:
             f"Cannot write the report to {folder} ({error.strerror}): choose another place."
         ) from error
     return evaluation
-
-
-def _plot(table: Table, headline: str, path: Path) -> None:
-    from matplotlib.figure import Figure as Canvas
-
-    columns = [column for column in table.columns if "recall" not in column]
-    canvas = Canvas((3 + 2.6 * len(columns), 1.4 + 0.35 * len(table.rows)), layout="constrained")
-    canvas.suptitle(f"{table.title}\n{headline}", fontsize=10, parse_math=False)
-    for axes, column in zip(
-        canvas.subplots(1, len(columns), sharey=True, squeeze=False)[0], columns, strict=True
-    ):
-        systems, figures = (
-            list(table.rows)[::-1],
-            [row[column] for row in table.rows.values()][::-1],
-        )
-        axes.hlines(systems, [f.low for f in figures], [f.high for f in figures], "lightseagreen")
-        axes.plot([f.value for f in figures], systems, "o", color="teal")
-        axes.set(xlim=(0, 1), xlabel=column)
-        axes.grid(axis="x", alpha=0.3)
-    canvas.savefig(path, dpi=120)

@@ -1,0 +1,66 @@
+"""Classifiers by name: the starter, and an archive's own."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hullsong.bcnn.card import Card
+from hullsong.errors import HullsongError
+from hullsong.learning.folders import model_folders, read_card, read_weights, read_weights_bytes
+
+if TYPE_CHECKING:
+    from hullsong.bcnn.classifier import Classifier
+
+# Archives record a starter by its numbered name, so one that was released is never replaced.
+STARTER = "bcnn-starter-1"
+NO_CLASSIFIER = "none"
+WEIGHTS_FILE = "weights.safetensors"
+_PACKAGED = Path(__file__).with_name("models")
+
+
+@dataclass(frozen=True)
+class StoredClassifier:
+    name: str
+    folder: Path
+
+    @property
+    def card(self) -> Card:
+        return read_card(self.folder, Card)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that decides its answers."""
+        card = self.card.model_dump_json(include={"settings", "outputs", "trunk", "calibration"})
+        weights = read_weights_bytes(self.folder / WEIGHTS_FILE)
+        return hashlib.sha256(card.encode() + weights).hexdigest()
+
+    def load(self) -> "Classifier":
+        return _shared(self, self.fingerprint)
+
+
+class Classifiers:
+    def __init__(self, own_folder: Path | None = None) -> None:
+        self._folders = [_PACKAGED, *([own_folder] if own_folder else [])]
+
+    def names(self) -> list[str]:
+        return list(model_folders(self._folders))
+
+    def find(self, name: str) -> StoredClassifier | None:
+        if name == NO_CLASSIFIER:
+            return None
+        name = STARTER if name in ("starter", "bcnn-starter") else name
+        if name not in (folders := model_folders(self._folders)):
+            raise HullsongError(
+                f"There is no classifier {name!r}: choose from "
+                f"{', '.join([*folders, NO_CLASSIFIER])}."
+            )
+        return StoredClassifier(name, folders[name])
+
+
+@lru_cache(maxsize=2)
+def _shared(stored: StoredClassifier, _fingerprint: str) -> "Classifier":
+    from hullsong.bcnn.classifier import Classifier
+
+    return Classifier(stored.card, read_weights(stored.folder / WEIGHTS_FILE))

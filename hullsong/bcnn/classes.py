@@ -1,0 +1,113 @@
+"""Which classes a data set can teach, and each clip's targets among them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES
+from hullsong.bcnn.outputs import Outputs, Probabilities
+from hullsong.bcnn.settings import HeadName, Training
+from hullsong.datasets.examples import Example, Subject
+from hullsong.datasets.sound_names import NAMES, PAPER_CLASSES, VESSEL, lineage, paper_class_of
+from hullsong.datasets.splits import groups_of
+from hullsong.errors import HullsongError
+
+# One each to learn from, to calibrate on and to test on.
+_FEWEST_GROUPS = 3
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    """`examples` are relabelled with the classes of `outputs`. `settings` has no gaps left."""
+
+    settings: Training
+    outputs: Outputs
+    examples: list[Example]
+    doubts: list[str]
+
+
+def plan_classes(examples: Sequence[Example], settings: Training) -> Syllabus:
+    """By default the five vessel classes, unless most of the labels have no place in them."""
+    known, choice = in_vessel_classes(examples), settings.classes
+    if choice is None:
+        suits = 2 * len(known) > len(examples) and any(example.has_vessel for example in known)
+        choice = "vessels" if suits else "own"
+    doubts = []
+    if choice == "vessels":
+        if left := len(examples) - len(known):
+            doubts.append(
+                f"{left:,} clips were left out, as their labels are neither vessels nor known "
+                "sounds: to keep a data set's labels, add --classes own."
+            )
+        examples = known
+    groups = _groups_by_class(examples)
+    order = CLASSES if choice == "vessels" else sorted(groups, key=lambda c: (c == NO_SHIP, c))
+    classes = [name for name in order if len(groups[name]) >= _FEWEST_GROUPS]
+    rare = ", ".join(f"{name} ({len(groups[name])})" for name in order if name not in classes)
+    shortage = f"These classes have fewer than {_FEWEST_GROUPS} vessels, days or recordings: {rare}"
+    if len(classes) < 2:
+        cause = shortage if rare else f"There is only one class, {', '.join(classes) or 'or none'}"
+        raise HullsongError(f"{cause}, which leaves nothing to tell apart: add more.")
+    if rare:
+        doubts.append(f"{shortage}. The classifier will never name them.")
+    of_vessels = {s.label for e in examples for s in e.subjects if VESSEL in lineage(s.name)}
+    vessel_classes = [name for name in classes if name in of_vessels]
+    head = _head(settings, can_nest=classes == [*vessel_classes, NO_SHIP])
+    outputs = Outputs(head=head, classes=classes, vessel_classes=vessel_classes)
+    settings = settings.model_copy(update={"classes": choice, "head": head})
+    return Syllabus(settings, outputs, teachable(examples, outputs), doubts)
+
+
+def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:
+    """Every known sound but a vessel's is "no ship". A clip with an unknown sound is left out."""
+    relabelled = []
+    for example in examples:
+        vessels = [s for s in example.subjects if VESSEL in lineage(s.name)]
+        subjects = [replace(subject, label=_vessel_class(subject)) for subject in vessels]
+        if subjects or all(subject.name in NAMES for subject in example.subjects):
+            quiet = replace(example.subjects[0], label=NO_SHIP)
+            relabelled.append(replace(example, subjects=tuple(subjects) or (quiet,)))
+    return relabelled
+
+
+def teachable(examples: Sequence[Example], outputs: Outputs) -> list[Example]:
+    """A softmax can learn only from a clip with one class."""
+    if outputs.head != "multi-class":
+        return list(examples)
+    allowed = targets_of(examples, outputs) != 0
+    return [e for e, row in zip(examples, allowed, strict=True) if len(e.labels) == 1 and row.any()]
+
+
+def targets_of(examples: Sequence[Example], outputs: Outputs) -> Probabilities:
+    """(clips, classes) of 1 or 0, with NaN where a vessel of unknown type might be of the class."""
+    shape = len(examples), len(outputs.classes)
+    present = np.reshape([[c in e.labels for c in outputs.classes] for e in examples], shape)
+    is_untyped = np.array([OTHER_VESSEL in example.labels for example in examples], bool)
+    unknown = np.outer(is_untyped, outputs.is_vessel) & (present == 0)
+    return np.where(unknown, np.nan, present).astype(np.float32)
+
+
+def _vessel_class(subject: Subject) -> str:
+    if subject.name in TYPES:
+        return TYPES[subject.name].label
+    name = paper_class_of(subject.name)
+    return CLASSES[PAPER_CLASSES.index(name)] if name else OTHER_VESSEL
+
+
+def _groups_by_class(examples: Sequence[Example]) -> dict[str, set[str]]:
+    groups: dict[str, set[str]] = defaultdict(set)
+    for alone in (alone for example in examples for alone in example.each_subject()):
+        groups[alone.subjects[0].label] |= groups_of(alone)
+    return groups
+
+
+def _head(settings: Training, can_nest: bool) -> HeadName:
+    if settings.head == "nested" and not can_nest:
+        raise HullsongError(
+            'A nested head needs "no ship" and vessel classes alone: choose another --head.'
+        )
+    return settings.head or (
+        "nested" if can_nest and settings.network == "lines" else "multi-label"
+    )

@@ -1,0 +1,71 @@
+"""A trained network with its card, ready for clips."""
+
+import threading
+import zlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hullsong.audio.sound import Samples, Sound
+from hullsong.bcnn.card import Card
+from hullsong.bcnn.catalogue import WEIGHTS_FILE
+from hullsong.bcnn.features import features_of
+from hullsong.bcnn.likelihood import probabilities
+from hullsong.bcnn.networks import Network, build_network
+from hullsong.bcnn.outputs import Probabilities
+from hullsong.bcnn.prediction import Prediction, interpret
+from hullsong.bcnn.quality import flags_of
+from hullsong.bcnn.settings import Training
+from hullsong.errors import HullsongError
+from hullsong.learning.device import best_device
+from hullsong.learning.folders import save_model
+
+
+class Classifier:
+    def __init__(self, card: Card, weights: dict[str, Tensor]) -> None:
+        self.card = card
+        size = card.trunk.size if card.trunk else 0
+        self.network = build_network(card.settings, len(card.outputs.classes), size)
+        try:
+            self.network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise HullsongError(
+                "A classifier's weights do not fit its card: restore both."
+            ) from error
+        self.network.to(best_device()).eval()
+        # The network's layers hold the generator.
+        self._drawing = threading.Lock()
+
+    def save(self, folder: Path) -> None:
+        weights = {name: w.cpu().contiguous() for name, w in self.network.state_dict().items()}
+        save_model(folder / WEIGHTS_FILE, self.card, weights)
+
+    def predict(self, sound: Sound, embedding: Samples | None) -> Prediction:
+        """`embedding` is the output of the card's trunk, if it has one."""
+        samples = self.samples_of(sound, embedding)
+        return interpret(samples, flags_of(sound), self.card.outputs, self.card.calibration)
+
+    def samples_of(self, sound: Sound, embedding: Samples | None) -> Probabilities:
+        heard = np.zeros(0) if embedding is None or self.card.trunk is None else embedding
+        return self.sample(features_of(sound, self.card.settings), torch.tensor(heard).half())
+
+    def sample(self, features: Tensor, embedding: Tensor) -> Probabilities:
+        """(samples, classes) of calibrated probabilities, for one clip."""
+        fitted = self.card.calibration
+        with self._drawing:
+            logits = sample_logits(self.network, features, embedding, self.card.settings)
+        adjusted = logits * torch.tensor(fitted.scales) + torch.tensor(fitted.shifts)
+        return probabilities(adjusted, self.card.outputs.head).double().numpy()
+
+
+@torch.no_grad()
+def sample_logits(
+    network: Network, features: Tensor, embedding: Tensor, settings: Training
+) -> Tensor:
+    """(samples, classes). The clip's own features seed the draws, so it has one answer."""
+    network.seed(zlib.crc32(features.contiguous().numpy().tobytes()))
+    count = 1 if settings.variant == "deterministic" else settings.samples
+    inputs = features[None].to(network.device), embedding[None].to(network.device)
+    return network(*inputs, count)[0].float().cpu()

@@ -1,0 +1,112 @@
+"""What the networks see of a clip. Both front ends keep 0 to 2,000 Hz."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage, signal
+from torch import Tensor
+from torchaudio.transforms import MelSpectrogram
+
+from hullsong.audio.sound import Samples, Sound
+from hullsong.bcnn.settings import Training
+
+# Raise this whenever a front end would change, and keep the old one for the stored classifiers.
+VERSION = 1
+RATE_HZ = 4_000
+MEL_BANDS, MEL_FRAMES = 128, 397
+LINE_CHANNELS, LINE_BINS = 7, 512
+_CLIP_S = 30
+_WINDOW, _FFT_SIZE = 4 * RATE_HZ, 16_384
+_BIN_HZ = RATE_HZ / _FFT_SIZE
+_EDGES_HZ = np.geomspace(1, RATE_HZ / 2, LINE_BINS + 1)
+_CENTRES_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
+# Below this, recorders differ more than ships do.
+_LOWEST_TRUSTED_HZ = 10
+_CAVITATION_BAND = signal.butter(4, 400, "highpass", fs=RATE_HZ, output="sos")
+_COMB_STEPS_A_BIN = 8
+
+Spectrum = NDArray[np.floating]
+
+
+def features_of(sound: Sound, settings: Training) -> Tensor:
+    """In half precision, as they are cached, so that training and indexing see the same."""
+    return (line_spectra(sound) if settings.network == "lines" else paper_mel(sound)).half()
+
+
+def paper_mel(sound: Sound) -> Tensor:
+    """(397 frames, 128 bands): ln(mel magnitude + 1e-6) of 30 s. A shorter clip is looped."""
+    samples = np.resize(sound.centred().resampled(RATE_HZ).samples, _CLIP_S * RATE_HZ)
+    return torch.log(_mel()(torch.from_numpy(samples)) + 1e-6).T
+
+
+@cache
+def _mel() -> MelSpectrogram:
+    """Hann windows of 250 ms, every 75 ms."""
+    return MelSpectrogram(
+        RATE_HZ, 1024, 1000, 300, f_min=10, f_max=2000, n_mels=MEL_BANDS, power=1, center=False
+    )
+
+
+def line_spectra(sound: Sound) -> Tensor:
+    """(7 channels, 512 bins) on one logarithmic axis from 1 Hz, whatever the gain.
+
+    The channels are what a sonar analyst reads: the broad spectrum, how unsteady it is, the narrow
+    lines (LOFAR), the lines in the envelope (DEMON), each set of lines summed over harmonics, which
+    peaks at the shaft or blade rate, and the frequency itself.
+    """
+    samples = sound.levelled(1).resampled(RATE_HZ).samples
+    background_db, lines_db = _background_and_lines(samples)
+    _, beats_db = _background_and_lines(np.abs(signal.sosfilt(_CAVITATION_BAND, samples)))
+    trusted_hz = np.maximum(_CENTRES_HZ, _LOWEST_TRUSTED_HZ)
+    broad_db = background_db[(trusted_hz / _BIN_HZ).astype(int)]
+    channels = [
+        (broad_db - np.median(broad_db[_CENTRES_HZ > 20])).clip(-50, 50) / 15,
+        _unsteadiness_db(samples, trusted_hz) / 3,
+        _peaks(lines_db) / 6,
+        _peaks(beats_db) / 6,
+        _comb(lines_db, harmonics=16) / 2,
+        _comb(beats_db, harmonics=4) / 3,
+        np.linspace(-1, 1, LINE_BINS),
+    ]
+    return torch.from_numpy(np.stack(channels)).float()
+
+
+def _background_and_lines(samples: Spectrum) -> tuple[Spectrum, Spectrum]:
+    """The spectrum's running median over 8 Hz, and how far each bin stands above it."""
+    size = min(len(samples), _WINDOW)
+    _, power = signal.welch(samples, nperseg=size, noverlap=2 * size // 3, nfft=_FFT_SIZE)
+    level_db = 10 * np.log10(power + 1e-12)
+    background_db = ndimage.median_filter(level_db, 33)
+    return background_db, (level_db - background_db).clip(-3, 24)
+
+
+def _unsteadiness_db(samples: Samples, at_hz: Spectrum) -> Spectrum:
+    """Mean over median power in time, which calls and pulses raise and machinery does not."""
+    hz, _, power = signal.spectrogram(samples, RATE_HZ, "hann", 512, 256)
+    ratio = (power.mean(axis=1) + 1e-12) / (np.median(power, axis=1) + 1e-12)
+    return np.interp(at_hz, hz, (10 * np.log10(ratio)).clip(0, 15))
+
+
+def _peaks(excess_db: Spectrum) -> Spectrum:
+    return np.maximum.reduceat(excess_db, np.rint(_EDGES_HZ[:-1] / _BIN_HZ).astype(int))
+
+
+def _comb(excess_db: Spectrum, harmonics: int) -> Spectrum:
+    """The mean excess at multiples of each fundamental. One strong line counts for little."""
+    fundamentals_hz = np.geomspace(_EDGES_HZ[0], _EDGES_HZ[-1], _COMB_STEPS_A_BIN * LINE_BINS)
+    bins = np.rint(np.outer(np.arange(1, harmonics + 1), fundamentals_hz) / _BIN_HZ).astype(int)
+    teeth_db = np.append(excess_db.clip(max=10), 0)[bins.clip(max=len(excess_db))]
+    return teeth_db.mean(axis=0).reshape(LINE_BINS, -1).max(axis=1)
+
+
+def jittered(spectra: Tensor) -> Tensor:
+    """A batch of line spectra as they would be at a slightly other speed, on another recorder."""
+    count, device = len(spectra), spectra.device
+    shifts = torch.randint(-6, 7, (count, 1, 1), device=device)
+    bins = (torch.arange(LINE_BINS, device=device) + shifts).clamp(0, LINE_BINS - 1)
+    moved = torch.cat([spectra[:, :-1].take_along_dim(bins, dim=2), spectra[:, -1:]], dim=1)
+    colour = torch.randn(count, 1, 12, device=device) * 2.5 / 15
+    moved[:, :1] += torch.nn.functional.interpolate(colour, LINE_BINS, mode="linear")
+    return moved

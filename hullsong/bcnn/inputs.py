@@ -1,0 +1,55 @@
+"""The network's inputs for labelled clips, computed once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from hullsong.bcnn import features
+from hullsong.bcnn.card import Trunk
+from hullsong.bcnn.settings import Training
+from hullsong.datasets.examples import Example
+from hullsong.learning.clip_cache import ClipCache
+from hullsong.progress import OnProgress, Progress
+
+# Under a gigabyte of the paper's features.
+_CLIPS_IN_MEMORY = 8_000
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """`of` gives the trunk's output for a view of a clip."""
+
+    trunk: Trunk
+    of: Callable[[Example, int], Tensor]
+
+
+class Inputs:
+    def __init__(self, settings: Training, embeddings: Embeddings | None, cache: Path) -> None:
+        front_end = "lines" if settings.network == "lines" else "mel"
+        self._features = ClipCache(
+            cache,
+            f"{front_end} {features.VERSION}",
+            partial(features.features_of, settings=settings),
+        )
+        self._embeddings = embeddings if settings.hears_embedding else None
+        self.trunk = self._embeddings.trunk if self._embeddings else None
+        self.get = lru_cache(_CLIPS_IN_MEMORY)(self._load)
+
+    def prepare(self, views: Sequence[tuple[Example, int]], on_progress: OnProgress) -> None:
+        for number, view in enumerate(views):
+            on_progress(Progress("Listening", number, len(views)))
+            self.get(*view)
+
+    def batch(self, views: Sequence[tuple[Example, int]], device: torch.device) -> list[Tensor]:
+        return [
+            torch.stack(part).to(device)
+            for part in zip(*(self.get(*v) for v in views), strict=True)
+        ]
+
+    def _load(self, example: Example, view: int) -> tuple[Tensor, Tensor]:
+        embedding = self._embeddings.of(example, view) if self._embeddings else torch.zeros(0)
+        return self._features.get(example, view).half(), embedding.half()

@@ -1,0 +1,189 @@
+"""The paper's custom network and ResNets, and the quicker default, each in three variants."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from hullsong.bcnn.features import LINE_CHANNELS, MEL_BANDS, MEL_FRAMES, jittered
+from hullsong.bcnn.layers import Flipout, MonteCarloDropout, Sampling
+from hullsong.bcnn.settings import Training, Variant
+
+DROPOUT_SHARE = 0.3
+_L2_WEIGHT = 0.001
+_CUSTOM_FILTERS = (16, 32, 48, 64, 80)
+_RESNET_FILTERS = (16, 32, 64)
+_LINES_FILTERS = (32, 48, 64, 64)
+_LINES_PLACES, _LINES_FEATURES = 8, 128
+
+
+class Network(nn.Module, ABC):
+    """A `trunk` that every sample shares, then the `sampled` layers."""
+
+    sampled: nn.Module
+    # The layers whose weights L2 regularises, unless they have a prior.
+    decayed: tuple[type[nn.Module], ...] = (nn.Conv2d,)
+
+    @abstractmethod
+    def trunk(self, features: Tensor, embedding: Tensor) -> Tensor: ...
+
+    def forward(self, features: Tensor, embedding: Tensor, samples: int = 1) -> Tensor:
+        """Logits, (clips, samples, classes). `embedding` is (clips, 0) if it is not used."""
+        shared = self.trunk(features.float(), embedding.float())
+        return self.sampled(shared.repeat_interleave(samples, dim=0)).unflatten(0, (-1, samples))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def seed(self, seed: int | None) -> None:
+        """With None, nothing is drawn."""
+        generator = None if seed is None else torch.Generator(self.device).manual_seed(seed)
+        for layer in self.modules():
+            if isinstance(layer, Sampling):
+                layer.generator = generator
+
+    def penalty(self, training_clips: int) -> Tensor:
+        """What the prior adds to a clip's loss: Flipout's KL over the set's size, or else L2."""
+        bayesian = [layer for layer in self.modules() if isinstance(layer, Flipout)]
+        plain = set(self.modules()) - {layer.mean for layer in bayesian}
+        terms = [layer.divergence() / training_clips for layer in bayesian] + [
+            _L2_WEIGHT * layer.get_parameter("weight").square().sum()
+            for layer in self.modules()
+            if layer in plain and isinstance(layer, self.decayed)
+        ]
+        return torch.stack(terms).sum()
+
+
+class Parts:
+    """Makes the layers that differ between variants."""
+
+    def __init__(self, variant: Variant) -> None:
+        self._variant = variant
+
+    def weighted(self, layer: nn.Linear | nn.Conv2d) -> nn.Module:
+        if isinstance(layer, nn.Conv2d):
+            nn.init.kaiming_normal_(layer.weight)
+        return Flipout(layer) if self._variant == "flipout" else layer
+
+    def dropout(self) -> nn.Module:
+        return MonteCarloDropout(DROPOUT_SHARE) if self._variant == "dropout" else nn.Identity()
+
+    def convolution(
+        self, inputs: int, outputs: int, size: tuple[int, int], stride: int = 1
+    ) -> nn.Sequential:
+        """Padded to keep the shape, and followed by batch norm."""
+        frames, bands = size
+        return nn.Sequential(
+            nn.ZeroPad2d(((bands - 1) // 2, bands // 2, (frames - 1) // 2, frames // 2)),
+            self.weighted(nn.Conv2d(inputs, outputs, size, stride, bias=False)),
+            nn.BatchNorm2d(outputs),
+        )
+
+
+class PaperNetwork(Network):
+    """Every layer after the input's batch norm is sampled."""
+
+    def __init__(self, settings: Training, classes: int) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(nn.AvgPool2d((settings.time_pooling, 1)), nn.BatchNorm2d(1))
+        build = _custom_layers if settings.network == "custom" else _resnet_layers
+        self.sampled = nn.Sequential(*build(settings, Parts(settings.variant), classes))
+
+    def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
+        return self.stem(features[:, None]).contiguous(memory_format=torch.channels_last)
+
+
+def _custom_layers(settings: Training, parts: Parts, classes: int) -> list[nn.Module]:
+    layers: list[nn.Module] = []
+    channels, frames, bands = 1, MEL_FRAMES // settings.time_pooling, MEL_BANDS
+    for full in _CUSTOM_FILTERS:
+        filters = round(full * settings.width)
+        for inputs in (channels, filters):
+            layers += [parts.convolution(inputs, filters, (10, 5)), nn.ReLU()]
+        if full != _CUSTOM_FILTERS[-1]:
+            layers.append(nn.MaxPool2d((min(2, frames), 2)))
+            frames, bands = max(1, frames // 2), bands // 2
+        layers.append(parts.dropout())
+        channels = filters
+    dense = parts.weighted(nn.Linear(channels * frames * bands, 32))
+    return [*layers, nn.Flatten(), dense, nn.ReLU(), parts.weighted(nn.Linear(32, classes))]
+
+
+def _resnet_layers(settings: Training, parts: Parts, classes: int) -> list[nn.Module]:
+    """He et al. 2016: three stages of n blocks, for a depth of 6n + 2."""
+    blocks = (int(settings.network.removeprefix("resnet")) - 2) // 6
+    widths = [round(full * settings.width) for full in _RESNET_FILTERS]
+    layers: list[nn.Module] = [parts.convolution(1, widths[0], (3, 3)), nn.ReLU()]
+    for inputs, filters in zip([widths[0], *widths], widths, strict=False):
+        for block in range(blocks):
+            layers += [_Residual(parts, filters if block else inputs, filters), parts.dropout()]
+    output = parts.weighted(nn.Linear(widths[-1], classes))
+    return [*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), output]
+
+
+class _Residual(nn.Module):
+    """Halves the resolution where it widens."""
+
+    def __init__(self, parts: Parts, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.path = nn.Sequential(
+            parts.convolution(inputs, outputs, (3, 3), stride=1 + (inputs != outputs)),
+            nn.ReLU(),
+            parts.convolution(outputs, outputs, (3, 3)),
+        )
+        self.shortcut: nn.Module = nn.Identity()
+        if inputs != outputs:
+            self.shortcut = parts.weighted(nn.Conv2d(inputs, outputs, 1, stride=2))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.relu(self.path(inputs) + self.shortcut(inputs))
+
+
+class LinesNetwork(Network):
+    """Convolutions along frequency, beside the embedding. Only the last two layers are sampled."""
+
+    decayed = (nn.Conv1d, nn.Linear)
+
+    def __init__(self, settings: Training, classes: int, embedding_size: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for inputs, filters in zip((LINE_CHANNELS, *_LINES_FILTERS), _LINES_FILTERS, strict=False):
+            layers += [nn.Conv1d(inputs, filters, 5, padding=2, bias=False), nn.MaxPool1d(2)]
+            layers += [nn.BatchNorm1d(filters), nn.ReLU()]
+        self.spectra = nn.Sequential(
+            *layers,
+            nn.AdaptiveMaxPool1d(_LINES_PLACES),
+            nn.Flatten(),
+            nn.Dropout(DROPOUT_SHARE),
+            nn.Linear(_LINES_FILTERS[-1] * _LINES_PLACES, _LINES_FEATURES),
+        )
+        self.embedding = _embedding_branch(embedding_size) if embedding_size else None
+        parts = Parts(settings.variant)
+        self.sampled = nn.Sequential(
+            parts.dropout(),
+            parts.weighted(nn.Linear(_LINES_FEATURES, 64)),
+            nn.ReLU(),
+            parts.dropout(),
+            parts.weighted(nn.Linear(64, classes)),
+        )
+
+    def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
+        state = self.spectra(jittered(features) if self.training else features)
+        return torch.relu(state + self.embedding(embedding) if self.embedding else state)
+
+
+def _embedding_branch(size: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.BatchNorm1d(size, affine=False),
+        nn.Dropout(DROPOUT_SHARE),
+        nn.Linear(size, _LINES_FEATURES),
+        # The embedding is learned first, so half of the clips go without, for the spectra's sake.
+        nn.Dropout1d(0.5),
+    )
+
+
+def build_network(settings: Training, classes: int, embedding_size: int) -> Network:
+    if settings.network == "lines":
+        return LinesNetwork(settings, classes, embedding_size)
+    return PaperNetwork(settings, classes)

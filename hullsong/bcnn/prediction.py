@@ -1,0 +1,98 @@
+"""From a clip's samples to what a person is told."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from hullsong.bcnn.card import Calibration
+from hullsong.bcnn.outputs import Decisions, Outputs, Probabilities
+from hullsong.bcnn.quality import Flag
+
+TYPE_UNCERTAIN = "vessel, type uncertain"
+UNCERTAIN = "uncertain"
+
+
+class Prediction(BaseModel):
+    """`uncertainty` is the predictive entropy, from 0 to 1, and `variance` the total variance.
+
+    Each is the sum of the data's part and the model's.
+    """
+
+    labels: list[str]
+    probabilities: dict[str, float]
+    vessel_probability: float | None
+    uncertainty: float
+    data_uncertainty: float
+    model_uncertainty: float
+    variance: float
+    data_variance: float
+    model_variance: float
+    needs_review: bool
+    flags: list[Flag]
+
+
+def is_type_withheld(outputs: Outputs, type_from: float | None, p: Probabilities) -> Decisions:
+    """(...) from (..., classes): a vessel is heard, but too unsurely to say which."""
+    hears_vessel = (outputs.decide(p) & outputs.is_vessel).any(axis=-1)
+    return np.logical_and(hears_vessel, type_from is None or outputs.type_confidence(p) < type_from)
+
+
+def claimed(
+    outputs: Outputs, type_from: float | None, samples: Probabilities
+) -> tuple[Probabilities, bool]:
+    """The probabilities that uncertainty is about, and whether they are a softmax.
+
+    One that never names a type claims only that there is a vessel or not. Its doubt about type is
+    the same for every vessel, and would hide which clips it may have wrong.
+    """
+    if type_from is None and (vessel := outputs.vessel_probability(samples)) is not None:
+        return vessel[..., None], False
+    return samples, outputs.head == "multi-class"
+
+
+def interpret(
+    samples: Probabilities, flags: list[Flag], outputs: Outputs, calibration: Calibration
+) -> Prediction:
+    """`samples` is (samples, classes), and calibrated."""
+    from hullsong.bcnn.uncertainty import predictive_entropy, total_variance  # Brings in SciPy.
+
+    if flags:
+        trust = 0 if "silent" in flags else 0.4
+        samples = trust * samples + (1 - trust) * _ignorance(outputs)
+    p = samples.mean(axis=0)
+    about, is_softmax = claimed(outputs, calibration.type_from, samples)
+    entropy, variance = predictive_entropy(about, is_softmax), total_variance(about)
+    figures = {
+        f"{part}{name}": _rounded(value)
+        for name, split in (("uncertainty", entropy), ("variance", variance))
+        for part, value in (("", split.total), ("data_", split.data), ("model_", split.model))
+    }
+    vessel = outputs.vessel_probability(p)
+    return Prediction(
+        labels=[UNCERTAIN] if flags else _labels(p, outputs, calibration),
+        probabilities=dict(zip(outputs.classes, map(_rounded, p), strict=True)),
+        vessel_probability=None if vessel is None else _rounded(vessel),
+        needs_review=bool(flags or entropy.total > calibration.review_above),
+        flags=flags,
+        **figures,
+    )
+
+
+def _labels(p: Probabilities, outputs: Outputs, calibration: Calibration) -> list[str]:
+    """Likeliest first."""
+    decided = outputs.decide(p)
+    labels = [outputs.classes[at] for at in np.argsort(-p, kind="stable") if decided[at]]
+    if is_type_withheld(outputs, calibration.type_from, p):
+        labels = [TYPE_UNCERTAIN if each in outputs.vessel_classes else each for each in labels]
+    return list(dict.fromkeys(labels))
+
+
+def _ignorance(outputs: Outputs) -> Probabilities:
+    """Even odds on a vessel, shared among its classes."""
+    is_vessel = outputs.is_vessel
+    if outputs.vessel_probability(is_vessel * 1.0) is None:
+        return np.full(len(is_vessel), 1 / len(is_vessel))
+    return 0.5 / np.where(is_vessel, is_vessel.sum(), (~is_vessel).sum())
+
+
+def _rounded(value: Probabilities) -> float:
+    return round(float(value), 4)

@@ -1,0 +1,122 @@
+"""Train and evaluate classifiers for an archive."""
+
+from dataclasses import replace
+
+from hullsong.bcnn.card import Trunk
+from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.classes import Syllabus, in_vessel_classes, plan_classes, teachable
+from hullsong.bcnn.evaluation import Answers, Exam
+from hullsong.bcnn.inputs import Embeddings
+from hullsong.bcnn.settings import Training
+from hullsong.bcnn.study import BASELINE, Study
+from hullsong.datasets.examples import Dataset
+from hullsong.datasets.splits import sources_of
+from hullsong.errors import HullsongError
+from hullsong.index.results import TrainReport
+from hullsong.index.store import Store
+from hullsong.index.study_data import Data, evaluation_of, has_learned
+from hullsong.index.trunk_states import describe_trunk, embeddings_from
+from hullsong.learning.report import Evaluation, Table, write_report
+from hullsong.progress import OnProgress, Progress
+
+
+def train_classifier(
+    store: Store, data: Data, name: str | None, settings: Training, on_progress: OnProgress
+) -> TrainReport:
+    """Saves a new classifier and leaves the archive on its current one."""
+    name, dataset = store.new_model_name(name, "bcnn"), data.load(store)
+    syllabus = plan_classes(dataset.examples, settings)
+    for doubt in syllabus.doubts:
+        on_progress(Progress("Planning", warning=doubt))
+    dataset = replace(dataset, examples=syllabus.examples, doubts=dataset.doubts + syllabus.doubts)
+    split = data.split_up(dataset.examples, settings.seed, seen=())
+    store.make_folder()
+    study = Study(dataset.name, syllabus.outputs, split, store.cache, on_progress)
+    embeddings = _embeddings(store, _trunk_for(store, settings))
+    classifier = study.fit(syllabus.settings, embeddings)
+    folder, card = store.classifier_folder / name, classifier.card
+    classifier.save(folder)
+    systems = {name: study.answers(classifier, embeddings)}
+    if (old := store.current_classifier()) and store.exists and _is_comparable(old, study):
+        systems[old.name] = study.answers(old.load(), _embeddings(store, old.card.trunk))
+    if card.calibration.type_from is None:
+        dataset.doubts.append(
+            f"{name} did not tell types apart surely enough on the vessels held back, so it will "
+            'say "vessel, type uncertain": more vessels may change that.'
+        )
+    evaluation = write_report(_evaluation(dataset, study, "Old against new", systems), folder)
+    return TrainReport(model=name, base=None, steps_kept=card.steps_kept, evaluation=evaluation)
+
+
+def evaluate_classifier(
+    store: Store,
+    data: Data,
+    stored: StoredClassifier,
+    seed: int,
+    seasons: bool,
+    on_progress: OnProgress,
+) -> Evaluation:
+    card, dataset = stored.card, data.load(store)
+    is_trained_afresh = not data.allow_leaks and has_learned(card.learned_from, dataset)
+    if is_trained_afresh:
+        syllabus = plan_classes(dataset.examples, card.settings)
+        syllabus.doubts.append(
+            f"{stored.name} has learned from these recordings and cannot be tested on them, so "
+            "its network was trained afresh."
+        )
+    else:
+        syllabus = _in_classes_of(stored, dataset)
+    dataset = replace(dataset, examples=syllabus.examples, doubts=dataset.doubts + syllabus.doubts)
+    split = data.split_up(dataset.examples, seed, () if is_trained_afresh else card.learned_from)
+    store.make_folder()
+    study = Study(dataset.name, syllabus.outputs, split, store.cache, on_progress)
+    embeddings = _embeddings(store, card.trunk)
+    crossed = [study.seasons(syllabus.settings, embeddings)] if seasons else []
+    classifier = study.fit(syllabus.settings, embeddings) if is_trained_afresh else stored.load()
+    name = "trained here" if is_trained_afresh else stored.name
+    systems = {name: study.answers(classifier, embeddings)}
+    return _evaluation(dataset, study, "The Bayesian classifier", systems, *crossed)
+
+
+def _in_classes_of(stored: StoredClassifier, dataset: Dataset) -> Syllabus:
+    card, examples = stored.card, dataset.examples
+    if card.settings.classes == "own":
+        examples = [example for example in examples if example.labels <= {*card.outputs.classes}]
+    else:
+        examples = in_vessel_classes(examples)
+    examples = teachable(examples, card.outputs)
+    if len({label for example in examples for label in example.labels}) < 2:
+        raise HullsongError(
+            f"{dataset.name} has fewer than two of {stored.name}'s classes: train a classifier on "
+            "it with `hullsong train bcnn`."
+        )
+    left = len(dataset.examples) - len(examples)
+    doubts = [f"{left:,} clips fit none of {stored.name}'s classes, and were left out."]
+    return Syllabus(card.settings, card.outputs, examples, doubts * (left > 0))
+
+
+def _is_comparable(old: StoredClassifier, study: Study) -> bool:
+    card = old.card
+    is_unseen = sources_of(study.split.test).isdisjoint(card.learned_from)
+    return is_unseen and card.outputs.classes == study.outputs.classes
+
+
+def _trunk_for(store: Store, settings: Training) -> Trunk | None:
+    """The one whose output the archive already holds, if there is one."""
+    if not settings.hears_embedding:
+        return None
+    current = store.current_classifier()
+    return (current and current.card.trunk) or describe_trunk(store.current_model().backbone)
+
+
+def _embeddings(store: Store, trunk: Trunk | None) -> Embeddings | None:
+    database = store.database if store.exists else None
+    return embeddings_from(trunk, store.cache, database) if trunk else None
+
+
+def _evaluation(
+    dataset: Dataset, study: Study, title: str, systems: dict[str, Answers], *more: Table
+) -> Evaluation:
+    exam, systems = Exam(study.split.test, study.outputs), systems | {BASELINE: study.baseline()}
+    tables = [exam.table(title, systems), *more]
+    return evaluation_of(dataset, study.split, tables, exam.curves(systems))

@@ -1,0 +1,84 @@
+"""What the classifier made of a clip, and where that is at odds with AIS."""
+
+import re
+from collections.abc import Callable
+
+from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN
+from hullsong.errors import HullsongError
+from hullsong.index.conditions import ANY_TYPE
+from hullsong.index.query.lexicon import CRAFT, TYPE_WORD, types_in
+from hullsong.index.query.sentence import Sentence
+
+_UNSEEN = (
+    r"(?:(?:but|that (?:are|is|were|was)) )?(?:with(?:out| no) AIS|no AIS|non-AIS|"
+    r"(?:not|missing|absent) (?:on|in|from|shown by|transmitting) AIS|"
+    r"(?:with )?(?:its |their )?AIS (?:switched |turned )?off)"
+)
+_DISAGREES = (
+    r"(?:(?:that|whose sound) )?(?:disagree(?:s|ing|ments?)?|at odds) with "
+    r"(?:(?:the|its|their) )?(?:AIS(?: type)?|declared type)|"
+    r"(?:AIS|type) (?:mismatch(?:es)?|disagreements?)|mis-?declared"
+)
+_QUANTITIES = {"uncertainty": "uncertainty", "probability": "vessel_probability"}
+
+
+def read_predictions(sentence: Sentence) -> None:
+    # "Clips without AIS" says nothing of a vessel.
+    if re.search(rf"(?i){TYPE_WORD}|\bheard\b", sentence.text):
+        sentence.take(rf"{_UNSEEN}|dark(?= {TYPE_WORD})(?<!after dark)", _setting("without_ais"))
+    sentence.take(_DISAGREES, _setting("disagrees"))
+    sentence.take(
+        rf"(?:{CRAFT},? )?(?:type uncertain|(?:of )?uncertain type)",
+        lambda _, match: _heard_as(sentence, [TYPE_UNCERTAIN], match),
+    )
+    named = "|".join(map(re.escape, [*sentence.vocabulary.classes, *CLASSES]))
+    sentence.take(
+        rf"(?:heard|classified|predicted) as (?:an? )?(?:(?P<named>{named})|(?P<type>{TYPE_WORD}))",
+        _read_class,
+    )
+    sentence.take(
+        r"(?:with )?(?:an? )?(?P<quantity>uncertainty|(?:vessel |ship )?probability)(?: of| is)? ?"
+        r"(?:(?P<min>over|above|at least|>=?)|under|below|at most|<=?) ?"
+        r"(?P<number>\d*\.?\d+)(?P<percent> ?%)?",
+        _read_bound,
+    )
+    sentence.take(
+        r"(?:that )?(?:need(?:s|ing)?|for|to) review|uncertain|unsure|least sure|"
+        r"(?P<sure>confident(?:ly)?)",
+        lambda _, m: sentence.set_once("needs_review", bool(m["sure"]) == bool(m["negated"]), m),
+    )
+
+
+def _setting(field: str) -> Callable[[Sentence, re.Match[str]], None]:
+    def read(sentence: Sentence, match: re.Match[str]) -> None:
+        _refuse_negation(match)
+        sentence.found[field] = True
+
+    return read
+
+
+def _read_class(sentence: Sentence, match: re.Match[str]) -> None:
+    if match["named"]:
+        labels = [match["named"].lower()]
+    elif (types := types_in(match["type"])) == [ANY_TYPE]:
+        labels = [TYPE_UNCERTAIN, *(label for label in CLASSES if label != NO_SHIP)]
+    else:
+        labels = list(map(label_of, types))
+    _heard_as(sentence, labels, match)
+
+
+def _heard_as(sentence: Sentence, labels: list[str], match: re.Match[str]) -> None:
+    _refuse_negation(match)
+    sentence.extend("heard_as", labels)
+
+
+def _read_bound(sentence: Sentence, match: re.Match[str]) -> None:
+    side = "min" if bool(match["min"]) != bool(match["negated"]) else "max"
+    field = f"{side}_{_QUANTITIES[match['quantity'].lower().split()[-1]]}"
+    sentence.set_once(field, float(match["number"]) / (100 if match["percent"] else 1), match)
+
+
+def _refuse_negation(match: re.Match[str]) -> None:
+    if match["negated"]:
+        raise HullsongError(f'"{match[0].strip()}" cannot be searched for: leave out the negation.')

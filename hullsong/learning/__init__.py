@@ -1,0 +1,1 @@
+"""What the two models share in training, storing and judging."""

@@ -1,0 +1,45 @@
+"""What a trained model must beat: linear probes on frozen features."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from hullsong.audio.sound import Sound
+from hullsong.datasets.examples import Example
+from hullsong.learning.clip_cache import ClipCache
+
+Matrix = NDArray[np.floating]
+_RATE_HZ, _RMS = 32_000, 0.1
+
+
+def mean_log_mel(sound: Sound) -> torch.Tensor:
+    """(64 bands,) from 10 Hz to 14 kHz, in decibels."""
+    from open_clip.audio.dsp import log_mel_spectrogram  # Slow to import.
+
+    samples = torch.from_numpy(sound.levelled(_RMS).resampled(_RATE_HZ).samples)
+    return log_mel_spectrogram(samples, _RATE_HZ, 4096, 2048, 64, 10, 14_000).mean(dim=-1)
+
+
+def mean_log_mels(examples: Sequence[Example], cache: Path) -> Matrix:
+    spectra = ClipCache(cache, "mean log-mel", mean_log_mel)
+    return np.stack([spectra.get(example) for example in examples])
+
+
+def probe_scores(
+    train: Matrix, train_truth: NDArray[np.bool_], test: Matrix, is_balanced: bool = True
+) -> Matrix:
+    """A logistic regression for each query. One that cannot be learned scores every clip lowest."""
+    scaler = StandardScaler().fit(train)
+    scores = np.zeros((len(test), train_truth.shape[1]))
+    for query, truth in enumerate(train_truth.T):
+        if truth.any() and not truth.all():
+            weights = "balanced" if is_balanced else None
+            probe = LogisticRegression(C=0.1, class_weight=weights, max_iter=1000)
+            probe.fit(scaler.transform(train), truth)
+            scores[:, query] = probe.predict_proba(scaler.transform(test))[:, 1]
+    return scores

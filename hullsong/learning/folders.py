@@ -1,0 +1,87 @@
+"""A trained model as stored: a folder with weights in safetensors, beside a JSON card."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, TypeVar
+from uuid import uuid4
+
+from pydantic import BaseModel, ValidationError
+
+from hullsong.errors import HullsongError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_CARD_FILE = "card.json"
+
+
+class StoredCard(BaseModel):
+    newest_format: ClassVar[int] = 1
+
+    format: int = 1
+
+
+Card = TypeVar("Card", bound=StoredCard)
+
+
+def model_folders(parents: Iterable[Path]) -> dict[str, Path]:
+    cards = (card for parent in parents for card in sorted(parent.glob(f"[!.]*/{_CARD_FILE}")))
+    return {card.parent.name: card.parent for card in cards}
+
+
+def new_name(wanted: str | None, stem: str, names: Collection[str]) -> str:
+    taken = {name.lower() for name in names}
+    if wanted is None:
+        return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}") not in taken)
+    if not re.fullmatch(r"\w[\w.-]{0,63}", wanted):
+        raise HullsongError(f"{wanted!r} cannot name a model: use letters, digits and dashes.")
+    if wanted.lower() in taken or re.fullmatch(r"none|(bcnn-)?starter(-\d+)?", wanted.lower()):
+        raise HullsongError(
+            f"The name {wanted} is taken, and models are never overwritten: choose another."
+        )
+    return wanted
+
+
+def read_card(folder: Path, kind: type[Card]) -> Card:
+    try:
+        written = (folder / _CARD_FILE).read_bytes()
+        if StoredCard.model_validate_json(written).format > kind.newest_format:
+            raise HullsongError(
+                f"The model in {folder} is from a newer Hullsong: upgrade to use it."
+            )
+        return kind.model_validate_json(written)
+    except (OSError, ValidationError) as error:
+        raise HullsongError(f"The card in {folder} is missing or damaged: restore it.") from error
+
+
+def read_weights_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _damaged(path) from error
+
+
+def read_weights(path: Path) -> dict[str, "Tensor"]:
+    from safetensors import SafetensorError
+    from safetensors.torch import load
+
+    try:
+        return load(read_weights_bytes(path))
+    except SafetensorError as error:
+        raise _damaged(path) from error
+
+
+def save_model(path: Path, card: StoredCard, weights: dict[str, "Tensor"]) -> None:
+    """`path` is the weights' file. Its folder appears whole or not at all."""
+    from safetensors.torch import save
+
+    draft = path.parent.with_name(f".{uuid4().hex}.tmp")
+    draft.mkdir(parents=True)
+    (draft / path.name).write_bytes(save(weights))
+    (draft / _CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    draft.rename(path.parent)
+
+
+def _damaged(path: Path) -> HullsongError:
+    return HullsongError(f"The weights in {path.parent} are missing or damaged: restore them.")
