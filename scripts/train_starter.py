@@ -8,7 +8,7 @@ from hullsong.clapp.card import Card
 from hullsong.clapp.starter import BASE, SETTINGS, starter_towers, tune_starter
 from hullsong.cli.progress import showing_progress
 from hullsong.datasets.readers.layouts import read_listing
-from hullsong.datasets.splits import sources_of
+from hullsong.datasets.splits import learned_sources
 
 WORK = Path("build")
 
@@ -28,7 +28,7 @@ def main(samples: str, folder: str) -> None:
         clips=tuned.clips,
         settings=SETTINGS.model_dump(),
         steps_kept=tuned.steps_kept,
-        learned_from=sorted(sources_of(real)),
+        learned_from=sorted(learned_sources(real)),
     )
     save_adapter(Path(folder), card, tuned.factors)
 

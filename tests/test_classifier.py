@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from hullsong import Archive, Conditions, HullsongError, Training
+from hullsong.bcnn.classes import plan_classes
+from hullsong.datasets.examples import Example, Subject, recording_name
 from tests.making import HERE, noise, read_table, tone, voyage, write, write_ais
 from tests.test_tuning import stop_at
 
@@ -215,3 +217,54 @@ def test_mistakes_are_refused_and_change_nothing(equipped, dataset, tmp_path):
     with pytest.raises(HullsongError, match="missing or damaged"):
         equipped.index(dataset, model="tiny", classifier="mine")
     assert equipped.status().clips == 0
+
+
+def examples_of(**counts):
+    return [
+        Example(f"{label}{n}", None, (Subject.called(label.replace("_", " ")),), f"{label}{n}")
+        for label, count in counts.items()
+        for n in range(count)
+    ]
+
+
+def test_a_rare_animal_is_not_taught_as_a_vessel_and_plain_ships_are_a_class():
+    own = plan_classes(examples_of(tanker=3, no_ship=3, orca=2), Training(classes="own"))
+    assert {label for e in own.examples for label in e.labels} == {"tanker", "no ship"}
+    plain = plan_classes(examples_of(ship=3, no_ship=3), Training())
+    assert plain.outputs.classes == ["vessel", "no ship"]
+
+
+def test_own_vessel_classes_answer_to_the_usual_words(harbour_day, dataset):
+    harbour_day.train_bcnn(dataset, training=QUICK.model_copy(update={"classes": "own"}))
+    harbour_day.index(classifier="bcnn-1")
+    assert set(names_of(harbour_day.search("heard as tugboats").hits)) == {"14", "16"}
+    assert [each.heard_as for each in harbour_day.findings().disagreements] == ["tug"]
+
+
+def test_files_that_were_learned_are_known_again_without_their_vessels(trained, dataset):
+    learned = json.loads((trained[0] / "card.json").read_text())["learned_from"]
+    vessel = next(each for each in learned if each.startswith("vessel TUG"))
+    assert f"recording {recording_name(dataset / f'{vessel[7:].lower()}.wav')}" in learned
+
+
+def test_a_mostly_clipped_file_is_flagged_by_classify(equipped, audio):
+    path = write(audio / "a.wav", (30 * made_up("tug", 1, 60)).clip(-1, 1), made_up("rain", 2))
+    answer = equipped.classify(path, model="tiny", classifier="mine").results[0].prediction
+    assert answer.flags == ["clipped"]
+
+
+def test_an_unplugged_drive_or_a_lost_classifier_hides_nothing(harbour_day, audio):
+    harbour_day.index(classifier="none")
+    unsorted, by_doubt = (harbour_day.search("tankers", sort=sort) for sort in (None, "surest"))
+    assert (len(by_doubt.hits), "no classifier" in by_doubt.warnings[0]) == (
+        len(unsorted.hits),
+        True,
+    )
+    write(audio / "new.wav", noise(6))
+    harbour_day.index(audio)
+    (audio / "new.wav").unlink()
+    with pytest.raises(HullsongError, match="stays on the classifier none"):
+        harbour_day.index(classifier="mine")
+    harbour_day.index(classifier="mine", prune=True)
+    shutil.rmtree(harbour_day.folder / "classifiers")
+    assert names_of(harbour_day.findings().without_ais) == ["16"]

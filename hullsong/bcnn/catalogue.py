@@ -54,7 +54,7 @@ class Classifiers:
         if name not in (folders := model_folders(self._folders)):
             raise HullsongError(
                 f"There is no classifier {name!r}: choose from "
-                f"{', '.join([*folders, NO_CLASSIFIER])}."
+                f"{', '.join([*folders, NO_CLASSIFIER])}, as in `hullsong models --use NAME`."
             )
         return StoredClassifier(name, folders[name])
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES
+from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 from hullsong.bcnn.outputs import Outputs, Probabilities
 from hullsong.bcnn.settings import HeadName, Training
-from hullsong.datasets.examples import Example, Subject
-from hullsong.datasets.sound_names import NAMES, PAPER_CLASSES, VESSEL, lineage, paper_class_of
+from hullsong.datasets.examples import Example
+from hullsong.datasets.sound_names import NAMES, VESSEL, lineage, vessel_class_of
 from hullsong.datasets.splits import groups_of
 from hullsong.errors import HullsongError
 
@@ -32,8 +32,8 @@ def plan_classes(examples: Sequence[Example], settings: Training) -> Syllabus:
     """By default the five vessel classes, unless most of the labels have no place in them."""
     known, choice = in_vessel_classes(examples), settings.classes
     if choice is None:
-        suits = 2 * len(known) > len(examples) and any(example.has_vessel for example in known)
-        choice = "vessels" if suits else "own"
+        is_typed = any(example.labels - {NO_SHIP, OTHER_VESSEL} for example in known)
+        choice = "vessels" if is_typed and 2 * len(known) > len(examples) else "own"
     doubts = []
     if choice == "vessels":
         if left := len(examples) - len(known):
@@ -65,7 +65,10 @@ def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:
     relabelled = []
     for example in examples:
         vessels = [s for s in example.subjects if VESSEL in lineage(s.name)]
-        subjects = [replace(subject, label=_vessel_class(subject)) for subject in vessels]
+        subjects = [
+            replace(subject, label=vessel_class_of(subject.name) or OTHER_VESSEL)
+            for subject in vessels
+        ]
         if subjects or all(subject.name in NAMES for subject in example.subjects):
             quiet = replace(example.subjects[0], label=NO_SHIP)
             relabelled.append(replace(example, subjects=tuple(subjects) or (quiet,)))
@@ -73,9 +76,12 @@ def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:
 
 
 def teachable(examples: Sequence[Example], outputs: Outputs) -> list[Example]:
-    """A softmax can learn only from a clip with one class."""
+    """A softmax can learn only from a clip with one class.
+
+    A clip with none of the classes reads as a vessel of another kind, so it must be one.
+    """
     if outputs.head != "multi-class":
-        return list(examples)
+        return [e for e in examples if e.has_vessel or not e.labels.isdisjoint(outputs.classes)]
     allowed = targets_of(examples, outputs) != 0
     return [e for e, row in zip(examples, allowed, strict=True) if len(e.labels) == 1 and row.any()]
 
@@ -87,13 +93,6 @@ def targets_of(examples: Sequence[Example], outputs: Outputs) -> Probabilities:
     is_untyped = np.array([OTHER_VESSEL in example.labels for example in examples], bool)
     unknown = np.outer(is_untyped, outputs.is_vessel) & (present == 0)
     return np.where(unknown, np.nan, present).astype(np.float32)
-
-
-def _vessel_class(subject: Subject) -> str:
-    if subject.name in TYPES:
-        return TYPES[subject.name].label
-    name = paper_class_of(subject.name)
-    return CLASSES[PAPER_CLASSES.index(name)] if name else OTHER_VESSEL
 
 
 def _groups_by_class(examples: Sequence[Example]) -> dict[str, set[str]]:

@@ -1,5 +1,6 @@
 """A trained network with its card, ready for clips."""
 
+import math
 import threading
 import zlib
 from pathlib import Path
@@ -11,7 +12,7 @@ from torch import Tensor
 from hullsong.audio.sound import Samples, Sound
 from hullsong.bcnn.card import Card
 from hullsong.bcnn.catalogue import WEIGHTS_FILE
-from hullsong.bcnn.features import features_of
+from hullsong.bcnn.features import MEL_WINDOW_S, features_of
 from hullsong.bcnn.likelihood import probabilities
 from hullsong.bcnn.networks import Network, build_network
 from hullsong.bcnn.outputs import Probabilities
@@ -49,7 +50,12 @@ class Classifier:
 
     def samples_of(self, sound: Sound, embedding: Samples | None) -> Probabilities:
         heard = np.zeros(0) if embedding is None or self.card.trunk is None else embedding
-        return self.sample(features_of(sound, self.card.settings), torch.tensor(heard).half())
+        settings, parts = self.card.settings, 1
+        if settings.network != "lines":
+            parts = math.ceil(sound.duration_s / (MEL_WINDOW_S + 0.1))
+        windows = (Sound(part, sound.rate_hz) for part in np.array_split(sound.samples, parts))
+        each = [self.sample(features_of(w, settings), torch.tensor(heard).half()) for w in windows]
+        return np.mean(each, axis=0)
 
     def sample(self, features: Tensor, embedding: Tensor) -> Probabilities:
         """(samples, classes) of calibrated probabilities, for one clip."""

@@ -17,7 +17,7 @@ VERSION = 1
 RATE_HZ = 4_000
 MEL_BANDS, MEL_FRAMES = 128, 397
 LINE_CHANNELS, LINE_BINS = 7, 512
-_CLIP_S = 30
+MEL_WINDOW_S = 30
 _WINDOW, _FFT_SIZE = 4 * RATE_HZ, 16_384
 _BIN_HZ = RATE_HZ / _FFT_SIZE
 _EDGES_HZ = np.geomspace(1, RATE_HZ / 2, LINE_BINS + 1)
@@ -36,8 +36,9 @@ def features_of(sound: Sound, settings: Training) -> Tensor:
 
 
 def paper_mel(sound: Sound) -> Tensor:
-    """(397 frames, 128 bands): ln(mel magnitude + 1e-6) of 30 s. A shorter clip is looped."""
-    samples = np.resize(sound.centred().resampled(RATE_HZ).samples, _CLIP_S * RATE_HZ)
+    """(397 frames, 128 bands): ln(mel magnitude + 1e-6) of the middle 30 s, looped if short."""
+    samples, size = sound.centred().resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
+    samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
     return torch.log(_mel()(torch.from_numpy(samples)) + 1e-6).T
 
 

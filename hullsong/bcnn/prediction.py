@@ -44,9 +44,12 @@ def claimed(
     One that never names a type claims only that there is a vessel or not. Its doubt about type is
     the same for every vessel, and would hide which clips it may have wrong.
     """
-    if type_from is None and (vessel := outputs.vessel_probability(samples)) is not None:
+    is_softmax, others = outputs.head == "multi-class", samples[..., ~outputs.is_vessel]
+    if type_from is not None or (vessel := outputs.vessel_probability(samples)) is None:
+        return samples, is_softmax
+    if others.shape[-1] == 1:
         return vessel[..., None], False
-    return samples, outputs.head == "multi-class"
+    return np.concatenate([vessel[..., None], others], axis=-1), is_softmax
 
 
 def interpret(

@@ -17,7 +17,7 @@ from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
 from hullsong.bcnn.training import Trainer
 from hullsong.datasets.examples import Example
-from hullsong.datasets.splits import SEASONS, Split, season_of, sources_of
+from hullsong.datasets.splits import SEASONS, Split, learned_sources, season_of
 from hullsong.errors import HullsongError
 from hullsong.learning.baselines import mean_log_mels, probe_scores
 from hullsong.learning.intervals import main_groups
@@ -119,7 +119,7 @@ def card_for(
         outputs=trainer.outputs,
         trunk=trainer.inputs.trunk,
         calibration=calibration,
-        learned_from=sorted(sources_of(e for e in learned if not e.is_scene)),
+        learned_from=sorted(learned_sources([e for e in learned if not e.is_scene])),
     )
 
 

@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from hullsong.ais.vessels import NO_SHIP, TYPES, type_from_text
+from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES, type_from_text
 
 VESSEL = "vessel"
 _WHALE = "whale"
@@ -58,3 +58,13 @@ def phrases_for(name: str) -> list[str]:
 def paper_class_of(name: str) -> str | None:
     """Which of the five vessel classes a name falls in, under the name that it has here."""
     return next((each for each in lineage(name) if each in PAPER_CLASSES), None)
+
+
+def vessel_class_of(name: str) -> str | None:
+    """The class that a clip with this sound is labelled with. None if it is no vessel."""
+    if name in TYPES:
+        return TYPES[name].label
+    if VESSEL not in lineage(name):
+        return name if name in CLASSES[:-1] else None
+    paper = paper_class_of(name)
+    return CLASSES[PAPER_CLASSES.index(paper)] if paper else OTHER_VESSEL

@@ -45,6 +45,12 @@ def sources_of(examples: Iterable[Example]) -> set[str]:
     }
 
 
+def learned_sources(examples: Sequence[Example]) -> set[str]:
+    """For a model's card. A data set's files may come again without their vessels' names."""
+    files = {f"recording {e.recording}" for e in examples if e.clip_id is None}
+    return sources_of(examples) | files
+
+
 def season_of(example: Example) -> str | None:
     return SEASONS[example.start.month % 12 // 3] if example.start else None
 

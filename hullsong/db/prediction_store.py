@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, String, bindparam, cast, false, or_, select, update
 from sqlalchemy.orm import Session
 
+from hullsong.datasets.sound_names import vessel_class_of
 from hullsong.db.tables import ClassifierRow, PredictionRow, TrunkStateRow
 
 _HALF = "<f2"
@@ -17,6 +18,12 @@ _HALF = "<f2"
 
 def active_classifier(session: Session) -> ClassifierRow | None:
     return session.scalar(select(ClassifierRow).where(ClassifierRow.is_active))
+
+
+def classes_within(session: Session, vessel_classes: Collection[str]) -> list[str]:
+    """Those of the active classifier: its own "tanker" is within "cargo or tanker"."""
+    classes = row.classes if (row := active_classifier(session)) else []
+    return [name for name in classes if vessel_class_of(name) in vessel_classes]
 
 
 def register_classifier(session: Session, name: str, fingerprint: str, classes: list[str]) -> int:

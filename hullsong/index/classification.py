@@ -60,7 +60,7 @@ def classify_files(
 def _hear_file(
     clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
 ) -> tuple["Vectors", Prediction | None]:
-    """Means over the clips, by length. A flagged clip counts for the classifier only if all are."""
+    """Means over the clips, by length. Flagged clips are left out if they are a small part."""
     from hullsong.clapp.encoder import whole_direction
 
     classifier = stored.load() if stored else None
@@ -73,7 +73,10 @@ def _hear_file(
             heard.append((classifier.samples_of(sound, state), sound.duration_s, flags_of(sound)))
     if classifier is None:
         return whole_direction(vectors), None
-    samples, durations_s, flags = zip(*([h for h in heard if not h[2]] or heard), strict=True)
+    flagged_s = sum(duration_s for _, duration_s, flags in heard if flags)
+    if flagged_s < sum(duration_s for _, duration_s, _ in heard) / 4:
+        heard = [each for each in heard if not each[2]]
+    samples, durations_s, flags = zip(*heard, strict=True)
     mean, card = np.average(samples, axis=0, weights=durations_s), classifier.card
     every_flag = sorted(set().union(*flags))
     return whole_direction(vectors), interpret(mean, every_flag, card.outputs, card.calibration)

@@ -39,7 +39,7 @@ def train_classifier(
     systems = {name: study.answers(classifier, embeddings)}
     if (old := store.current_classifier()) and store.exists and _is_comparable(old, study):
         systems[old.name] = study.answers(old.load(), _embeddings(store, old.card.trunk))
-    if card.calibration.type_from is None:
+    if card.outputs.vessel_classes and card.calibration.type_from is None:
         dataset.doubts.append(
             f"{name} did not tell types apart surely enough on the vessels held back, so it will "
             'say "vessel, type uncertain": more vessels may change that.'

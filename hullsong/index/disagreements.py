@@ -7,8 +7,9 @@ from typing import Any
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
-from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
-from hullsong.db.prediction_store import active_classifier, has_label, predictions
+from hullsong.ais.vessels import CLASSES, label_of
+from hullsong.datasets.sound_names import vessel_class_of
+from hullsong.db.prediction_store import classes_within, has_label, predictions
 from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow, VesselRow
 from hullsong.index.passages import list_passages
 from hullsong.index.results import Disagreement
@@ -32,7 +33,8 @@ def find_disagreements(session: Session) -> list[Disagreement]:
             if vote.start_s <= to_s and vote.start_s + vote.duration_s > from_s
         ]
         against = list(filter(_contradicts, during))
-        if len(against) >= max(_FEWEST_CLIPS, _LEAST_SHARE * len(during)):
+        moments = {vote.start_s for vote in against}  # Two channels hear one moment.
+        if len(moments) >= _FEWEST_CLIPS and len(against) >= _LEAST_SHARE * len(during):
             ((heard_as, _),) = Counter(vote.labels[0] for vote in against).most_common(1)
             clip_ids = sorted(vote.clip_id for vote in against)
             found.append(Disagreement(**dict(passage), heard_as=heard_as, clip_ids=clip_ids))
@@ -40,10 +42,9 @@ def find_disagreements(session: Session) -> list[Disagreement]:
 
 
 def _votes(session: Session) -> Iterator[Row[Any]]:
-    classifier = active_classifier(session)
-    known = set(classifier.classes if classifier else ()) & set(CLASSES) - {NO_SHIP}
+    typed = classes_within(session, CLASSES[:-1])
     rows = session.execute(
-        predictions(has_label(known), ClipRow.vessel_count == 1, RecordingRow.dataset.is_(None))
+        predictions(has_label(typed), ClipRow.vessel_count == 1, RecordingRow.dataset.is_(None))
         .add_columns(PredictionRow.labels, PredictionRow.needs_review)
         .add_columns(ClipRow.start_s, ClipRow.duration_s, SiteRow.name.label("site"))
         .add_columns(VesselRow.mmsi, VesselRow.type)
@@ -54,8 +55,8 @@ def _votes(session: Session) -> Iterator[Row[Any]]:
         .join_from(RecordingRow, SiteRow)
     )
     # A class that it was never taught is one that it cannot agree with.
-    return (row for row in rows if label_of(row.type) in known)
+    return (row for row in rows if label_of(row.type) in map(vessel_class_of, typed))
 
 
 def _contradicts(vote: Row[Any]) -> bool:
-    return label_of(vote.type) not in vote.labels and not vote.needs_review
+    return label_of(vote.type) not in map(vessel_class_of, vote.labels) and not vote.needs_review

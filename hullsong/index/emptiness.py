@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
+from hullsong.datasets.sound_names import vessel_class_of
 from hullsong.db.tables import ClipRow
 from hullsong.index.conditions import Conditions
 from hullsong.index.selection import select_clips
@@ -35,9 +36,12 @@ def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions
         yield "The archive has no classifier: choose one with `hullsong models --use`."
         return
     card, asked = classifier.card, set(conditions.heard_as)
-    if unknown := asked - {*card.outputs.classes, TYPE_UNCERTAIN, UNCERTAIN}:
+    within = map(vessel_class_of, card.outputs.classes)
+    if asked and asked.isdisjoint({*card.outputs.classes, *within, TYPE_UNCERTAIN, UNCERTAIN}):
         known = "; ".join(card.outputs.classes)
-        yield f"{classifier.name} has no class {min(unknown)!r}: it knows {known}."
+        yield f"{classifier.name} has no class {min(asked)!r}: it knows {known}."
+    if len(card.outputs.vessel_classes) in (0, len(card.outputs.classes)):
+        yield f"{classifier.name} was not taught vessels against other sounds, so cannot tell them."
     asks_type = conditions.disagrees or asked.intersection(card.outputs.vessel_classes)
     if asks_type and card.calibration.type_from is None:
         yield (

@@ -97,6 +97,12 @@ class Labeller:
             ids = select(ClipRow.recording_id).where(lacks)
             recordings = session.scalars(select(RecordingRow).where(RecordingRow.id.in_(ids))).all()
             gone = missing.missing_among(session, recordings)
+            current = prediction_store.active_classifier(session)
+        if gone and current and current.id != self._id:
+            raise HullsongError(
+                f"The archive stays on the classifier {current.name}, because "
+                f"{missing.in_words(gone)}: {missing.REMEDY}."
+            )
         done_s = 0.0
         for recording in (each for each in recordings if each not in gone):
             self._on_progress(Progress("Labelling", done_s, total_s, is_audio=True))

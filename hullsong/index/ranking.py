@@ -77,8 +77,9 @@ class ByPrediction(ByTime):
             "surest": 1 - PredictionRow.uncertainty,
             "vessel-probability": PredictionRow.vessel_probability,
         }[self.sort]
-        scored = predictions(PredictionRow.clip_id.in_(self.allowed)).add_columns(score)
-        ordered = scored.order_by(score.desc().nulls_last(), PredictionRow.clip_id)
+        its = predictions(PredictionRow.clip_id == ClipRow.id).with_only_columns(score)
+        scored = its.scalar_subquery().label("score")
+        ordered = self.allowed.add_columns(scored).order_by(scored.desc().nulls_last(), ClipRow.id)
         return ((clip_id, score) for clip_id, score in self.session.execute(ordered))
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
@@ -89,7 +90,7 @@ class ByPrediction(ByTime):
             columns = [PredictionRow.vessel_probability > 0.5]
         said = {id_: rest for id_, *rest in self.session.execute(nearby.add_columns(*columns))}
         allowed = super().companions(best_id, score, clip_ids)
-        return {clip_id for clip_id in allowed if said.get(clip_id) == said[best_id]}
+        return {clip_id for clip_id in allowed if said.get(clip_id) == said.get(best_id)}
 
 
 @dataclass

@@ -183,7 +183,7 @@ class _Search:
     def _warnings(self, hits: list[Hit]) -> Iterator[str]:
         if not hits and self._conditions.given():
             yield why_empty(self._session, self._conditions)
-        if not hits and (self._request.sort or self._conditions.asks_classifier):
+        if self._request.sort or (self._conditions.asks_classifier and not hits):
             yield from classifier_hints(self._store.current_classifier(), self._conditions)
         asked_km = max(self._conditions.min_range_km or 0, self._conditions.max_range_km or 0)
         if asked_km > (near_km := self._session.scalar(select(func.max(SiteRow.near_km))) or 0):

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 from hullsong.db.ais_store import DAY_S
-from hullsong.db.prediction_store import among, has_label, predictions
+from hullsong.db.prediction_store import among, classes_within, has_label, predictions
 from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow, VesselRow
 from hullsong.index.conditions import ANY_TYPE, Conditions
 from hullsong.index.disagreements import find_disagreements
@@ -121,7 +121,7 @@ def _predicted(session: Session, c: Conditions) -> Iterator[Clause]:
         *_bounded(c, "uncertainty", PredictionRow.uncertainty),
     ]
     if c.heard_as:
-        clauses.append(has_label(c.heard_as))
+        clauses.append(has_label([*c.heard_as, *classes_within(session, c.heard_as)]))
     if c.needs_review is not None:
         clauses.append(PredictionRow.needs_review == c.needs_review)
     if c.without_ais:

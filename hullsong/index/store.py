@@ -109,7 +109,9 @@ class Store:
         return self.classifiers.find(name or default_classifier(model or self.current_model()))
 
     def current_classifier(self) -> StoredClassifier | None:
-        return self.classifier_for(None, None)
+        """None also if its folder has gone, which stops only what needs it to run."""
+        name = self.chosen_classifier_name() or default_classifier(self.current_model())
+        return self.classifiers.find(name) if name in self.classifiers.names() else None
 
     def new_model_name(self, wanted: str | None, stem: str) -> str:
         return new_name(wanted, stem, [*self.models.names(), *self.classifiers.names()])

@@ -10,7 +10,7 @@ from hullsong.clapp.settings import Tuning
 from hullsong.clapp.study import Study
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.readers.layouts import read_listing
-from hullsong.datasets.splits import Split, sources_of
+from hullsong.datasets.splits import Split, learned_sources
 from hullsong.errors import HullsongError
 from hullsong.index.results import TrainReport
 from hullsong.index.store import Store
@@ -62,7 +62,9 @@ def train_adapter(
         clips=tuned.clips,
         settings=settings.model_dump() | {"split": split.by},
         steps_kept=tuned.steps_kept,
-        learned_from=sorted(sources_of(learned).union(earlier.learned_from if earlier else ())),
+        learned_from=sorted(
+            learned_sources(learned).union(earlier.learned_from if earlier else ())
+        ),
     )
     factors = stacked(read_factors(base.folder), tuned.factors) if base.folder else tuned.factors
     save_adapter(folder := store.model_folder / name, card, factors)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
+from hullsong.ais.vessels import CLASSES, OTHER_VESSEL, label_of
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.errors import HullsongError
 from hullsong.index.conditions import ANY_TYPE
@@ -32,9 +32,12 @@ def read_predictions(sentence: Sentence) -> None:
         rf"(?:{CRAFT},? )?(?:type uncertain|(?:of )?uncertain type)",
         lambda _, match: _heard_as(sentence, [TYPE_UNCERTAIN], match),
     )
-    named = "|".join(map(re.escape, [*sentence.vocabulary.classes, *CLASSES]))
+    named = "|".join(
+        map(re.escape, sorted([*sentence.vocabulary.classes, *CLASSES], key=len, reverse=True))
+    )
     sentence.take(
-        rf"(?:heard|classified|predicted) as (?:an? )?(?:(?P<named>{named})|(?P<type>{TYPE_WORD}))",
+        rf"(?:heard|classified|predicted) as (?:an? )?"
+        rf"(?:(?P<named>{named})(?: (?:{CRAFT}|ferr(?:y|ies)))?|(?P<type>{TYPE_WORD}))",
         _read_class,
     )
     sentence.take(
@@ -45,7 +48,7 @@ def read_predictions(sentence: Sentence) -> None:
     )
     sentence.take(
         r"(?:that )?(?:need(?:s|ing)?|for|to) review|uncertain|unsure|least sure|"
-        r"(?P<sure>confident(?:ly)?)",
+        r"(?P<sure>confident(?:ly)?|need(?:s|ing)? no review)",
         lambda _, m: sentence.set_once("needs_review", bool(m["sure"]) == bool(m["negated"]), m),
     )
 
@@ -62,7 +65,7 @@ def _read_class(sentence: Sentence, match: re.Match[str]) -> None:
     if match["named"]:
         labels = [match["named"].lower()]
     elif (types := types_in(match["type"])) == [ANY_TYPE]:
-        labels = [TYPE_UNCERTAIN, *(label for label in CLASSES if label != NO_SHIP)]
+        labels = [TYPE_UNCERTAIN, *CLASSES[:-1], OTHER_VESSEL]
     else:
         labels = list(map(label_of, types))
     _heard_as(sentence, labels, match)

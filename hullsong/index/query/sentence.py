@@ -13,7 +13,8 @@ from hullsong.errors import HullsongError
 HOLE = "|"
 NEGATION = (
     r"\b(?:not including|not|no|never|neither|nor|except(?: for)?|excluding|exclude|without|"
-    r"other than|apart from|anything but|ignoring|free of|absence of|(?:is|are|was|were)n't)"
+    r"other than|apart from|anything but|ignoring|free of|absence of|"
+    r"(?:is|are|was|were|do|does|did)n't)"
 )
 # Joins the ends of a span, in a pattern that has the group `between`.
 TO = r"(?: ?- ?|-to-| to | through | until | till |(?(between) and |(?!)))"
