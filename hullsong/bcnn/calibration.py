@@ -14,6 +14,8 @@ from hullsong.bcnn.uncertainty import predictive_entropy
 
 # Types are named down to the confidence at which this share is still right, over enough vessels.
 _TYPE_ACCURACY, _TYPE_VESSELS = 0.9, 5
+# With no mistake to fit on. It is about the entropy of odds of 24 to 1.
+_UNSURE_WITHOUT_MISTAKES = 0.25
 
 
 def calibrate(
@@ -69,7 +71,11 @@ def _fit_type_threshold(
     firsts = np.sort(np.unique(np.array(groups)[rows], return_index=True)[1])
     vessels = np.searchsorted(firsts, np.arange(len(rows)), side="right")
     safe = np.flatnonzero((accuracy >= _TYPE_ACCURACY) & (vessels >= _TYPE_VESSELS))
-    return float(confidence[rows[safe[-1]]]) if len(safe) else None
+    if not len(safe):
+        return None
+    lowest = float(confidence[rows[safe[-1]]])
+    # Where every clip was easy, none shows where the limit lies, and the calibration is trusted.
+    return min(lowest, _TYPE_ACCURACY) if safe[-1] == len(rows) - 1 else lowest
 
 
 def names_wrongly(named: Decisions, targets: Probabilities) -> Decisions:
@@ -91,7 +97,7 @@ def review_threshold(uncertainty: Probabilities, is_mistake: Decisions) -> float
     if is_mistake.all():
         return 0.0
     if not is_mistake.any():
-        return float(uncertainty.max())
+        return max(float(uncertainty.max()), _UNSURE_WITHOUT_MISTAKES)
     cuts = np.unique(uncertainty)
     wrong_below, right_below = (
         np.searchsorted(np.sort(uncertainty[side]), cuts, side="right") / side.sum()
