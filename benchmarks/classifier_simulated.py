@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hullsong import Training
-from hullsong.ais.vessels import CARGO_OR_TANKER
+from hullsong.ais.vessels import CARGO_OR_TANKER, TYPES
 from hullsong.bcnn.classes import plan_classes
 from hullsong.bcnn.classifier import Classifier
 from hullsong.bcnn.evaluation import Answers, Exam
@@ -58,7 +58,8 @@ def main(folder: str, *families: str) -> None:
         exam = Exam(split.test, study.outputs)
         if settings == Training():
             print(f"Clips: {[len(side) for side in (split.train, split.validation, split.test)]}")
-            print(exam.curves(systems), sep="\n")
+            for curves in exam.curves(systems):
+                print(curves.title, np.round(curves.points[name], 2).tolist())
             show_uncertainty_by_range(study, systems[name])
             plot_passage(classifier)
             systems[BASELINE] = study.baseline()
@@ -68,10 +69,12 @@ def main(folder: str, *families: str) -> None:
 
 def show_uncertainty_by_range(study: Study, answers: Answers) -> None:
     entropy = predictive_entropy(answers.samples, answers.is_softmax).total
+    of_presence = predictive_entropy(answers.samples[..., -1:], is_softmax=False).total
     range_km = np.array([e.subjects[0].range_km or np.nan for e in study.split.test])
     for km in range(4):
         here = (km < range_km) & (range_km <= km + 1)
-        print(f"{km} to {km + 1} km: uncertainty {entropy[here].mean():.2f} in {here.sum()} clips")
+        print(f"{km} to {km + 1} km: uncertainty {entropy[here].mean():.2f}", end=", ")
+        print(f"about vessel or not {of_presence[here].mean():.2f}, in {here.sum()} clips")
 
 
 def plot_passage(classifier: Classifier) -> None:
@@ -91,12 +94,18 @@ def plot_passage(classifier: Classifier) -> None:
         above.plot(minutes[labels == label], range_km[labels == label], "o", label=label)
     above.axhspan(4, 8, color="grey", alpha=0.12, label="ranges not trained on")
     above.set(ylabel="range (km)", ylim=(0, 8))
-    above.set_title(f"Simulated: a {voyage.hull.vessel.type} ship at {voyage.speed_kn:.0f} knots")
+    above.set_title(
+        f"Simulated: a {TYPES[voyage.hull.vessel.type].noun} at {voyage.speed_kn:.0f} knots"
+    )
     above.legend(fontsize=8)
     parts = [[getattr(a, f"{part}_uncertainty") for a in answers] for part in ("data", "model")]
     below.stackplot(minutes, parts, labels=["the data's", "the model's"], colors=["teal", "orange"])
+    presence = np.array([[[answer.vessel_probability]] for answer in answers])
+    below.plot(
+        minutes, predictive_entropy(presence, False).total, "k", label="vessel or not, alone"
+    )
     below.set(xlabel="minutes from the closest approach", ylabel="uncertainty", ylim=(0, 1))
-    below.legend(fontsize=8)
+    below.legend(fontsize=8, loc="lower left")
     FIGURE.parent.mkdir(exist_ok=True)
     figure.savefig(FIGURE, dpi=100)
 

@@ -19,10 +19,14 @@ _UNSURE_WITHOUT_MISTAKES = 0.25
 
 
 def calibrate(
-    logits: Tensor, targets: Tensor, groups: Sequence[str], outputs: Outputs
+    logits: Tensor,
+    targets: Tensor,
+    groups: Sequence[str],
+    outputs: Outputs,
+    weights: Tensor | float = 1,
 ) -> Calibration:
     """From logits (clips, samples, classes), targets (clips, classes) and each clip's vessel."""
-    scales, shifts = _fit_logits(logits, targets, outputs)
+    scales, shifts = _fit_logits(logits, targets, outputs, weights)
     samples = probabilities(logits * scales + shifts, outputs.head).numpy()
     type_from = _fit_type_threshold(samples.mean(axis=1), targets.numpy(), groups, outputs)
     return Calibration(
@@ -36,7 +40,9 @@ def calibrate(
     )
 
 
-def _fit_logits(logits: Tensor, targets: Tensor, outputs: Outputs) -> tuple[Tensor, Tensor]:
+def _fit_logits(
+    logits: Tensor, targets: Tensor, outputs: Outputs, weights: Tensor | float
+) -> tuple[Tensor, Tensor]:
     """One scale and shift for the vessel classes, and one for the rest.
 
     A network that hears vessels well may still be guessing their types. A weak prior keeps a few
@@ -51,7 +57,7 @@ def _fit_logits(logits: Tensor, targets: Tensor, outputs: Outputs) -> tuple[Tens
         adjusted = logits * log_scale.exp()[group] + shift[group]
         of_mean = -(-negative_log_likelihood(adjusted, targets, outputs.head)).logsumexp(dim=1)
         prior = (log_scale.square() + 4 * log_scale.relu().square() + shift.square()).sum() / 2
-        (total := (of_mean.sum() + prior) / max(1, len(logits))).backward()
+        (total := ((weights * of_mean).sum() + prior) / max(1, len(logits))).backward()
         return total
 
     optimiser.step(loss)

@@ -94,7 +94,7 @@ class Exam:
         if outputs.vessel_classes and (is_ship := self._has_vessel[rows]).any():
             is_withheld = is_type_withheld(outputs, answers.type_from, p)
             named = decided & outputs.is_vessel & ~is_withheld[:, None]
-            figures["vessel clips given a type"] = float(named.any(axis=1)[is_ship].mean())
+            figures["vessel clips given a type"] = float(named[is_ship].any(axis=1).mean())
             figures["given a wrong type"] = float(names_wrongly(named, truth * 1.0)[is_ship].mean())
         return figures
 

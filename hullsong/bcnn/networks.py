@@ -159,6 +159,9 @@ class LinesNetwork(Network):
             nn.Linear(_LINES_FILTERS[-1] * _LINES_PLACES, _LINES_FEATURES),
         )
         self.embedding = _embedding_branch(embedding_size) if embedding_size else None
+        # A linear path from the embedding to the outputs. It is not trained with the rest.
+        self.bypass: Tensor
+        self.register_buffer("bypass", torch.zeros(embedding_size, classes))
         parts = Parts(settings.variant)
         self.sampled = nn.Sequential(
             parts.dropout(),
@@ -171,6 +174,18 @@ class LinesNetwork(Network):
     def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
         state = self.spectra(jittered(features) if self.training else features)
         return torch.relu(state + self.embedding(embedding) if self.embedding else state)
+
+    def forward(self, features: Tensor, embedding: Tensor, samples: int = 1) -> Tensor:
+        bypassed = embedding.float() @ self.bypass
+        return super().forward(features, embedding, samples) + bypassed[:, None]
+
+    @torch.no_grad()
+    def blend_last_output(self, own_share: float, weights: Tensor, bias: float) -> None:
+        """Make it a share of what it was, plus a linear function of the embedding."""
+        *_, output = (layer for layer in self.sampled.modules() if isinstance(layer, nn.Linear))
+        output.weight[-1] *= own_share
+        output.bias[-1] = own_share * output.bias[-1] + bias
+        self.bypass[:, -1] = weights
 
 
 def _embedding_branch(size: int) -> nn.Sequential:

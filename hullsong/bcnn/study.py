@@ -49,7 +49,9 @@ class Study:
         )
         network, steps_kept = trainer.train(train, validation)
         self.on_progress(Progress("Calibrating"))
-        calibration = calibrate_on(trainer.logits(network, validation), validation, self.outputs)
+        logits = trainer.logits(network, validation)
+        targets = torch.from_numpy(targets_of(validation, self.outputs))
+        calibration = calibrate(logits, targets, main_groups(validation), self.outputs)
         card = card_for(self.data, trainer, [*train, *validation], steps_kept, calibration)
         return Classifier(card, network.state_dict())
 
@@ -96,11 +98,6 @@ class Study:
             rows=rows,
             main_columns=seasons,
         )
-
-
-def calibrate_on(logits: torch.Tensor, held: Sequence[Example], outputs: Outputs) -> Calibration:
-    targets = torch.from_numpy(targets_of(held, outputs))
-    return calibrate(logits, targets, main_groups(held), outputs)
 
 
 def card_for(

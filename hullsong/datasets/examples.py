@@ -32,7 +32,9 @@ class Subject:
     def called(cls, label: str, **known: Any) -> "Subject":
         """From a data set's own word for it: "Passengership" and "ferry" are one class."""
         name = name_for(label) or " ".join(label.lower().split())
-        return cls(name, name, **known)
+        # AIS has a vessel type of this name, but a data set's "other" may be anything.
+        is_unnamed = name == "other" and not known.get("vessel")
+        return cls(name, "other sound" if is_unnamed else name, **known)
 
 
 @dataclass(frozen=True)
