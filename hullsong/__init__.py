@@ -3,12 +3,14 @@
 These names are the public Python API. Everything in the submodules is internal.
 """
 
-from hullsong.archive import Archive, classify, read_ais, simulate
+from hullsong.archive import Archive
 from hullsong.bcnn.prediction import Prediction
 from hullsong.bcnn.settings import Training
 from hullsong.clapp.settings import Tuning
 from hullsong.errors import HullsongError
 from hullsong.index.conditions import Conditions
+from hullsong.index.job_records import Job, JobRequest
+from hullsong.index.overview import Overview
 from hullsong.index.results import (
     AisSummary,
     ClassifyResult,
@@ -18,12 +20,14 @@ from hullsong.index.results import (
     IndexReport,
     ModelList,
     Passage,
+    Review,
     SearchResult,
     Status,
     TrainReport,
 )
 from hullsong.learning.report import Evaluation
 from hullsong.progress import Progress
+from hullsong.standalone import classify, read_ais, simulate
 
 __all__ = [
     "AisSummary",
@@ -36,10 +40,14 @@ __all__ = [
     "Hit",
     "HullsongError",
     "IndexReport",
+    "Job",
+    "JobRequest",
     "ModelList",
+    "Overview",
     "Passage",
     "Prediction",
     "Progress",
+    "Review",
     "SearchResult",
     "Status",
     "TrainReport",

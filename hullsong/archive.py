@@ -5,46 +5,50 @@ Modules that are slow to import are imported where they are needed.
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import BinaryIO, Literal, Self
 
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
-from hullsong.bcnn.catalogue import Classifiers
+from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.bcnn.settings import Training
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.settings import Tuning
 from hullsong.datasets.splits import SplitBy
 from hullsong.errors import EmptyArchiveError, HullsongError
-from hullsong.index import export
+from hullsong.index import reviews
 from hullsong.index.classification import classify_files
-from hullsong.index.clips import describe_clips, find_clip, read_sound
+from hullsong.index.clips import describe_clip, neighbours_of, read_sound
 from hullsong.index.conditions import Conditions, Sort
+from hullsong.index.export import ExportJob, Format, run_export
 from hullsong.index.findings import list_findings
+from hullsong.index.job_records import Job, JobRequest
+from hullsong.index.jobs import JobRunner
 from hullsong.index.models import list_models
 from hullsong.index.options import ReadingOptions, SiteOptions
+from hullsong.index.overview import Overview, read_overview
 from hullsong.index.passages import list_passages
+from hullsong.index.pictures import PictureKind
 from hullsong.index.results import (
-    AisSummary,
     ClassifyResult,
     Clip,
     Findings,
     IndexReport,
     ModelList,
     Passage,
+    Review,
     SearchResult,
     Status,
     TrainReport,
 )
 from hullsong.index.search import Request, search
 from hullsong.index.status import read_status
-from hullsong.index.store import Store, default_classifier
+from hullsong.index.store import Store
+from hullsong.index.uploads import keep_uploads
 from hullsong.learning.report import Evaluation
+from hullsong.paths import AnyPath, Paths, as_path, as_paths
 from hullsong.progress import OnProgress, quietly
-
-AnyPath = str | os.PathLike[str]
-Paths = AnyPath | Iterable[AnyPath]
 
 
 class Archive:
@@ -55,8 +59,12 @@ class Archive:
 
     def __init__(self, folder: AnyPath | None = None) -> None:
         folder = folder or os.environ.get("HULLSONG_ARCHIVE") or "hullsong-archive"
-        self.folder = _path(folder).absolute()
+        self.folder = as_path(folder).absolute()
+        self.upload_folder = self.folder / "uploads"
         self._store = Store(self.folder)
+        self._jobs = JobRunner(
+            self._store, lambda job, tell: self.index(**dict(job), on_progress=tell)
+        )
 
     def index(
         self,
@@ -69,6 +77,7 @@ class Archive:
         near_km: float | None = None,
         clear_km: float | None = None,
         ignore_moored: bool | None = None,
+        sensitivity: float | AnyPath | None = None,
         timezone: str | None = None,
         name_pattern: str | None = None,
         clock_shift_s: float | None = None,
@@ -89,17 +98,22 @@ class Archive:
         `encoding` are for AIS tables that do not explain themselves. A `model` other than the
         archive's embeds every clip again, and takes over once that is done. Another `classifier`
         labels every clip again in the same way, and "none" labels none. `prune` forgets recordings
-        whose files are gone, under `paths` if any are given.
+        whose files are gone, under `paths` if any are given. `sensitivity` is in decibels, or a
+        CSV file of them by frequency.
         """
         from hullsong.index.pipeline import IndexJob, run_job
 
+        given = as_path(sensitivity) if isinstance(sensitivity, str | os.PathLike) else sensitivity
+        curve = None if given is None else sensitivity_curve(given)
         job = IndexJob(
-            paths=_paths(paths),
-            dataset=_path(dataset) if dataset else None,
-            ais_paths=_paths(ais),
+            paths=as_paths(paths),
+            dataset=as_path(dataset) if dataset else None,
+            ais_paths=as_paths(ais),
             hints=TableHints(columns or {}, date_order, encoding),
             reading=ReadingOptions(channel, clip_s, skip_s, timezone, name_pattern, clock_shift_s),
-            site=SiteOptions(site, Position(*at) if at else None, near_km, clear_km, ignore_moored),
+            site=SiteOptions(
+                site, Position(*at) if at else None, near_km, clear_km, ignore_moored, curve
+            ),
             model=model,
             classifier=classifier,
             prune=prune,
@@ -123,11 +137,11 @@ class Archive:
 
         `where` overrides conditions read from the sentence; `by_sound` reads none from it.
         `clips` gives single clips instead of runs. `channel` is the example file's. `sort`
-        orders by the classifier's answer.
+        orders by level or by the classifier's answer.
         """
         request = Request(
             text=text,
-            like=like if like is None or isinstance(like, int) else _path(like),
+            like=like if like is None or isinstance(like, int) else as_path(like),
             where=where or Conditions(),
             by_sound=by_sound,
             sort=sort,
@@ -150,7 +164,7 @@ class Archive:
         """As `hullsong.classify`, by default with this archive's models if it has any."""
         chosen = self._store.models.find(model) if model else self._store.current_model()
         bayesian = self._store.classifier_for(classifier, chosen)
-        return classify_files(_paths(paths), labels, channel, chosen, bayesian)
+        return classify_files(as_paths(paths), labels, channel, chosen, bayesian)
 
     def status(self) -> Status:
         if not self._store.exists:
@@ -158,10 +172,24 @@ class Archive:
         with self._store.database.reading() as session:
             return read_status(session)
 
-    def passages(self) -> list[Passage]:
-        """Every passage with some audio, in order of closest approach."""
+    def passages(self, *, clip_id: int | None = None) -> list[Passage]:
+        """Every passage with some audio, or those heard in one clip, by closest approach."""
         with self._store.database.reading() as session:
-            return list_passages(session)
+            if clip_id is None:
+                return list_passages(session)
+            vessels = describe_clip(session, clip_id).vessels
+            return list_passages(session, {(clip_id, each.mmsi or 0) for each in vessels})
+
+    def overview(
+        self,
+        site: str | None = None,
+        *,
+        after: datetime | None = None,
+        before: datetime | None = None,
+    ) -> Overview:
+        """A site's long-term levels, passages and gaps."""
+        with self._store.database.reading() as session:
+            return read_overview(session, site, Conditions.checked(after=after, before=before))
 
     def findings(self) -> Findings:
         """Vessels heard while AIS shows none, and passages that sound unlike their type."""
@@ -171,30 +199,81 @@ class Archive:
         self,
         out: AnyPath,
         *,
+        format: Format | None = None,
         query: str | None = None,
+        like: AnyPath | int | None = None,
+        where: Conditions | None = None,
+        by_sound: bool = False,
+        sort: Sort | None = None,
         top: int | None = None,
+        hits: bool = False,
         passages: bool = False,
+        embeddings: bool = False,
         caption_fields: Sequence[str] = CAPTION_FIELDS,
     ) -> int:
-        """Write clips or passages as CSV, and return the number of rows.
+        """Write clips, hits or passages, and return how many. The format goes by `out`'s ending.
 
-        A query keeps its `top` clips: by default all that meet its conditions, and the best 100
+        A search keeps its `top` clips: by default all that meet its conditions, and the best 100
         of those that only sound can rank.
         """
-        fields = check_caption_fields(caption_fields)
-        if not self.status().clips:
-            raise EmptyArchiveError(self.folder)
-        found = None
-        if query is not None:
-            found = search(self._store, Request(query, top=top, merge=False, caption_fields=fields))
-            if not found.hits:
-                raise HullsongError(f"{found.warnings[0]} Nothing was written.")
+        request = Request(
+            text=query or "",
+            like=like if like is None or isinstance(like, int) else as_path(like),
+            where=where or Conditions(),
+            by_sound=by_sound,
+            sort=sort,
+            top=top,
+            merge=hits,
+            caption_fields=check_caption_fields(caption_fields),
+        )
+        return run_export(
+            self._store, ExportJob(as_path(out), format, request, passages, embeddings)
+        )
+
+    def review(
+        self,
+        clip_ids: int | Sequence[int],
+        labels: str | Sequence[str],
+        *,
+        reviewer: str | None = None,
+        note: str = "",
+    ) -> Review:
+        """Give a verdict on a clip, or on neighbouring clips. By default the user's login signs."""
+        ids = [clip_ids] if isinstance(clip_ids, int) else clip_ids
+        with self._store.database.writing() as session:
+            said = [labels] if isinstance(labels, str) else labels
+            return reviews.add_review(session, ids, said, reviewer, note)
+
+    def undo_review(self, review_id: int) -> Review:
+        with self._store.database.writing() as session:
+            return reviews.undo_review(session, review_id)
+
+    def reviews(self) -> list[Review]:
+        """Those not undone, newest first."""
+        if not self._store.exists:
+            return []
         with self._store.database.reading() as session:
-            if passages:
-                return export.export_passages(session, _path(out), found)
-            if found:
-                return export.export_hits(_path(out), found)
-            return export.export_clips(session, _path(out), fields)
+            return reviews.list_reviews(session)
+
+    def keep(self, files: Iterable[tuple[str, BinaryIO]]) -> list[Path]:
+        """Copy named streams into `upload_folder`, where they can be indexed."""
+        return keep_uploads(self.upload_folder, files)
+
+    def start_job(self, request: JobRequest) -> Job:
+        """As `index`, in the background. If this process ends first, `resume_jobs` goes on."""
+        return self._jobs.start(request)
+
+    def resume_jobs(self) -> None:
+        self._jobs.resume()
+
+    def jobs(self) -> list[Job]:
+        return self._jobs.latest()
+
+    def job(self, job_id: int) -> Job:
+        return self._jobs.find(job_id)
+
+    def cancel_job(self, job_id: int) -> Job:
+        return self._jobs.cancel(job_id)
 
     def models(self) -> ModelList:
         """Choose one with `index(model=name)` or `index(classifier=name)`."""
@@ -219,7 +298,7 @@ class Archive:
         from hullsong.index.study_data import Data
         from hullsong.index.tuning import train_adapter
 
-        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
+        data = Data(as_path(dataset) if dataset else None, split, allow_leaks)
         return train_adapter(
             self._store, data, name, base, backbone, tuning or Tuning(), on_progress
         )
@@ -238,7 +317,7 @@ class Archive:
         from hullsong.index.classifier_training import train_classifier
         from hullsong.index.study_data import Data
 
-        data = Data(_path(dataset) if dataset else None, split, allow_leaks)
+        data = Data(as_path(dataset) if dataset else None, split, allow_leaks)
         return train_classifier(self._store, data, name, training or Training(), on_progress)
 
     def evaluate(
@@ -268,27 +347,36 @@ class Archive:
         from hullsong.index.tuning import Protocols
 
         job = EvaluationJob(
-            data=Data(_path(dataset) if dataset else None, split, allow_leaks),
+            data=Data(as_path(dataset) if dataset else None, split, allow_leaks),
             only=only,
             model=model,
             classifier=classifier,
-            protocols=Protocols(ablate, one_percent, _path(cross_domain) if cross_domain else None),
+            protocols=Protocols(
+                ablate, one_percent, as_path(cross_domain) if cross_domain else None
+            ),
             seasons=seasons,
             tuning=tuning or Tuning(),
-            out=_path(out) if out else None,
+            out=as_path(out) if out else None,
         )
         return run_evaluation(self._store, job, on_progress)
 
     def clip(self, clip_id: int) -> Clip:
         with self._store.database.reading() as session:
-            return next(describe_clips(session, [find_clip(session, clip_id).id]))
+            return describe_clip(session, clip_id)
 
-    def audio(self, clip_id: int) -> bytes:
+    def neighbours(self, clip_id: int) -> tuple[int | None, int | None]:
+        """The ids of the clips just before and after it."""
+        with self._store.database.reading() as session:
+            return neighbours_of(session, clip_id)
+
+    def audio(self, clip_id: int, *, speed: float = 1, context_s: float = 0) -> bytes:
         """The clip as a levelled 16-bit WAV file, for listening and not for measuring."""
         from hullsong.audio.preview import playable_wav
 
+        if not (0.25 <= speed <= 32 and 0 <= context_s <= 60):
+            raise HullsongError("Give a speed from 0.25 to 32, and from 0 to 60 s of context.")
         with self._store.database.reading() as session:
-            return playable_wav(read_sound(session, clip_id))
+            return playable_wav(read_sound(session, clip_id, context_s), speed)
 
     def spectrogram(self, clip_id: int) -> bytes:
         """The clip as a PNG picture."""
@@ -297,7 +385,15 @@ class Archive:
         with self._store.database.reading() as session:
             return spectrogram_png(read_sound(session, clip_id))
 
+    def picture(self, clip_id: int, kind: PictureKind) -> bytes:
+        """One view of the clip, with axes, as a PNG picture."""
+        from hullsong.index.pictures.choice import draw_picture
+
+        with self._store.database.reading() as session:
+            return draw_picture(session, clip_id, kind)
+
     def close(self) -> None:
+        self._jobs.close()
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -305,55 +401,3 @@ class Archive:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def classify(
-    paths: Paths,
-    labels: Sequence[str] | None = None,
-    *,
-    channel: int = 1,
-    model: str = DEFAULT_MODEL,
-    classifier: str | None = None,
-) -> ClassifyResult:
-    """For each file, a choice among any labels and the classifier's answer. Needs no archive."""
-    chosen = Catalogue().find(model)
-    bayesian = Classifiers().find(classifier or default_classifier(chosen))
-    return classify_files(_paths(paths), labels, channel, chosen, bayesian)
-
-
-def read_ais(
-    paths: Paths,
-    *,
-    positions: AnyPath | None = None,
-    columns: Mapping[str, str] | None = None,
-    date_order: DateOrder | None = None,
-    encoding: str | None = None,
-) -> AisSummary:
-    """Say what AIS files hold. With `positions`, also write every position there as CSV."""
-    from hullsong.index.ais_summary import summarise_logs
-
-    hints = TableHints(columns or {}, date_order, encoding)
-    return summarise_logs(_paths(paths), hints, _path(positions) if positions else None)
-
-
-def simulate(
-    folder: AnyPath,
-    *,
-    hours: float = 4,
-    seed: int = 0,
-    rate_hz: int = 16_000,
-    duty_cycle: float = 1,
-    on_progress: OnProgress = quietly,
-) -> None:
-    """Write a simulated harbour: `audio/`, `ais.nmea`, `truth.csv` and `site.json`."""
-    from hullsong.datasets.simulator.folder import write_harbour
-
-    write_harbour(_path(folder), hours, seed, rate_hz, duty_cycle, on_progress)
-
-
-def _path(path: AnyPath) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on "~name.wav".)
-
-
-def _paths(paths: Paths) -> list[Path]:
-    return [_path(paths)] if isinstance(paths, str | os.PathLike) else [*map(_path, paths)]

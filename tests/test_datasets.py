@@ -282,10 +282,10 @@ def test_two_recorders_files_of_one_name_and_size_are_two_recordings(tmp_path):
 
 
 def test_a_corrected_manifest_corrects_the_archive(archive, audio):
-    write(audio / "a.wav", noise(2))
+    write(audio / "20240301_120000.wav", noise(2))
     found = []
-    for label in ("tanker", "tug", "rain"):
-        (audio / "manifest.csv").write_text(f"path,label,mmsi,site\na.wav,{label},257000001,Lime")
+    for row in ("tanker,257000001", "tug,257000001", "other,"):
+        (audio / "manifest.csv").write_text(f"path,label,mmsi,site\n20240301_120000.wav,{row},Lime")
         archive.index(dataset=audio, model="tiny")
         found.append((archive.clip(1).site, [vessel.type for vessel in archive.clip(1).vessels]))
     assert found == [("Lime", ["tanker"]), ("Lime", ["tug"]), ("Lime", [])]

@@ -1,5 +1,7 @@
 """These use the real weights, which are downloaded on the first run."""
 
+from pathlib import Path
+
 import numpy as np
 import open_clip
 import pytest
@@ -9,9 +11,12 @@ from open_clip.audio.transform import stack_audio_inputs
 import hullsong
 from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
+from hullsong.bcnn.catalogue import Classifiers
 from hullsong.clapp.backbone import INPUT_RMS, spread_windows
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.laion import ARCHITECTURE
+from hullsong.clapp.mosaic import mosaic
+from hullsong.datasets.simulator.scenes.mixing import make_scene
 from tests.making import noise, tone, write
 
 
@@ -96,3 +101,31 @@ def test_words_find_and_classify_sounds_whatever_the_files_are_called(archive, a
     labels = ["an electronic beep", "hissing white noise"]
     assert [archive.search(label).hits[0].path for label in labels] == list(map(str, paths))
     assert [each.label for each in hullsong.classify(paths, labels).results] == labels
+
+
+def test_the_starter_classifier_hears_ships_and_is_never_sure_that_an_animal_is_one(archive, audio):
+    """On scenes from seeds that it did not learn."""
+    others = ["humpback whale", "rain", "naval sonar", "dolphins"]
+    for name in ["large ship", "work boat", *others]:
+        scene = make_scene(name, 5000).levelled(0.02)
+        write(audio / f"{name}.wav", scene.samples, rate_hz=scene.rate_hz, subtype="FLOAT")
+    assert archive.index(audio).classified_clips == 6
+    clips = {Path(clip.path).stem: clip for clip in map(archive.clip, range(1, 7))}
+    ships = [clips[name] for name in ("large ship", "work boat")]
+    assert [clip.labels for clip in ships] == [["vessel, type uncertain"]] * 2
+    assert max(clips[name].vessel_probability for name in others) < 0.7
+    assert hullsong.classify(ships[0].path).results[0].prediction == ships[0].prediction
+
+
+def test_the_starter_shares_its_trunk_with_the_classifier_that_ships_beside_it():
+    hearing = load_encoder(DEFAULT_MODEL).hear(Sound(noise(2).astype(np.float32), 8000))
+    assert hearing.trunk_identity == Classifiers().find("starter").card.trunk.identity
+
+
+def test_the_mosaic_shows_a_call_below_claps_lowest_band_anywhere_in_30_seconds():
+    samples = noise(30)
+    samples[24 * 8000 : 27 * 8000] += tone(3, 20)
+    (window,) = mosaic(Sound(samples.astype(np.float32), 8000))
+    frame, band = divmod(int(window[768:].argmax()), 64)
+    assert 24 <= 30 * frame / 256 <= 27
+    assert band == round(63 * np.log(60 / 50) / np.log(1040 / 50))

@@ -322,6 +322,17 @@ CONDITIONS = {
     "uncertainty below 0.2": {"max_uncertainty": 0.2},
     "vessel probability over 90%": {"min_vessel_probability": 0.9},
     "after dark ships": of("any") | {"local_hours": NIGHT},
+    "not yet reviewed": {"reviewed": False},
+    "reviewed as no ship": {"heard_as": ["no ship"], "reviewed": True},
+    # Levels.
+    "tankers louder than 120 dB": of("tanker") | {"min_level_db": 120},
+    "under -40 dBFS": {"max_level_db": -40},
+    "over 105.5 dB re 1 µPa at 63 Hz": {"min_level_db": 105.5, "band_hz": 63},
+    "between 90 and 100 dB in the 2 kHz band": between("level_db", 90, 100) | {"band_hz": 2000},
+    "63 Hz band above 100 dB": {"min_level_db": 100, "band_hz": 63},
+    "at 63 Hz louder than 110 dB": {"min_level_db": 110, "band_hz": 63},
+    "loudest 20 Hz pulses": {},
+    "loudest ferries at 125 Hz": of("passenger") | {"band_hz": 125},
     # Words that only look like conditions.
     "fishing sounds may be faint": of("fishing"),
     "fin whale": {},

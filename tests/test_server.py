@@ -1,7 +1,8 @@
-"""A real server on loopback, and a real browser."""
+"""The routes, on a real server."""
 
 import io
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -10,13 +11,13 @@ import httpx
 import numpy as np
 import pytest
 import soundfile
+from filelock import FileLock
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
-from hullsong import Archive
+from hullsong import Archive, JobRequest
+from hullsong.index import files
 from tests.making import HERE, noise, tone, voyage, write, write_ais
-
-HOSTILE_NAME = "<b>BOLD</b> ${1+1} {{x}}"
+from tests.serving import client, serving, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -25,32 +26,21 @@ def folder(tmp_path_factory):
     write(
         folder / "rec_20240301_120000.wav", noise(30), tone(30, 1000) / 100 + 0.5, subtype="PCM_24"
     )
-    log = write_ais(folder / "ais.csv", voyage(257000001, 0, name=HOSTILE_NAME))
+    log = write_ais(folder / "ais.csv", voyage(257000001, 0, name="AURORA"))
     Archive(folder / "archive").index(folder, ais=log, at=HERE, model="tiny")
     return folder
 
 
 @pytest.fixture(scope="module")
 def url(folder):
-    command = [
-        Path(sys.executable).with_name("hullsong"),
-        "serve",
-        "--port",
-        "0",
-        "--archive",
-        folder / "archive",
-    ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(line for line in server.stderr if "http://127.0.0.1" in line).split()[3]
-        finally:
-            server.terminate()
+    with serving(folder / "archive", "--allow", folder) as address:
+        yield address
 
 
 @pytest.fixture
 def api(url):
-    with httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False) as client:
-        yield client
+    with client(url) as connected:
+        yield connected
 
 
 def upload(samples, subtype="PCM_24"):
@@ -110,29 +100,123 @@ def test_bad_requests_get_a_4xx_with_the_cause(api):
         assert (response.status_code, cause in response.text) == (status, True), response.text
 
 
-def test_a_typed_query_shows_a_hit_that_plays_and_nothing_leaves_the_machine(url):
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        outside = []
-        page.route(
-            lambda address: not address.startswith(url),
-            lambda route: outside.append(route.request.url) or route.abort(),
-        )
-        page.goto(url)
-        box = page.get_by_placeholder("Describe a sound")
-        box.fill("tanker faster than 10 knots")
-        box.press("Enter")
-        expect(page.locator(".hit")).to_contain_text(HOSTILE_NAME, timeout=60_000)
-        expect(page.locator(".understood")).to_contain_text("speed over 10 kn")
-        page.wait_for_function("document.querySelector('.hit img').naturalWidth > 0")
-        page.locator(".hit audio").evaluate("player => player.play()")
-        page.wait_for_function("document.querySelector('.hit audio').currentTime > 0.2")
+def test_faster_playback_raises_the_pitch_and_context_lengthens_it(api):
+    wav = api.get("/clips/2/audio", params={"speed": 4, "context_s": 10}).content
+    samples, rate_hz = soundfile.read(io.BytesIO(wav))
+    spectrum = np.abs(np.fft.rfft(samples[-rate_hz:] - samples[-rate_hz:].mean()))
+    assert (len(samples) / rate_hz, spectrum.argmax()) == (10, 4000)
 
-        page.get_by_role("button", name="Conditions").click()
-        page.get_by_label("Range to (km)").fill("0.1")
-        page.get_by_role("button", name="Search", exact=True).click()
-        expect(page.locator(".notice")).to_contain_text('"range at most 0.1 km"', timeout=60_000)
-        assert outside == []
+
+def test_every_picture_is_drawn_and_the_overview_shows_the_passage(api):
+    for kind in ("context", "lofar", "demon", "bands", "track", "passage"):
+        picture = Image.open(io.BytesIO(api.get(f"/clips/1/pictures/{kind}").content))
+        assert len(picture.getcolors(1 << 24)) > 20, kind
+    overview = api.get("/overview").json()
+    assert [column["clip_id"] for column in overview["columns"]] == [1, 2]
+    assert (overview["traffic"], overview["ais_gaps"]) == ({"cargo or tanker": 1}, [])
+    assert overview["passages"] == api.get("/passages").json()
+    assert "GET /api/v1/passages" in api.get("/docs").text
+
+
+def test_a_review_is_made_listed_and_undone(api):
+    made = api.post("/reviews", json={"clip_ids": [1], "labels": ["rain"], "reviewer": "Bo"}).json()
+    assert [api.get("/clips/1").json()["review"]] == api.get("/reviews").json() == [made]
+    api.delete(f"/reviews/{made['review_id']}")
+    assert api.get("/clips/1").json()["labelled_by"] == "ais"
+
+
+def test_the_server_reads_only_the_folders_that_it_was_allowed(api, folder, tmp_path):
+    secret = write(tmp_path / "secret.wav", noise(2))
+    (folder / "linked").mkdir()
+    (folder / "linked" / "a.wav").symlink_to(secret)
+    for request in (
+        {"paths": [str(secret)]},
+        {"paths": [f"{folder}/../{tmp_path.name}"]},
+        {"paths": [str(folder / "linked")]},
+        {"ais": [str(secret)]},
+        {"sensitivity": str(secret)},
+    ):
+        assert api.post("/jobs", json=request).status_code == 403, request
+    (kept,) = api.post("/uploads", files={"file": ("../../out.wav", b"x")}).json()
+    assert Path(kept).parent.parent == folder / "archive" / "uploads"
+
+
+def test_another_sites_page_cannot_drive_the_server(api):
+    assert api.get("/export", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert api.get("/status").headers["X-Frame-Options"] == "DENY"
+
+
+@pytest.mark.parametrize(
+    ("header", "status"),
+    [("Content-Length: 9000000000", b"413"), ("Transfer-Encoding: chunked", b"411")],
+)
+def test_an_upload_past_the_limit_is_refused_before_it_is_sent(url, header, status):
+    with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=60) as connection:
+        connection.sendall(
+            f"POST /api/v1/uploads HTTP/1.1\r\nHost: 127.0.0.1\r\n{header}\r\n\r\n".encode()
+        )
+        assert connection.recv(12).endswith(status)
+
+
+def test_a_token_guards_everything_and_a_job_goes_on_after_a_restart(archive, audio):
+    token = "correct-horse-battery"
+    archive.index(write(audio / "first.wav", noise(2)), model="tiny")
+    signed = {"Authorization": f"Bearer {token}"}
+    with serving(archive.folder, token=token) as url, client(url) as api:
+        for path in ("/status", f"{url}/", f"{url}/config", f"{url}/?token=wrong"):
+            assert api.get(path).status_code == 401
+        assert api.get("/status", headers=signed).status_code == 200
+        assert api.get(f"{url}/?token={token}", follow_redirects=True).status_code == 200
+        sent = [("file", upload(noise(2, 1))), ("file", ("notes.wav", b"text"))]
+        paths = api.post("/uploads", files=sent).json()
+        # Another indexer holds the archive, so the jobs cannot finish.
+        lock = FileLock(archive.folder / "write.lock")
+        lock.acquire()
+        first, second = (api.post("/jobs", json={"paths": paths}).json()["job_id"] for _ in "12")
+        wait_for(lambda: "Waiting" in (api.get(f"/jobs/{first}").json()["stage"] or ""))
+        assert api.get("/search", params={"like": 1}).json()["hits"]
+        assert api.delete(f"/jobs/{second}").json()["state"] == "cancelled"
+    lock.release()
+    with serving(archive.folder) as url, client(url) as api:
+        report = wait_for(lambda: api.get(f"/jobs/{first}").json()["report"])
+        assert (report["added"], "not audio" in report["skipped"][0]["reason"]) == (1, True)
+        assert [job["state"] for job in api.get("/jobs").json()] == ["cancelled", "done"]
+
+
+def test_a_cancelled_job_stops_and_keeps_what_it_finished(archive, audio, monkeypatch):
+    archive.index(write(audio / "0.wav", noise(2)), model="tiny")
+    paths = [write(audio / f"{seed}.wav", noise(2, seed)) for seed in (1, 2, 3)]
+    read = files.read_sha256
+
+    def cancel_at_second(path):
+        if path == paths[1]:
+            archive.cancel_job(1)
+        return read(path)
+
+    monkeypatch.setattr(files, "read_sha256", cancel_at_second)
+    archive.start_job(JobRequest(paths=[str(audio)]))
+    wait_for(lambda: archive.job(1).state == "cancelled")
+    archive.start_job(JobRequest(site="Next"))
+    wait_for(lambda: archive.job(2).state == "done")
+    assert archive.status().recordings == 2
+
+
+def test_schemathesis_finds_no_server_error(folder, tmp_path):
+    shutil.copytree(folder / "archive", tmp_path / "copy")
+    with serving(tmp_path / "copy") as url:
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{url}/api/v1/openapi.json",
+        ]
+        command += ["--checks", "not_a_server_error", "--phases", "fuzzing", "--seed", "0"]
+        command += [
+            "--max-examples",
+            "25",
+            "--suppress-health-check",
+            "all",
+            "--request-timeout",
+            "120",
+        ]
+        outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert outcome.returncode == 0, outcome.stdout[-6000:]

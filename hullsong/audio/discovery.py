@@ -29,9 +29,9 @@ def find_audio(path: Path) -> list[Path]:
             continue
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        found += [Path(folder, name) for name in sorted(names) if _is_audio(name)]
+        found += [Path(folder, name) for name in sorted(names) if is_audio(name)]
     return found
 
 
-def _is_audio(name: str) -> bool:
+def is_audio(name: str) -> bool:
     return not name.startswith(".") and Path(name).suffix.lower() in AUDIO_SUFFIXES

@@ -21,8 +21,9 @@ _WINDOWS_S_FROM_HZ = ((0.5, 0.0), (0.125, 100.0), (0.03, 800.0))
 _TICKS = {20: "20 Hz", 100: "100 Hz", 1_000: "1 kHz", 10_000: "10 kHz", 100_000: "100 kHz"}
 
 
-def playable_wav(sound: Sound) -> bytes:
-    """Levelled 16-bit audio at a rate that every browser plays."""
+def playable_wav(sound: Sound, speed: float = 1) -> bytes:
+    """Levelled 16-bit audio at a rate that every browser plays. Pitch goes with the speed."""
+    sound = Sound(sound.samples, max(1, round(sound.rate_hz * speed)))
     rate_hz = int(np.clip(sound.rate_hz, *_PLAYABLE_RATES_HZ))
     samples = sound.centred().resampled(rate_hz).levelled(_PLAYBACK_RMS).samples
     buffer = io.BytesIO()
@@ -31,8 +32,8 @@ def playable_wav(sound: Sound) -> bytes:
     return buffer.getvalue()
 
 
-def spectrogram_png(sound: Sound) -> bytes:
-    """Time runs across the whole width; frequency runs up on a logarithmic scale."""
+def spectrogram_shades(sound: Sound) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """(bands, columns) from 0 to 1, and the bands' edges, which are even in pitch."""
     edges_hz = np.geomspace(_LOWEST_HZ, max(sound.rate_hz / 2, 2 * _LOWEST_HZ), _HEIGHT_PX + 1)
     density = np.zeros((_HEIGHT_PX, _WIDTH_PX))
     levelled = sound.levelled(1.0)
@@ -43,8 +44,13 @@ def spectrogram_png(sound: Sound) -> bytes:
     level_db = 10 * np.log10(density * edges_hz[:-1, None] + 1e-20)
     top_db = np.percentile(level_db, 99.8)
     bottom_db = np.clip(np.percentile(level_db, 10), top_db - 55, top_db - 25)
-    shade = np.clip((level_db[::-1] - bottom_db) / (top_db - bottom_db), 0, 1) * density.any()
-    image = Image.fromarray(matplotlib.colormaps["magma"](shade, bytes=True)[..., :3])
+    return np.clip((level_db - bottom_db) / (top_db - bottom_db), 0, 1) * density.any(), edges_hz
+
+
+def spectrogram_png(sound: Sound) -> bytes:
+    """Time runs across the whole width, and frequency runs up."""
+    shades, edges_hz = spectrogram_shades(sound)
+    image = Image.fromarray(matplotlib.colormaps["magma"](shades[::-1], bytes=True)[..., :3])
     _draw_ticks(image, edges_hz)
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)

@@ -1,7 +1,7 @@
 """Commands that fill an archive and report on it."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -9,6 +9,7 @@ from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
+from hullsong.index.export import Format
 from hullsong.webui.phrases import counted
 
 _SITE, _READING = "The site and its AIS", "Reading recordings"
@@ -51,6 +52,12 @@ def index(
             "--ignore-moored/--heed-moored",
             help='Allow "no ship" beside moored vessels.',
             rich_help_panel=_SITE,
+        ),
+    ] = None,
+    sensitivity: Annotated[
+        str | None,
+        Option(
+            metavar="DB_OR_CSV", help="From water to file, such as -172.", rich_help_panel=_SITE
         ),
     ] = None,
     timezone: Annotated[
@@ -98,7 +105,19 @@ def index(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
-    changes = paths, dataset, ais, at, site, model, classifier, near_km, clear_km, prune
+    changes = (
+        paths,
+        dataset,
+        ais,
+        at,
+        site,
+        model,
+        classifier,
+        near_km,
+        clear_km,
+        sensitivity,
+        prune,
+    )
     if not any(changes) and ignore_moored is None:
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
@@ -111,6 +130,7 @@ def index(
             near_km=near_km,
             clear_km=clear_km,
             ignore_moored=ignore_moored,
+            sensitivity=options.parse_sensitivity(sensitivity),
             timezone=timezone,
             name_pattern=name_pattern,
             clock_shift_s=clock_shift,
@@ -146,7 +166,9 @@ def status(as_json: options.AsJson = False, archive: options.ArchiveFolder = Non
 
 def export(
     out: Annotated[Path, Argument(help="The file to write.")],
-    table_format: Annotated[Literal["csv"], Option("--format")] = "csv",
+    table_format: Annotated[
+        Format | None, Option("--format", help="Default: by the file's ending. Audio is a zip.")
+    ] = None,
     query: Annotated[
         str | None, Option(metavar="TEXT", help="Only what this search finds.")
     ] = None,
@@ -156,11 +178,24 @@ def export(
     passages: Annotated[
         bool, Option("--passages", help="A row for each passage, not each clip.")
     ] = False,
+    hits: Annotated[bool, Option("--hits", help="A row for each run of clips found.")] = False,
+    embeddings: Annotated[bool, Option("--embeddings", help="Add vectors, in Parquet.")] = False,
     caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
     archive: options.ArchiveFolder = None,
 ) -> None:
-    """Write clips or passages as a table."""
+    """Write clips, hits or passages as a table, Raven selections or audio."""
     with Archive(archive) as opened:
         fields = options.split_commas(caption_fields)
-        count = opened.export(out, query=query, top=top, passages=passages, caption_fields=fields)
-    display.output.print(f"Wrote {counted(count, 'passage' if passages else 'clip')} to {out}.")
+        count = opened.export(
+            out,
+            format=table_format,
+            query=query,
+            top=top,
+            hits=hits,
+            passages=passages,
+            embeddings=embeddings,
+            caption_fields=fields,
+        )
+    unit = "passage" if passages else "hit" if hits else "clip"
+    unit = {"raven": "selection", "audio": "excerpt"}.get(table_format or "", unit)
+    display.output.print(f"Wrote {counted(count, unit)} to {out}.")

@@ -25,6 +25,7 @@ from hullsong.webui.phrases import (
     iso,
     lasting,
     prediction_line,
+    review_line,
     vessel_line,
     where_in_file,
 )
@@ -95,6 +96,7 @@ def show_findings(found: Findings) -> None:
     _show_each(found.without_ais)
     output.print(f"Unlike the declared type: {len(found.disagreements):,}", style="cyan")
     for rank, each in enumerate(found.disagreements, 1):
+        ids = each.disagreeing_clip_ids
         output.print(
             f"{rank:>2}. {each.name or 'Unnamed'} (MMSI {each.mmsi}) at {each.site}, "
             f"{iso(each.closest)}{' (simulated)' * each.simulated}",
@@ -102,7 +104,7 @@ def show_findings(found: Findings) -> None:
         )
         output.print(
             f"    Declared {each.type}, heard as {each.heard_as} in "
-            f"{counted(len(each.clip_ids), 'clip')} from clip {each.clip_ids[0]}"
+            f"{counted(len(ids), 'clip')} from clip {ids[0]}"
         )
 
 
@@ -117,7 +119,13 @@ def _show_each(hits: Iterable[Hit]) -> None:
         ]
         output.print(f"    {' · '.join(facts + ['simulated'] * hit.simulated)}", style="dim")
         heard = hit.prediction and prediction_line(hit.prediction)
-        for line in filter(None, [hit.caption, *map(vessel_line, hit.vessels), heard]):
+        lines = [
+            hit.caption,
+            *map(vessel_line, hit.vessels),
+            heard,
+            hit.review and review_line(hit.review),
+        ]
+        for line in filter(None, lines):
             output.print(f"    {line}")
 
 

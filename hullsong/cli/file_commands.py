@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hullsong import archive as api
+from hullsong import standalone as api
+from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.cli.progress import showing_progress
 from hullsong.index.results import Skipped
@@ -24,7 +25,7 @@ def classify(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Choose among any labels for each file, and give the classifier's answer beside it."""
-    with api.Archive(archive) as opened:
+    with Archive(archive) as opened:
         result = opened.classify(files, labels, channel=channel, model=model, classifier=classifier)
     (display.show_json if as_json else display.show_classes)(result)
     display.show_skipped(

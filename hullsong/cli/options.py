@@ -61,3 +61,10 @@ def parse_position(text: str | None) -> tuple[float, float] | None:
             "write it as LAT,LON in decimal degrees, such as 48.52,-123.19", param_hint="--at"
         ) from None
     return lat, lon
+
+
+def parse_sensitivity(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text

@@ -75,7 +75,13 @@ def search(
     disagrees: Annotated[
         bool, _condition("", "The sound is not of the declared type.", "--disagrees")
     ] = False,
-    sort: Annotated[Sort | None, Option(help="Order by the classifier's answer.")] = None,
+    reviewed: Annotated[
+        bool | None, _condition("", "Has a person's verdict.", "--reviewed/--unreviewed")
+    ] = None,
+    min_level: Annotated[float | None, _condition("DB", "At least this loud.")] = None,
+    max_level: Annotated[float | None, _condition("DB", "At most this loud.")] = None,
+    band: Annotated[float | None, _condition("HZ", "Take levels in this decidecade.")] = None,
+    sort: Annotated[Sort | None, Option(help="Order by level or the classifier's answer.")] = None,
     channel: options.Channel = 1,
     caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
     as_json: options.AsJson = False,
@@ -111,6 +117,10 @@ def search(
         needs_review=needs_review,
         without_ais=without_ais,
         disagrees=disagrees,
+        reviewed=reviewed,
+        min_level_db=min_level,
+        max_level_db=max_level,
+        band_hz=band,
     )
     is_clip_id = like is not None and like.isdecimal() and not Path(like).is_file()
     with Archive(archive) as opened:

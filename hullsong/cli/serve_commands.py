@@ -5,14 +5,16 @@ import os
 import shutil
 import sys
 import webbrowser
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from hullsong.archive import Archive, simulate
+from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
+from hullsong.standalone import simulate
 
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")]
 _DEMO_SITE = "Demo Harbour"
@@ -26,16 +28,20 @@ _DEMO_QUERIES = (
 
 def serve(
     host: Annotated[
-        str, Option("--host", metavar="HOST", help="A loopback address.")
+        str, Option("--host", metavar="HOST", help="Beyond loopback, HULLSONG_TOKEN must be set.")
     ] = "127.0.0.1",
     port: Port = 7860,
+    allow: Annotated[
+        list[Path] | None,
+        Option(metavar="FOLDER", help="Let the page and the API index what is in here."),
+    ] = None,
     archive: options.ArchiveFolder = None,
 ) -> None:
-    """Serve the search page and the HTTP API on this machine."""
+    """Serve the page and the HTTP API."""
     from hullsong.webui.server import run_server
 
     with Archive(archive) as opened:
-        run_server(opened, host, port, _announce)
+        run_server(opened, host, port, _announce, os.environ.get("HULLSONG_TOKEN"), allow or ())
 
 
 def demo(
@@ -77,6 +83,7 @@ def _index_demo(archive: Archive, model: str | None) -> None:
             ais=harbour / "ais.nmea",
             at=(site["lat"], site["lon"]),
             site=_DEMO_SITE,
+            sensitivity=site["full_scale_db_re_1upa"],
             model=model,
             on_progress=on_progress,
         )

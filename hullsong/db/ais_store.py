@@ -64,13 +64,17 @@ def load_traffic(
         .order_by(TrackRow.day)
     ):
         blobs[mmsi].append(points)
+    tracks = {mmsi: _points(b"".join(days)) for mmsi, days in blobs.items()}
+    return Traffic.from_points(waters, tracks, load_heard_s(session, site_id, first_day, last_day))
+
+
+def load_heard_s(session: Session, site_id: int, first_day: int, last_day: int) -> Floats:
     heard = session.scalars(
         select(ReceptionRow.times)
         .where(ReceptionRow.site_id == site_id, ReceptionRow.day.between(first_day, last_day))
         .order_by(ReceptionRow.day)
     )
-    tracks = {mmsi: _points(b"".join(days)) for mmsi, days in blobs.items()}
-    return Traffic.from_points(waters, tracks, np.frombuffer(b"".join(heard), _FLOAT))
+    return np.frombuffer(b"".join(heard), _FLOAT)
 
 
 def load_track(session: Session, site_id: int, mmsi: int) -> Floats:

@@ -47,8 +47,8 @@ def predictions(*clauses: ColumnElement[bool]) -> Select[Any]:
     return select(PredictionRow.clip_id).where(PredictionRow.classifier_id == active, *clauses)
 
 
-def has_label(labels: Iterable[str]) -> ColumnElement[bool]:
-    written = cast(PredictionRow.labels, String)
+def has_label(labels: Iterable[str], column: Any = PredictionRow.labels) -> ColumnElement[bool]:
+    written = cast(column, String)
     return or_(false(), *(written.contains(json.dumps(each), autoescape=True) for each in labels))
 
 

@@ -39,6 +39,8 @@ class SiteRow(Base):
     ignore_moored: Mapped[bool]
     # The stored tracks are complete out to here. Null until a log is read.
     ais_kept_km: Mapped[float | None]
+    # Pairs of hertz and the dB re 1 µPa that reach full scale.
+    sensitivity: Mapped[list[list[float]] | None] = mapped_column(JSON(none_as_null=True))
 
 
 class FileRow(Base):
@@ -92,8 +94,42 @@ class ClipRow(Base):
     shipping_level_dbfs: Mapped[float]
     # Moving vessels in range. 0 asserts "no ship"; null means that AIS cannot say.
     vessel_count: Mapped[int | None]
+    band_levels: Mapped[bytes]  # Little-endian float32, in dB re full scale.
+    # The verdict that stands. It is worked out from the reviews, so it is no foreign key.
+    review_id: Mapped[int | None] = mapped_column(index=True)
 
     recording: Mapped[RecordingRow] = relationship()
+
+
+class ReviewRow(Base):
+    """Never deleted. It names a recording by content, and `path` is where that was at the time."""
+
+    __tablename__ = "reviews"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    sha256: Mapped[str] = mapped_column(index=True)
+    channel: Mapped[int]
+    path: Mapped[str]
+    offset_s: Mapped[float]
+    duration_s: Mapped[float]
+    labels: Mapped[list[str]]
+    has_vessel: Mapped[bool]
+    reviewer: Mapped[str]
+    note: Mapped[str]
+    created_s: Mapped[float]
+    is_undone: Mapped[bool]
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[str]
+    created_s: Mapped[float]
+    request: Mapped[str]  # JSON, as is the report.
+    report: Mapped[str | None]
+    error: Mapped[str | None]
 
 
 class ModelRow(Base):

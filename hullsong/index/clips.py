@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, joinedload
@@ -13,10 +14,18 @@ from hullsong.audio import clips as audio
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.prediction import Prediction
 from hullsong.db.prediction_store import predictions
-from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, VesselRow
+from hullsong.db.tables import (
+    ClipRow,
+    ContactRow,
+    PredictionRow,
+    RecordingRow,
+    ReviewRow,
+    VesselRow,
+)
 from hullsong.errors import NotFoundError
 from hullsong.index.files import holds
-from hullsong.index.results import Clip, VesselInRange, to_time
+from hullsong.index.levels import levels_of
+from hullsong.index.results import Clip, Review, VesselInRange, to_time
 
 _PAGE = 2_000
 
@@ -30,15 +39,48 @@ def find_clip(session: Session, clip_id: int) -> ClipRow:
     return row
 
 
-def read_sound(session: Session, clip_id: int) -> Sound:
-    row = find_clip(session, clip_id)
-    recording, path = row.recording, Path(row.recording.path)
-    if not holds(session, path, recording.sha256):
+def present_path(session: Session, recording: RecordingRow) -> Path:
+    if not holds(session, path := Path(recording.path), recording.sha256):
         raise NotFoundError(
             f"{path} is missing or has changed: put it back, or index its new place."
         )
-    (sound,) = audio.read_clips(path, [audio.Clip(row.offset_s, row.duration_s)], recording.channel)
+    return path
+
+
+def read_sound(session: Session, clip_id: int, context_s: float = 0) -> Sound:
+    """With as much of `context_s` on each side as the file holds."""
+    row = find_clip(session, clip_id)
+    recording, from_s = row.recording, max(0, row.offset_s - context_s)
+    to_s = min(recording.duration_s, row.offset_s + row.duration_s + context_s)
+    span = audio.Clip(from_s, to_s - from_s)
+    (sound,) = audio.read_clips(present_path(session, recording), [span], recording.channel)
     return sound
+
+
+def review_of(row: ReviewRow) -> Review:
+    created = to_time(round(row.created_s))
+    return Review.model_validate(vars(row) | {"review_id": row.id, "created": created})
+
+
+def describe_clip(session: Session, clip_id: int) -> Clip:
+    return next(describe_clips(session, [find_clip(session, clip_id).id]))
+
+
+def neighbours_of(session: Session, clip_id: int) -> tuple[int | None, int | None]:
+    """By time at its site and on its channel; with no time, by place in its file."""
+    row = find_clip(session, clip_id)
+    column: Any
+    if row.start_s is None:
+        clips = select(ClipRow.id).filter_by(recording_id=row.recording_id)
+        column, here = ClipRow.offset_s, row.offset_s
+    else:
+        same = {"site_id": row.recording.site_id, "channel": row.recording.channel}
+        clips = select(ClipRow.id).join(RecordingRow).filter_by(**same)
+        column, here = ClipRow.start_s, row.start_s
+    return (
+        session.scalar(clips.where(column < here).order_by(column.desc()).limit(1)),
+        session.scalar(clips.where(column > here).order_by(column).limit(1)),
+    )
 
 
 def describe_clips(
@@ -63,9 +105,13 @@ def describe_clips(
         answers = predictions(PredictionRow.clip_id.in_(page)).with_only_columns(PredictionRow)
         heard = {r.clip_id: Prediction.model_validate(vars(r)) for r in session.scalars(answers)}
         for id_ in page:
-            yield _with_prediction(
+            clip = _with_prediction(
                 _describe(rows[id_], contacts[id_], caption_fields), heard.get(id_)
             )
+            if review_id := rows[id_].review_id:
+                clip.review = review_of(session.get_one(ReviewRow, review_id))
+                clip.labels, clip.labelled_by = clip.review.labels, "review"
+            yield clip
 
 
 def _with_prediction(clip: Clip, prediction: Prediction | None) -> Clip:
@@ -103,5 +149,6 @@ def _describe(
         labels=labels_of(vessel.type for vessel in vessels) if is_labelled else None,
         labelled_by=("dataset" if recording.dataset else "ais") if is_labelled else None,
         shipping_level_dbfs=round(row.shipping_level_dbfs, 2),
+        levels=levels_of(row.band_levels, recording.site),
         vessels=vessels,
     )

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from hullsong.ais.captions import MONTHS
 from hullsong.ais.vessels import TYPES
+from hullsong.audio.levels import band_name, band_number
 from hullsong.checked import Checked
 
 ANY_TYPE = "any"
@@ -19,9 +20,9 @@ QUANTITIES = {
     "vessels": "{} vessels",
     "vessel_probability": "vessel probability {}",
     "uncertainty": "uncertainty {}",
+    "level_db": "level {} dB",
 }
-# Ways to order clips by the classifier's answer.
-Sort = Literal["least-sure", "surest", "vessel-probability"]
+Sort = Literal["least-sure", "surest", "vessel-probability", "loudest", "quietest"]
 
 
 def _known_type(name: str) -> str:
@@ -44,6 +45,7 @@ _Type = Annotated[str, AfterValidator(_known_type)]
 _Moment = Annotated[datetime, AfterValidator(_in_utc)]
 _Clock = Annotated[time, AfterValidator(_as_utc_clock)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Level = Annotated[float, Field(ge=-300, le=300)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Label = Annotated[str, AfterValidator(lambda label: label.strip().lower())]
 _Count = Annotated[int, Field(ge=0, le=10_000)]
@@ -94,6 +96,11 @@ class Conditions(Checked):
     needs_review: bool | None = None
     without_ais: bool = False
     disagrees: bool = False
+    reviewed: bool | None = None
+    min_level_db: _Level | None = None
+    max_level_db: _Level | None = None
+    # Levels, and sorting by them, are broadband unless this names a band.
+    band_hz: Annotated[float, Field(ge=9, le=1e6)] | None = None
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
@@ -105,7 +112,7 @@ class Conditions(Checked):
         )
 
     def only(self, fields: list[str]) -> "Conditions":
-        return Conditions(**self.model_dump(include={*fields, "exclusive"}))
+        return Conditions(**self.model_dump(include={*fields, "exclusive", "band_hz"}))
 
     @property
     def asks_classifier(self) -> bool:
@@ -133,6 +140,10 @@ class Conditions(Checked):
             yield "one vessel in range", ["alone"]
         yield from self._time_parts()
         yield from self._prediction_parts()
+        if self.reviewed is not None:
+            yield "reviewed" if self.reviewed else "not yet reviewed", ["reviewed"]
+        if self.band_hz:
+            yield f"in the {band_name(band_number(self.band_hz))} Hz band", ["band_hz"]
 
     def _prediction_parts(self) -> Iterator[tuple[str, list[str]]]:
         if self.heard_as:

@@ -1,7 +1,8 @@
 """Write a table that is safe to open in a spreadsheet, whole or not at all."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
@@ -15,17 +16,25 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
     """Returns the number of rows."""
     # This also keeps a slip of the hand from overwriting a recording.
     if path.suffix.lower() not in (".csv", ".txt", "") or path.is_dir():
-        raise HullsongError(f"Tables are written as CSV: name a file ending in .csv, not {path}.")
-    draft, count = path.with_name(f".{uuid4().hex}.tmp"), 0
+        raise HullsongError(f"For CSV, name a file ending in .csv, not {path}.")
+    count = 0
+    with whole_or_absent(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        for row in rows:
+            writer.writerow(as_cell(row.get(column)) for column in columns)
+            count += 1
+    return count
+
+
+@contextmanager
+def whole_or_absent(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the path's place if nothing goes wrong."""
+    draft = path.parent / f".{uuid4().hex}.tmp"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                writer = csv.writer(file)
-                writer.writerow(columns)
-                for row in rows:
-                    writer.writerow(_cell(row[column]) for column in columns)
-                    count += 1
+            yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -33,10 +42,9 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
         raise HullsongError(
             f"Cannot write {path} ({error.strerror}): choose another place."
         ) from error
-    return count
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     match value:
         case bool():
             return str(value).lower()
@@ -46,7 +54,7 @@ def _cell(value: object) -> object:
             precision = "milliseconds" if value.microsecond else "seconds"
             return value.isoformat(timespec=precision).replace("+00:00", "Z")
         case list():
-            return _cell(";".join(map(str, value)))
+            return as_cell(";".join(map(str, value)))
         case str() if value.startswith(_FORMULA_STARTS):
             return f"'{value}"
     return value

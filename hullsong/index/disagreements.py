@@ -2,24 +2,44 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
-from sqlalchemy import Row
+from sqlalchemy import false, select
 from sqlalchemy.orm import Session
 
-from hullsong.ais.vessels import CLASSES, label_of
+from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
 from hullsong.datasets.sound_names import vessel_class_of
-from hullsong.db.prediction_store import classes_within, has_label, predictions
-from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow, VesselRow
+from hullsong.db.prediction_store import active_classifier, classes_within, has_label
+from hullsong.db.tables import (
+    ClipRow,
+    ContactRow,
+    PredictionRow,
+    RecordingRow,
+    ReviewRow,
+    SiteRow,
+    VesselRow,
+)
 from hullsong.index.passages import list_passages
 from hullsong.index.results import Disagreement
 
 # One odd clip is to be expected in any passage.
 _FEWEST_CLIPS, _LEAST_SHARE = 2, 2 / 3
+_TYPED = set(CLASSES) - {NO_SHIP}
+
+
+class _Vote(NamedTuple):
+    clip_id: int
+    labels: list[str]
+    needs_review: bool
+    start_s: float
+    duration_s: float
+    site: str
+    mmsi: int
+    type: str | None
 
 
 def find_disagreements(session: Session) -> list[Disagreement]:
-    """Judged only where the vessel is alone in range, and the classifier names a type."""
+    """Judged where the vessel is alone, and a reviewer or else the classifier names a type."""
     votes = defaultdict(list)
     for vote in _votes(session):
         votes[vote.site, vote.mmsi].append(vote)
@@ -37,26 +57,40 @@ def find_disagreements(session: Session) -> list[Disagreement]:
         if len(moments) >= _FEWEST_CLIPS and len(against) >= _LEAST_SHARE * len(during):
             ((heard_as, _),) = Counter(vote.labels[0] for vote in against).most_common(1)
             clip_ids = sorted(vote.clip_id for vote in against)
-            found.append(Disagreement(**dict(passage), heard_as=heard_as, clip_ids=clip_ids))
+            found.append(
+                Disagreement(**dict(passage), heard_as=heard_as, disagreeing_clip_ids=clip_ids)
+            )
     return found
 
 
-def _votes(session: Session) -> Iterator[Row[Any]]:
-    typed = classes_within(session, CLASSES[:-1])
-    rows = session.execute(
-        predictions(has_label(typed), ClipRow.vessel_count == 1, RecordingRow.dataset.is_(None))
-        .add_columns(PredictionRow.labels, PredictionRow.needs_review)
-        .add_columns(ClipRow.start_s, ClipRow.duration_s, SiteRow.name.label("site"))
-        .add_columns(VesselRow.mmsi, VesselRow.type)
-        .join_from(PredictionRow, ClipRow)
+def _votes(session: Session) -> Iterator[_Vote]:
+    classifier = active_classifier(session)
+    known = classes_within(session, _TYPED)
+    facts = ClipRow.start_s, ClipRow.duration_s, SiteRow.name, VesselRow.mmsi, VesselRow.type
+    alone = (
+        select(ClipRow.id)
         .join_from(ClipRow, ContactRow)
         .join_from(ContactRow, VesselRow)
         .join_from(ClipRow, RecordingRow)
         .join_from(RecordingRow, SiteRow)
+        .where(ClipRow.vessel_count == 1, RecordingRow.dataset.is_(None))
     )
-    # A class that it was never taught is one that it cannot agree with.
-    return (row for row in rows if label_of(row.type) in map(vessel_class_of, typed))
+    heard = (
+        alone.join_from(ClipRow, PredictionRow)
+        .add_columns(PredictionRow.labels, PredictionRow.needs_review, *facts)
+        .where(PredictionRow.classifier_id == (classifier and classifier.id), has_label(known))
+        .where(ClipRow.review_id.is_(None))
+    )
+    reviewed = (
+        alone.join(ReviewRow, ReviewRow.id == ClipRow.review_id)
+        .add_columns(ReviewRow.labels, false(), *facts)
+        .where(has_label(_TYPED, ReviewRow.labels))
+    )
+    for statement, classes in ((heard, set(map(vessel_class_of, known))), (reviewed, _TYPED)):
+        votes = map(_Vote._make, session.execute(statement))
+        # A class that is not among the choices is one that cannot be agreed with.
+        yield from (vote for vote in votes if label_of(vote.type) in classes)
 
 
-def _contradicts(vote: Row[Any]) -> bool:
+def _contradicts(vote: _Vote) -> bool:
     return label_of(vote.type) not in map(vessel_class_of, vote.labels) and not vote.needs_review

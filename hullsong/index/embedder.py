@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import exists, func, select
 
 from hullsong.audio.clips import Clip, read_clips
+from hullsong.audio.levels import Decibels, band_levels_dbfs
 from hullsong.audio.spectra import shipping_level_dbfs
 from hullsong.db.database import Database
 from hullsong.db.embedding_store import activate_model, register_model, store_embeddings
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 class Heard:
     vector: NDArray[np.float32]
     shipping_level_dbfs: float
+    band_levels_dbfs: Decibels
     labelled: Labelled | None
 
 
@@ -72,7 +74,9 @@ class Embedder:
         for sound in read_clips(path, clips, channel):
             hearing = self._encoder.hear(sound)
             labelled = labeller.label(sound, hearing) if labeller else None
-            heard.append(Heard(hearing.vector, shipping_level_dbfs(sound), labelled))
+            heard.append(
+                Heard(hearing.vector, shipping_level_dbfs(sound), band_levels_dbfs(sound), labelled)
+            )
             on_audio(sound.duration_s)
         self.clip_count += len(heard)
         return heard

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
 from hullsong.datasets.sound_names import vessel_class_of
-from hullsong.db.tables import ClipRow
+from hullsong.db.tables import ClipRow, SiteRow
 from hullsong.index.conditions import Conditions
 from hullsong.index.selection import select_clips
 
@@ -22,6 +22,8 @@ def why_empty(session: Session, conditions: Conditions) -> str:
             lacks_ais = alone.confirmed is not None and session.scalar(with_ais) is None
             hint = ": no clip has AIS, so index with --ais or search by sound alone" * lacks_ais
             return f'No clip meets the condition "{words}"{hint}.'
+    if not select_clips(session, conditions).is_empty(session):
+        return "No clip that meets the conditions has a sample rate that reaches that band."
     for count in range(2, len(parts)):
         fields = [field for _, part in parts[:count] for field in part]
         if select_clips(session, conditions.only(fields)).is_empty(session):
@@ -48,3 +50,12 @@ def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions
             f"{classifier.name} names no vessel types: train a classifier on your own waters with "
             "`hullsong train bcnn`."
         )
+
+
+def level_hints(session: Session, conditions: Conditions) -> Iterator[str]:
+    is_relative = any((db or 0) < 0 for db in (conditions.min_level_db, conditions.max_level_db))
+    for site in session.scalars(select(SiteRow)):
+        if site.sensitivity and is_relative:
+            yield f"Levels at {site.name} are in dB re 1 µPa, and so above 0 dB."
+        elif not (site.sensitivity or is_relative):
+            yield f"Levels at {site.name} are relative to full scale: give its sensitivity."

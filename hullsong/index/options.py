@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hullsong.ais.geodesy import Position
 from hullsong.audio.clips import CLIP_S, Cutting
 from hullsong.audio.clock import Clock
+from hullsong.audio.sensitivity import Curve
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
 
@@ -57,6 +58,7 @@ class SiteOptions:
     near_km: float | None = None
     clear_km: float | None = None
     ignore_moored: bool | None = None
+    sensitivity: Curve | None = None
 
     def __post_init__(self) -> None:
         if self.name is not None and not self.name.strip():

@@ -10,7 +10,9 @@ from hullsong.ais.passages import find_approaches
 from hullsong.ais.tracks import split_runs
 from hullsong.ais.vessels import label_of
 from hullsong.db.ais_store import load_track, waters_of
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, SiteRow, VesselRow
+from hullsong.db.prediction_store import among
+from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, ReviewRow, SiteRow, VesselRow
+from hullsong.index.levels import clip_levels_db, level_unit
 from hullsong.index.results import Passage, to_time
 
 
@@ -18,6 +20,8 @@ def list_passages(session: Session, only: set[tuple[int, int]] | None = None) ->
     """In order of closest approach. `only` keeps those with one of these (clip id, MMSI) pairs."""
     pairs = select(SiteRow, VesselRow).select_from(ContactRow).join(VesselRow).join(ClipRow)
     pairs = pairs.join(RecordingRow).join(SiteRow).where(RecordingRow.dataset.is_(None)).distinct()
+    if only is not None:
+        pairs = pairs.where(among(VesselRow.mmsi, list({mmsi for _, mmsi in only})))
     passages = [
         p
         for site, vessel in session.execute(pairs).all()
@@ -56,6 +60,20 @@ def _passages(
                         "end": to_time(round(approach.end_s)),
                         "clips": len(clip_ids),
                         "clip_id": clip_ids[0],
+                        "clip_ids": sorted(clip_ids),
+                        "level_unit": level_unit(site),
+                        **_as_heard(session, clip_ids),
                         "simulated": vessel.simulated or simulated[during].any(),
                     }
                 )
+
+
+def _as_heard(session: Session, clip_ids: list[int]) -> dict[str, object]:
+    clips = select(ClipRow.id).where(among(ClipRow.id, clip_ids))
+    levels_db = clip_levels_db(session, clips, None).values()
+    reviews = ReviewRow.id.in_(clips.with_only_columns(ClipRow.review_id))
+    verdicts = session.scalars(select(ReviewRow.labels).where(reviews))
+    return {
+        "peak_level_db": round(max(levels_db), 2),
+        "reviewed_as": sorted({label for labels in verdicts for label in labels}),
+    }

@@ -204,7 +204,9 @@ def _warnings(
         yield from check_logs(session, site, logs)
         check_from_s[site.id] = min(each.log.first_s for each in logs)
     for site_id, from_s in check_from_s.items():
-        each = session.get_one(SiteRow, site_id)
+        # A data set may since have moved the recordings to sites of its own.
+        if (each := session.get(SiteRow, site_id)) is None:
+            continue
         yield from check_labels(session, each, from_s)
         zones = session.scalars(
             select(RecordingRow.zone).filter_by(site_id=site_id).distinct()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from sqlalchemy.orm import Session
 from hullsong.db.prediction_store import predictions
 from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow
 from hullsong.index.conditions import Sort
+from hullsong.index.levels import clip_levels_db
 from hullsong.index.vectors import Ids, Vector, VectorIndex
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
@@ -91,6 +93,33 @@ class ByPrediction(ByTime):
         said = {id_: rest for id_, *rest in self.session.execute(nearby.add_columns(*columns))}
         allowed = super().companions(best_id, score, clip_ids)
         return {clip_id for clip_id in allowed if said.get(clip_id) == said.get(best_id)}
+
+
+@dataclass
+class ByLevel(ByTime):
+    """The score is the level. A run is what lies within 3 dB of its best clip."""
+
+    band_hz: float | None
+    is_loudest_first: bool
+
+    @cached_property
+    def _levels_db(self) -> dict[int, float]:
+        return clip_levels_db(self.session, self.allowed, self.band_hz)
+
+    def ranked(self) -> Iterator[tuple[int, float | None]]:
+        return iter(
+            sorted(self._levels_db.items(), key=itemgetter(1), reverse=self.is_loudest_first)
+        )
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        best_db = self._levels_db[best_id]
+        return {id_ for id_ in clip_ids if abs(self._levels_db.get(id_, np.inf) - best_db) <= 3}
+
+
+def sorted_by(sort: Sort, session: Session, allowed: Select[Any], band_hz: float | None) -> ByTime:
+    if sort in ("loudest", "quietest"):
+        return ByLevel(session, allowed, band_hz, sort == "loudest")
+    return ByPrediction(session, allowed, sort)
 
 
 @dataclass

@@ -13,12 +13,14 @@ from hullsong.audio.clock import Clock
 from hullsong.audio.recording import Recording, read_header
 from hullsong.db.database import Database
 from hullsong.db.embedding_store import store_embeddings
+from hullsong.db.review_store import link_reviews
 from hullsong.db.tables import ClipRow, FileRow, RecordingRow, SiteRow
 from hullsong.errors import UnusableFileError
 from hullsong.index import files, missing
 from hullsong.index.embedder import Embedder
 from hullsong.index.joining import Joiner
 from hullsong.index.labeller import Labeller
+from hullsong.index.levels import packed_levels
 from hullsong.index.options import ReadingOptions, clock_of, cutting_of
 from hullsong.index.results import Skipped, TimeRead, to_time
 from hullsong.index.sites import DEFAULT_SITE, site_named
@@ -159,6 +161,7 @@ class RecordingIndexer:
                     duration_s=clip.duration_s,
                     start_s=clip.start.timestamp() if clip.start else None,
                     shipping_level_dbfs=each.shipping_level_dbfs,
+                    band_levels=packed_levels(each.band_levels_dbfs),
                 )
                 for clip, each in zip(clips, heard, strict=True)
             ]
@@ -167,6 +170,7 @@ class RecordingIndexer:
             store_embeddings(
                 session, model_id, [c.id for c in clip_rows], (h.vector for h in heard)
             )
+            link_reviews(session, sha256, cutting.channel)
             if self._labeller:
                 pairs = zip(clip_rows, heard, strict=True)
                 self._labeller.store(session, {c.id: h.labelled for c, h in pairs if h.labelled})

@@ -6,9 +6,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from hullsong.bcnn.prediction import Prediction
+from hullsong.index.conditions import Sort
 from hullsong.learning.report import Evaluation
 
-MatchedBy = Literal["ais", "dataset", "sound", "conditions"]
+MatchedBy = Literal["ais", "dataset", "review", "sound", "conditions"]
 
 
 def to_time(epoch_s: float | None) -> datetime | None:
@@ -26,6 +27,7 @@ class SiteStatus(BaseModel):
     lon: float | None
     near_km: float
     clear_km: float
+    level_unit: str
     recordings: int
     clips: int
     clips_with_vessels: int
@@ -85,8 +87,28 @@ class VesselInRange(BaseModel):
     bearing_deg: float | None
 
 
+class Levels(BaseModel):
+    """`bands_db` has the decidecade bands that the sample rate covers, by their names in hertz."""
+
+    unit: str
+    broadband_db: float
+    bands_db: dict[str, float]
+
+
+class Review(BaseModel):
+    review_id: int
+    path: str
+    channel: int
+    offset_s: float
+    duration_s: float
+    labels: list[str]
+    reviewer: str
+    note: str
+    created: datetime
+
+
 class Clip(BaseModel):
-    """`labels` are the best known: from AIS or a data set, else from the classifier.
+    """`labels` are the best known: a reviewer's, else AIS's or a data set's, else a model's.
 
     `prediction` is the classifier's whole answer, of which three fields are repeated.
     """
@@ -106,7 +128,9 @@ class Clip(BaseModel):
     vessel_probability: float | None = None
     uncertainty: float | None = None
     prediction: Prediction | None = None
+    review: Review | None = None
     shipping_level_dbfs: float
+    levels: Levels
     vessels: list[VesselInRange]
 
 
@@ -123,6 +147,9 @@ class Hit(Clip):
 class SearchResult(BaseModel):
     filters: dict[str, Any]
     understood: list[str]
+    # The words that ranked by sound.
+    sound: str
+    sort: Sort | None
     hits: list[Hit]
     warnings: list[str] = []
 
@@ -147,13 +174,19 @@ class Passage(BaseModel):
     # The recorded clip in which the vessel was nearest.
     clip_id: int
     simulated: bool
+    # The broadband level of its loudest clip, whatever else was heard in that.
+    peak_level_db: float
+    level_unit: str
+    # All the labels in the verdicts on its clips.
+    reviewed_as: list[str]
+    clip_ids: list[int]
 
 
 class Disagreement(Passage):
-    """`clip_ids` are those that sound like `heard_as`, and not like `label`."""
+    """`disagreeing_clip_ids` are those that sound like `heard_as`, and not like `label`."""
 
     heard_as: str
-    clip_ids: list[int]
+    disagreeing_clip_ids: list[int]
 
 
 class Findings(BaseModel):

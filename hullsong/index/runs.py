@@ -7,6 +7,7 @@ from itertools import pairwise
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from hullsong.db.review_store import verdict_on
 from hullsong.db.tables import ClipRow
 
 # Given a run's best clip, its score and all its recording's clips: which may join the run.
@@ -34,6 +35,8 @@ def merge_runs(
             same_file = select(ClipRow).filter_by(recording_id=clips[0].recording_id)
             row = list(session.scalars(same_file.order_by(ClipRow.offset_s)))
             free = companions(clip_id, score, [clip.id for clip in row]) - taken
+            said = verdict_on(session, clips[0])
+            free -= {clip.id for clip in row if verdict_on(session, clip) != said}
             at = row.index(clips[0])
             clips = [*_reach(row[at::-1], free)[::-1], row[at], *_reach(row[at:], free)]
         taken.update(clip.id for clip in clips)

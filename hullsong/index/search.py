@@ -18,14 +18,15 @@ from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.clips import describe_clips, find_clip, read_sound
 from hullsong.index.conditions import Conditions, Sort
-from hullsong.index.emptiness import classifier_hints, why_empty
+from hullsong.index.emptiness import classifier_hints, level_hints, why_empty
 from hullsong.index.query import Query, Vocabulary, parse_query
-from hullsong.index.ranking import ByCloseness, ByPrediction, BySound, ByTime
+from hullsong.index.ranking import ByCloseness, BySound, ByTime, sorted_by
 from hullsong.index.results import Clip, Hit, MatchedBy, SearchResult, to_time
 from hullsong.index.runs import Run, merge_runs
 from hullsong.index.selection import archive_span, select_clips
 from hullsong.index.store import Store
 from hullsong.index.vectors import Vector
+from hullsong.index.verdicts import split_by_verdict
 
 MAX_TOP = 10_000
 # At 1, "X, not Y" would favour whatever is least like Y, whether or not it is X.
@@ -67,18 +68,22 @@ def search(store: Store, request: Request) -> SearchResult:
 
 class _Search:
     _SOUND_HITS_WITHOUT_TOP = 100
+    # Fixed, so that asking for more hits never changes the first ones.
+    _SOUND_HITS_TO_SORT = 30
 
     def __init__(self, store: Store, session: Session, model: ModelRow, request: Request) -> None:
         self._store, self._session, self._model, self._request = store, session, model, request
         vocabulary = None if request.by_sound else _vocabulary(session)
         self._query: Query = parse_query(request.text, vocabulary)
         self._conditions = self._query.conditions.overridden_by(request.where)
+        self._sort = request.sort or self._query.sort
 
     def run(self) -> SearchResult:
         query, request = self._query, self._request
         if not (
             query.sound
             or query.not_sounds
+            or query.sort
             or request.has_more_than_text
             or self._conditions.given()
         ):
@@ -86,8 +91,6 @@ class _Search:
                 f"There is nothing to search for in {request.text!r}: describe a sound."
             )
         found = list(islice(self._runs(), request.top))
-        if request.sort:
-            found = self._sorted(found, request.sort)
         best = describe_clips(
             self._session, [run.best_id for run, _ in found], request.caption_fields
         )
@@ -97,8 +100,15 @@ class _Search:
         if query.sound and (query.describes_sound or any(h.matched_by == "sound" for h in hits)):
             understood.append(f"sounds like {query.sound}")
         understood += [f"does not sound like {sound}" for sound in query.not_sounds]
+        understood += [f"{self._sort.replace('-', ' ')} first"] if self._sort else []
+        sound = ", not ".join([query.sound * query.describes_sound, *query.not_sounds]).lstrip(", ")
         return SearchResult(
-            filters=filters, understood=understood, hits=hits, warnings=list(self._warnings(hits))
+            sound=sound,
+            sort=self._sort,
+            filters=filters,
+            understood=understood,
+            hits=hits,
+            warnings=list(self._warnings(hits)),
         )
 
     def _runs(self) -> Iterator[tuple[Run, MatchedBy]]:
@@ -110,44 +120,57 @@ class _Search:
                 yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
             else:
                 nearest_first = ByCloseness(self._session, confirmed, selection.contacts)
-                ranking = self._by_prediction(confirmed) or nearest_first
+                ranking = self._in_order(confirmed) or nearest_first
                 yield from ((run, "ais") for run in self._merged(ranking))
         if (rest := selection.open_to_sound) is not None:
             if is_described or query.not_sounds or self._conditions.types:
-                top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
-                yield from ((run, "sound") for run in self._by_sound(rest, top))
+                yield from self._verdicts_first(rest)
             else:
-                in_order = self._by_prediction(rest) or ByTime(self._session, rest)
+                in_order = self._in_order(rest) or ByTime(self._session, rest)
                 yield from ((run, "conditions") for run in self._merged(in_order))
 
-    def _by_prediction(self, allowed: Select[Any]) -> ByPrediction | None:
-        conditions, sort = self._conditions, self._request.sort
+    def _in_order(self, allowed: Select[Any]) -> ByTime | None:
+        conditions, sort = self._conditions, self._sort
         if conditions.without_ais:
             sort = sort or "vessel-probability"
         elif conditions.needs_review or conditions.min_uncertainty is not None:
             sort = sort or "least-sure"
         elif conditions.heard_as:
             sort = sort or "surest"
-        return ByPrediction(self._session, allowed, sort) if sort else None
+        elif conditions.min_level_db is not None:
+            sort = sort or "loudest"
+        return sorted_by(sort, self._session, allowed, conditions.band_hz) if sort else None
 
-    def _sorted(
-        self, found: list[tuple[Run, MatchedBy]], sort: Sort
-    ) -> list[tuple[Run, MatchedBy]]:
-        """Sound chooses the hits where it is described, and the sort then orders them."""
-        ids = select(ClipRow.id).where(among(ClipRow.id, [run.best_id for run, _ in found]))
-        ranked = ByPrediction(self._session, ids, sort)
-        places = {clip_id: place for place, (clip_id, _) in enumerate(ranked.ranked())}
-        return sorted(found, key=lambda each: places.get(each[0].best_id, len(places)))
+    def _verdicts_first(self, allowed: Select[Any]) -> Iterator[tuple[Run, MatchedBy]]:
+        top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
+        split = split_by_verdict(self._session, self._query.sound, self._conditions.types)
+        if split:
+            yield from (
+                (run, "review")
+                for run in self._by_sound(allowed.where(split.says_so), self._request.top)
+            )
+            allowed = allowed.where(split.leaves_open)
+        is_narrowed = split or self._conditions.given()
+        yield from ((run, "sound") for run in self._by_sound(allowed if is_narrowed else None, top))
 
-    def _by_sound(self, allowed: Select[Any], top: int | None) -> list[Run]:
+    def _sorted(self, runs: list[Run], sort: Sort) -> list[Run]:
+        ids = select(ClipRow.id).where(among(ClipRow.id, [run.best_id for run in runs]))
+        ranking = sorted_by(sort, self._session, ids, self._conditions.band_hz)
+        places = {clip_id: place for place, (clip_id, _) in enumerate(ranking.ranked())}
+        return sorted(runs, key=lambda run: places.get(run.best_id, len(places)))
+
+    def _by_sound(self, allowed: Select[Any] | None, top: int | None) -> list[Run]:
         ids = None
-        if self._conditions.given():
+        if allowed is not None:
             ids = np.fromiter(self._session.scalars(allowed), np.int64)
             if not len(ids):
                 return []
         query = self._vector
         with self._store.vectors.current(self._session, self._model) as index:
-            return list(islice(self._merged(BySound(index, query, ids)), top))
+            runs = self._merged(BySound(index, query, ids))
+            if self._sort is None:
+                return list(islice(runs, top))
+            return self._sorted(list(islice(runs, self._SOUND_HITS_TO_SORT)), self._sort)[:top]
 
     def _merged(self, ranking: ByTime | BySound) -> Iterator[Run]:
         return merge_runs(
@@ -183,7 +206,10 @@ class _Search:
     def _warnings(self, hits: list[Hit]) -> Iterator[str]:
         if not hits and self._conditions.given():
             yield why_empty(self._session, self._conditions)
-        if self._request.sort or (self._conditions.asks_classifier and not hits):
+        is_by_level = self._sort in ("loudest", "quietest")
+        if is_by_level or {"min_level_db", "max_level_db"} & self._conditions.given().keys():
+            yield from level_hints(self._session, self._conditions)
+        if (self._sort and not is_by_level) or (self._conditions.asks_classifier and not hits):
             yield from classifier_hints(self._store.current_classifier(), self._conditions)
         asked_km = max(self._conditions.min_range_km or 0, self._conditions.max_range_km or 0)
         if asked_km > (near_km := self._session.scalar(select(func.max(SiteRow.near_km))) or 0):

@@ -21,9 +21,19 @@ from sqlalchemy.orm import Session
 
 from hullsong.db.ais_store import DAY_S
 from hullsong.db.prediction_store import among, classes_within, has_label, predictions
-from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow, VesselRow
+from hullsong.db.review_store import has_verdict, is_reviewed_as
+from hullsong.db.tables import (
+    ClipRow,
+    ContactRow,
+    PredictionRow,
+    RecordingRow,
+    ReviewRow,
+    SiteRow,
+    VesselRow,
+)
 from hullsong.index.conditions import ANY_TYPE, Conditions
 from hullsong.index.disagreements import find_disagreements
+from hullsong.index.levels import clip_levels_db
 
 Clause = ColumnElement[bool]
 _SECONDS_PER_DEGREE = 240
@@ -52,6 +62,10 @@ class Selection:
 def select_clips(session: Session, c: Conditions) -> Selection:
     clips = select(ClipRow.id).join_from(ClipRow, RecordingRow).join_from(RecordingRow, SiteRow)
     clips = clips.where(*_place_and_time(session, c), *_absences(c), *_predicted(session, c))
+    if c.min_level_db is not None or c.max_level_db is not None:
+        levels_db = clip_levels_db(session, clips, c.band_hz)
+        ids = [id_ for id_, db in levels_db.items() if all(_bounded(c, "level_db", round(db, 2)))]
+        clips = clips.where(among(ClipRow.id, ids))
     strict = list(_strict_vessel_clauses(c))
     contacts = _contacts(*strict, *_of_type(c.types))
     is_counted = c.min_vessels is not None or c.max_vessels is not None
@@ -70,7 +84,8 @@ def select_clips(session: Session, c: Conditions) -> Selection:
     cannot_speak = ClipRow.vessel_count.is_(None) | ClipRow.id.in_(
         _contacts(VesselRow.type.is_(None))
     )
-    return Selection(confirmed, clips.where(cannot_speak, ~has_match), contacts)
+    is_open = cannot_speak | has_verdict(ReviewRow.has_vessel.is_(True))
+    return Selection(confirmed, clips.where(is_open, ~has_match), contacts)
 
 
 def _contacts(*clauses: Clause) -> Select[Any]:
@@ -116,21 +131,30 @@ def _absences(c: Conditions) -> Iterator[Clause]:
 
 
 def _predicted(session: Session, c: Conditions) -> Iterator[Clause]:
-    clauses = [
+    """Where a clip has a verdict, that speaks for it instead of the classifier."""
+    is_unreviewed = ClipRow.review_id.is_(None)
+    if bounds := [
         *_bounded(c, "vessel_probability", PredictionRow.vessel_probability),
         *_bounded(c, "uncertainty", PredictionRow.uncertainty),
-    ]
+    ]:
+        yield ClipRow.id.in_(predictions(*bounds))
+    if c.reviewed is not None:
+        yield ~is_unreviewed if c.reviewed else is_unreviewed
     if c.heard_as:
-        clauses.append(has_label([*c.heard_as, *classes_within(session, c.heard_as)]))
+        labels = [*c.heard_as, *classes_within(session, c.heard_as)]
+        is_heard = ClipRow.id.in_(predictions(has_label(labels)))
+        yield is_reviewed_as(c.heard_as) | (is_unreviewed & is_heard)
     if c.needs_review is not None:
-        clauses.append(PredictionRow.needs_review == c.needs_review)
+        is_so = ClipRow.id.in_(predictions(PredictionRow.needs_review == c.needs_review))
+        yield is_unreviewed & is_so if c.needs_review else ~is_unreviewed | is_so
     if c.without_ais:
-        clauses.append(PredictionRow.vessel_probability >= _SURELY_A_VESSEL)
+        is_heard = ClipRow.id.in_(predictions(PredictionRow.vessel_probability >= _SURELY_A_VESSEL))
+        yield has_verdict(ReviewRow.has_vessel.is_(True)) | (is_unreviewed & is_heard)
         yield (ClipRow.vessel_count == 0) & RecordingRow.dataset.is_(None)
-    if clauses:
-        yield ClipRow.id.in_(predictions(*clauses))
     if c.disagrees:
-        ids = [clip_id for each in find_disagreements(session) for clip_id in each.clip_ids]
+        ids = [
+            clip_id for each in find_disagreements(session) for clip_id in each.disagreeing_clip_ids
+        ]
         yield among(ClipRow.id, ids)
 
 

@@ -33,7 +33,7 @@ def planned_site(
         if options.name is None and site.name == DEFAULT_SITE:
             site.name = _name_for(at, taken={site.name for site in sites})
         site.lat, site.lon = at.lat, at.lon
-    for rule in ("near_km", "clear_km", "ignore_moored"):
+    for rule in ("near_km", "clear_km", "ignore_moored", "sensitivity"):
         if (value := getattr(options, rule)) is not None:
             setattr(site, rule, value)
     _check(site, has_ais)
@@ -46,8 +46,8 @@ def _meant_site(sites: list[SiteRow], options: SiteOptions, has_audio: bool) -> 
             (s for s in sites if s.name.casefold() == options.name.strip().casefold()), None
         )
     if options.position is None:
-        if len(sites) == 1:
-            return sites[0]
+        if len(sites) == 1 or (not sites and has_audio):
+            return next(iter(sites), None)
         raise HullsongError("Say where the hydrophone was, with --at LAT,LON or a known --site.")
     here = [site for site in sites if _distance_km(site, options.position) < _SAME_PLACE_KM]
     if not here and not has_audio:

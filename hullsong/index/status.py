@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from hullsong.db.embedding_store import active_model
 from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ClipRow, FileRow, RecordingRow, SiteRow
+from hullsong.index.levels import level_unit
 from hullsong.index.results import SiteStatus, Skipped, Status, to_time
 
 
@@ -66,6 +67,7 @@ def _sites(session: Session) -> list[SiteStatus]:
             lon=site.lon,
             near_km=site.near_km,
             clear_km=site.clear_km,
+            level_unit=level_unit(site),
             recordings=recordings,
             clips=clips,
             clips_with_vessels=with_vessels,

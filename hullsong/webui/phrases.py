@@ -1,9 +1,14 @@
 """Small pieces of wording that the page and the command line share."""
 
 from datetime import datetime
+from pathlib import Path
 
+from hullsong.audio.levels import band_name, band_number
 from hullsong.bcnn.prediction import Prediction
-from hullsong.index.results import Hit, VesselInRange
+from hullsong.index.job_records import JobRequest
+from hullsong.index.results import Clip, Review, VesselInRange
+
+API_PREFIX = "/api/v1"
 
 
 def counted(count: int, noun: str) -> str:
@@ -20,7 +25,7 @@ def lasting(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
 
 
-def where_in_file(hit: Hit) -> str:
+def where_in_file(hit: Clip | Review) -> str:
     channel = f", channel {hit.channel}" if hit.channel != 1 else ""
     return (
         f"{on_the_counter(hit.offset_s)}–{on_the_counter(hit.offset_s + hit.duration_s)}{channel}"
@@ -55,3 +60,18 @@ def prediction_line(prediction: Prediction) -> str:
         facts.insert(0, f"vessel {min(max(prediction.vessel_probability, 0.01), 0.99):.0%}")
     facts += ["needs review"] * prediction.needs_review
     return f"Classifier: {' + '.join(prediction.labels)} ({', '.join(facts)})"
+
+
+def review_line(review: Review) -> str:
+    said = f"{review.reviewer} said {' + '.join(review.labels)} on {review.created:%Y-%m-%d}"
+    return f"{said}: {review.note}" if review.note else said
+
+
+def band_at(hz: float) -> str:
+    return band_name(band_number(hz))
+
+
+def job_subject(request: JobRequest) -> str:
+    names = [Path(path).name for path in (*request.paths, *request.ais)]
+    more = f" and {len(names) - 2:,} more" * (len(names) > 2)
+    return ", ".join(names[:2]) + more or "The site's settings"

@@ -1,44 +1,52 @@
-"""The page and the API as one application, on loopback only."""
+"""The page and the API as one application."""
 
 import os
+import re
 import socket
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from ipaddress import ip_address
+from pathlib import Path
 
 import gradio as gr
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
 
 from hullsong.archive import Archive
 from hullsong.errors import HullsongError, NotFoundError
-from hullsong.webui.api import PREFIX, make_router
-from hullsong.webui.page import STYLESHEET, THEME, make_page
+from hullsong.webui import views
+from hullsong.webui.access import MAX_UPLOAD_BYTES, Access, NotAllowedError, is_loopback
+from hullsong.webui.api import make_router
+from hullsong.webui.page import SCRIPT, STYLESHEET, THEME, make_page
+from hullsong.webui.phrases import API_PREFIX
 
-MAX_UPLOAD_BYTES = 1 << 30
 
-
-def make_app(archive: Archive) -> FastAPI:
+def make_app(archive: Archive, access: Access) -> FastAPI:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     app = FastAPI(
         title="Hullsong",
-        openapi_url=f"{PREFIX}/openapi.json",
+        openapi_url=f"{API_PREFIX}/openapi.json",
         # Both of FastAPI's documentation pages load their scripts from the internet.
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(make_router(archive))
+    app.include_router(make_router(archive, access))
+    app.get(f"{API_PREFIX}/docs", include_in_schema=False)(
+        lambda: HTMLResponse(views.render("api_docs", schema=app.openapi()))
+    )
     app.add_exception_handler(HullsongError, _explain)
+    app.add_exception_handler(RequestValidationError, _explain)
     app = gr.mount_gradio_app(
         app,
-        make_page(archive),
+        make_page(archive, access),
         "/",
         server_name="127.0.0.1",
         theme=THEME,
         css_paths=STYLESHEET,
+        head=f"<script>{SCRIPT.read_text('utf-8')}</script>",
         footer_links=[],
         max_file_size=MAX_UPLOAD_BYTES,
         run_history=False,
@@ -46,16 +54,27 @@ def make_app(archive: Archive) -> FastAPI:
         mcp_server=False,
         enable_monitoring=False,
     )
-    app.middleware("http")(_guard)
+    app.middleware("http")(access.guard)
     return app
 
 
-def run_server(archive: Archive, host: str, port: int, on_ready: Callable[[str], None]) -> None:
-    if not _is_loopback(host):
+def run_server(
+    archive: Archive,
+    host: str,
+    port: int,
+    on_ready: Callable[[str], None],
+    token: str | None = None,
+    folders: Sequence[Path] = (),
+) -> None:
+    if not (token or is_loopback(host)):
         raise HullsongError(
-            f"Hullsong has no sign-in, so it will not listen on {host}: serve on 127.0.0.1 and "
-            "reach it through an SSH tunnel."
+            f"Others could reach {host}, so it needs a token: set HULLSONG_TOKEN to a long random "
+            "text, or serve on 127.0.0.1."
         )
+    if token and not re.fullmatch(r"[\w-]{16,}", token, re.ASCII):
+        raise HullsongError("The token is too weak: use 16 or more letters, digits or dashes.")
+    if absent := [folder for folder in folders if not folder.is_dir()]:
+        raise HullsongError(f"{absent[0]} is not a folder: check --allow.")
     is_ipv6 = ":" in host
     try:
         listener = socket.create_server(
@@ -63,11 +82,12 @@ def run_server(archive: Archive, host: str, port: int, on_ready: Callable[[str],
         )
     except OSError as error:
         raise HullsongError(
-            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}): choose "
-            "another with --port."
+            f"Cannot listen on {host}, port {port} ({os.strerror(error.errno or 0)}): choose "
+            "another with --host or --port."
         ) from error
     with listener:
-        config = uvicorn.Config(make_app(archive), log_level="warning", timeout_graceful_shutdown=2)
+        app = make_app(archive, Access(token, folders, archive.upload_folder))
+        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
         threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
         on_ready(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
@@ -76,30 +96,16 @@ def run_server(archive: Archive, host: str, port: int, on_ready: Callable[[str],
 def _warm_up(archive: Archive) -> None:
     """Load the model now, not during the first search, which will report any failure itself."""
     with suppress(HullsongError):
-        archive.search("sea", top=1)
+        archive.resume_jobs()
+        archive.spectrogram(archive.search("sea", top=1).hits[0].clip_id)
 
 
 def _explain(_: Request, error: Exception) -> Response:
-    return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
-
-
-async def _guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Turn away other sites' pages, also under a name that resolves here, and huge uploads."""
-    own_origin = f"{request.url.scheme}://{request.url.netloc}"
-    if (
-        not _is_loopback(request.url.hostname)
-        or request.headers.get("origin", own_origin) != own_origin
-    ):
-        return JSONResponse(
-            {"detail": "Only this machine's own page and programs are served."}, 403
-        )
-    if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-        return JSONResponse({"detail": "Uploads are limited to 1 GiB: send an excerpt."}, 413)
-    return await proceed(request)
-
-
-def _is_loopback(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ip_address(host or "").is_loopback
-    except ValueError:
-        return False
+    """FastAPI's own answer repeats the input, which need not be valid JSON."""
+    status, detail = 400, str(error)
+    if isinstance(error, RequestValidationError):
+        causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])
+        status, detail = 422, "; ".join(causes)
+    elif isinstance(error, NotFoundError | NotAllowedError):
+        status = 404 if isinstance(error, NotFoundError) else 403
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

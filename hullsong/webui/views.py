@@ -1,25 +1,44 @@
 """Results as HTML. Jinja escapes every value, so names from files and AIS stay text."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec
+from urllib.parse import urlencode
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hullsong.index.results import SearchResult, Status
+from hullsong.errors import HullsongError
 from hullsong.webui import phrases
-from hullsong.webui.api import PREFIX
 
-_ENVIRONMENT = Environment(loader=PackageLoader("hullsong.webui", "."), autoescape=True)
-_ENVIRONMENT.globals.update(phrases=phrases, api=PREFIX, file_name=lambda path: Path(path).name)
-_TEMPLATE = _ENVIRONMENT.get_template("views.html")
+Arguments = ParamSpec("Arguments")
+_ENVIRONMENT = Environment(
+    loader=PackageLoader("hullsong.webui"), autoescape=True, undefined=StrictUndefined
+)
+_ENVIRONMENT.globals.update(
+    phrases=phrases,
+    api=phrases.API_PREFIX,
+    file_name=lambda path: Path(path).name,
+    query_string=lambda *parts: urlencode([pair for part in parts for pair in part.items()], True),
+)
 
 
-def heading(status: Status) -> str:
-    return _TEMPLATE.render(status=status)
-
-
-def results(result: SearchResult) -> str:
-    return _TEMPLATE.render(result=result)
+def render(template: str, **values: object) -> str:
+    return _ENVIRONMENT.get_template(f"{template}.html").render(**values)
 
 
 def notice(text: str, kind: str = "") -> str:
-    return _TEMPLATE.render(notice=text, kind=kind)
+    return render("notice", text=text, kind=kind)
+
+
+def explained(view: Callable[Arguments, str]) -> Callable[Arguments, str]:
+    """A user's mistake takes the view's place."""
+
+    @wraps(view)
+    def show(*arguments: Arguments.args, **named: Arguments.kwargs) -> str:
+        try:
+            return view(*arguments, **named)
+        except HullsongError as error:
+            return notice(str(error), "warning")
+
+    return show

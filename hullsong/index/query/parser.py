@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import ANY_TYPE, Conditions
+from hullsong.index.conditions import ANY_TYPE, Conditions, Sort
 from hullsong.index.query.amounts import mark_ranges_from_sites, read_amounts
 from hullsong.index.query.clock import read_clock_times
 from hullsong.index.query.company import (
@@ -17,6 +17,7 @@ from hullsong.index.query.dates import read_dates, respell_dates
 from hullsong.index.query.daylight import read_day_parts, read_day_spans
 from hullsong.index.query.identities import read_identities, read_lone_names
 from hullsong.index.query.lexicon import FILLER, TYPE_WORD, has_content, types_in, words_of
+from hullsong.index.query.loudness import read_levels
 from hullsong.index.query.periods import read_periods
 from hullsong.index.query.predictions import read_predictions
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
@@ -25,6 +26,7 @@ from hullsong.index.query.zones import read_zones
 MAX_QUERY_CHARACTERS = 1_000
 _READERS = (
     read_predictions,
+    read_levels,
     respell_dates,
     mark_ranges_from_sites,
     spell_out_negations,
@@ -58,6 +60,7 @@ class Query:
     not_sounds: list[str]
     describes_sound: bool
     conditions: Conditions
+    sort: Sort | None = None
 
 
 def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
@@ -85,16 +88,18 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
         "not_types", (t for each in not_sounds if not has_content(each) for t in types_in(each))
     )
     conditions = Conditions.checked(**sentence.found)
-    if not (sound or not_sounds or conditions.given()):
+    if not (sound or not_sounds or conditions.given() or sentence.sort):
         sound = " ".join(words_of(text))  # Filler is all there is.
-    if (
-        not (has_content(sound) or conditions.types or {*unseen_types} - {ANY_TYPE})
-        and conditions.given()
-    ):
+    names_something = has_content(sound) or conditions.types or {*unseen_types} - {ANY_TYPE}
+    if not names_something and (conditions.given() or sentence.sort):
         sound = ""
     is_plain = bool(sound) and not conditions.types
     return Query(
-        sound, not_sounds, is_plain or any(map(has_content, [sound, *not_sounds])), conditions
+        sound,
+        not_sounds,
+        is_plain or any(map(has_content, [sound, *not_sounds])),
+        conditions,
+        sentence.sort,
     )
 
 

@@ -27,6 +27,10 @@ def read_predictions(sentence: Sentence) -> None:
     # "Clips without AIS" says nothing of a vessel.
     if re.search(rf"(?i){TYPE_WORD}|\bheard\b", sentence.text):
         sentence.take(rf"{_UNSEEN}|dark(?= {TYPE_WORD})(?<!after dark)", _setting("without_ais"))
+    sentence.take(
+        r"(?:yet )?(?P<un>un)?reviewed(?! as )",
+        lambda _, m: sentence.set_once("reviewed", bool(m["un"]) == bool(m["negated"]), m),
+    )
     sentence.take(_DISAGREES, _setting("disagrees"))
     sentence.take(
         rf"(?:{CRAFT},? )?(?:type uncertain|(?:of )?uncertain type)",
@@ -36,7 +40,7 @@ def read_predictions(sentence: Sentence) -> None:
         map(re.escape, sorted([*sentence.vocabulary.classes, *CLASSES], key=len, reverse=True))
     )
     sentence.take(
-        rf"(?:heard|classified|predicted) as (?:an? )?"
+        rf"(?:heard|classified|predicted|reviewed) as (?:an? )?"
         rf"(?:(?P<named>{named})(?: (?:{CRAFT}|ferr(?:y|ies)))?|(?P<type>{TYPE_WORD}))",
         _read_class,
     )
@@ -74,6 +78,8 @@ def _read_class(sentence: Sentence, match: re.Match[str]) -> None:
 def _heard_as(sentence: Sentence, labels: list[str], match: re.Match[str]) -> None:
     _refuse_negation(match)
     sentence.extend("heard_as", labels)
+    if match[0].lower().startswith("reviewed"):
+        sentence.set_once("reviewed", True, match)
 
 
 def _read_bound(sentence: Sentence, match: re.Match[str]) -> None:

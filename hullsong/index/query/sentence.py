@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from hullsong.errors import HullsongError
+from hullsong.index.conditions import Sort
 
 # Stands where words were taken out, so that no later pattern joins across the hole.
 HOLE = "|"
@@ -49,6 +50,7 @@ class Sentence:
         self.vocabulary = vocabulary
         # The fields of a Conditions.
         self.found: dict[str, Any] = {}
+        self.sort: Sort | None = None
 
     def take(self, pattern: str, read: Callable[["Sentence", re.Match[str]], bool | None]) -> None:
         """Remove each match that `read` does not decline by returning False.

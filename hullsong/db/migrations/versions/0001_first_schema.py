@@ -9,6 +9,16 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "classifiers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("is_active", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_classifiers")),
+        sa.UniqueConstraint("fingerprint", name=op.f("uq_classifiers_fingerprint")),
+    )
+    op.create_table(
         "files",
         sa.Column("path", sa.String(), nullable=False),
         sa.Column("size_bytes", sa.BigInteger(), nullable=True),
@@ -16,6 +26,16 @@ def upgrade() -> None:
         sa.Column("sha256", sa.String(), nullable=True),
         sa.Column("skip_reason", sa.String(), nullable=True),
         sa.PrimaryKeyConstraint("path", name=op.f("pk_files")),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("created_s", sa.Double(), nullable=False),
+        sa.Column("request", sa.String(), nullable=False),
+        sa.Column("report", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
     op.create_table(
         "models",
@@ -29,6 +49,24 @@ def upgrade() -> None:
         sa.UniqueConstraint("fingerprint", name=op.f("uq_models_fingerprint")),
     )
     op.create_table(
+        "reviews",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("channel", sa.Integer(), nullable=False),
+        sa.Column("path", sa.String(), nullable=False),
+        sa.Column("offset_s", sa.Double(), nullable=False),
+        sa.Column("duration_s", sa.Double(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("has_vessel", sa.Boolean(), nullable=False),
+        sa.Column("reviewer", sa.String(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("created_s", sa.Double(), nullable=False),
+        sa.Column("is_undone", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_reviews")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_reviews_sha256"), "reviews", ["sha256"], unique=False)
+    op.create_table(
         "sites",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
@@ -38,6 +76,7 @@ def upgrade() -> None:
         sa.Column("clear_km", sa.Double(), nullable=False),
         sa.Column("ignore_moored", sa.Boolean(), nullable=False),
         sa.Column("ais_kept_km", sa.Double(), nullable=True),
+        sa.Column("sensitivity", sa.JSON(none_as_null=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sites")),
         sa.UniqueConstraint("name", name=op.f("uq_sites_name")),
     )
@@ -107,6 +146,8 @@ def upgrade() -> None:
         sa.Column("start_s", sa.Double(), nullable=True),
         sa.Column("shipping_level_dbfs", sa.Double(), nullable=False),
         sa.Column("vessel_count", sa.Integer(), nullable=True),
+        sa.Column("band_levels", sa.LargeBinary(), nullable=False),
+        sa.Column("review_id", sa.Integer(), nullable=True),
         sa.ForeignKeyConstraint(
             ["recording_id"],
             ["recordings.id"],
@@ -117,6 +158,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_clips_recording_id"), "clips", ["recording_id"], unique=False)
+    op.create_index(op.f("ix_clips_review_id"), "clips", ["review_id"], unique=False)
     op.create_index(op.f("ix_clips_start_s"), "clips", ["start_s"], unique=False)
     op.create_table(
         "contacts",
@@ -145,4 +187,40 @@ def upgrade() -> None:
             ["model_id"], ["models.id"], name=op.f("fk_embeddings_model_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("clip_id", "model_id", name=op.f("pk_embeddings")),
+    )
+    op.create_table(
+        "predictions",
+        sa.Column("clip_id", sa.Integer(), nullable=False),
+        sa.Column("classifier_id", sa.Integer(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("probabilities", sa.JSON(), nullable=False),
+        sa.Column("vessel_probability", sa.Double(), nullable=True),
+        sa.Column("uncertainty", sa.Double(), nullable=False),
+        sa.Column("data_uncertainty", sa.Double(), nullable=False),
+        sa.Column("model_uncertainty", sa.Double(), nullable=False),
+        sa.Column("variance", sa.Double(), nullable=False),
+        sa.Column("data_variance", sa.Double(), nullable=False),
+        sa.Column("model_variance", sa.Double(), nullable=False),
+        sa.Column("needs_review", sa.Boolean(), nullable=False),
+        sa.Column("flags", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["classifier_id"],
+            ["classifiers.id"],
+            name=op.f("fk_predictions_classifier_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["clip_id"], ["clips.id"], name=op.f("fk_predictions_clip_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("clip_id", "classifier_id", name=op.f("pk_predictions")),
+    )
+    op.create_table(
+        "trunk_states",
+        sa.Column("clip_id", sa.Integer(), nullable=False),
+        sa.Column("trunk", sa.String(), nullable=False),
+        sa.Column("state", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["clip_id"], ["clips.id"], name=op.f("fk_trunk_states_clip_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("clip_id", "trunk", name=op.f("pk_trunk_states")),
     )

@@ -1,0 +1,49 @@
+"""Sound levels in decidecade bands, from 10 Hz up."""
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from hullsong.audio.sound import Sound
+
+Decibels = NDArray[np.floating]
+# ISO 18405's bands are a tenth of a decade wide, and go by rounded names.
+CENTRES_HZ = 10 ** (np.arange(10, 61) / 10)
+NOMINAL_HZ = [
+    step * 10**decade
+    for decade in range(6)
+    for step in (10, 12.5, 16, 20, 25, 31.5, 40, 50, 63, 80)
+][: len(CENTRES_HZ)]
+EDGES_HZ = 10 ** (np.arange(9.5, 61) / 10)
+_FLOOR_POWER = 1e-20
+
+
+def band_levels_dbfs(sound: Sound) -> Decibels:
+    """The mean square in each band, where a constant of 1 would be 0 dB.
+
+    The last value is the part of a band that lies below half the sample rate. It counts towards
+    the broadband level, but is not that band's level.
+    """
+    samples, size = sound.centred().samples, sound.rate_hz
+    frames = sliding_window_view(np.resize(samples, max(size, len(samples))), size)[:: size // 2]
+    window = np.hanning(size).astype(np.float32)
+    per_hz = np.square(np.abs(scipy.fft.rfft(frames * window))).mean(axis=0, dtype=np.float64)
+    # Summed from the top, where the sea is quietest, so that rounding does not bury it.
+    above = np.append(np.cumsum(per_hz[::-1])[::-1], 0) * 2 / (size * float(window @ window))
+    edges_hz = EDGES_HZ[: np.searchsorted(EDGES_HZ, size / 2) + 1]
+    in_band = -np.diff(np.interp(edges_hz + 0.5, np.arange(len(above)), above))
+    return 10 * np.log10(np.maximum(in_band, _FLOOR_POWER))
+
+
+def broadband_db(levels_db: Decibels) -> float:
+    return float(10 * np.log10(np.sum(10 ** (levels_db / 10))))
+
+
+def band_number(hz: float) -> int:
+    """Of the band that holds the frequency."""
+    return int(np.searchsorted(EDGES_HZ, hz)) - 1
+
+
+def band_name(number: int) -> str:
+    return str(NOMINAL_HZ[number]).removesuffix(".0")

@@ -1,0 +1,131 @@
+"""Indexing in the background, one job at a time. A job that was cut short is taken up again."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from sqlalchemy import select
+
+from hullsong.db.tables import JobRow
+from hullsong.errors import HullsongError, NotFoundError
+from hullsong.index.job_records import Job, JobRequest
+from hullsong.index.results import IndexReport, to_time
+from hullsong.index.store import Store
+from hullsong.progress import OnProgress, Progress
+
+_UNFINISHED = ("queued", "running")
+_LISTED = 50
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class JobRunner:
+    def __init__(self, store: Store, run: Callable[[JobRequest, OnProgress], IndexReport]) -> None:
+        self._store, self._run = store, run
+        self._progress: dict[int, Progress] = {}
+        self._cancelled: set[int] = set()
+        self._worker: threading.Thread | None = None
+        self._is_closing = False
+        self._lock = threading.Lock()
+
+    def start(self, request: JobRequest) -> Job:
+        self._store.make_folder()
+        with self._store.create().writing() as session:
+            row = JobRow(request=request.model_dump_json(), state="queued", created_s=time.time())
+            session.add(row)
+        self.resume()
+        return self._describe(row)
+
+    def resume(self) -> None:
+        with self._lock:
+            if self._worker is None and self._store.exists:
+                self._worker = threading.Thread(target=self._work, daemon=True)
+                self._worker.start()
+
+    def latest(self) -> list[Job]:
+        if not self._store.exists:
+            return []
+        with self._store.database.reading() as session:
+            rows = session.scalars(select(JobRow).order_by(JobRow.id.desc()).limit(_LISTED))
+            return list(map(self._describe, rows))
+
+    def find(self, job_id: int) -> Job:
+        if self._store.exists and 0 < job_id < 2**63:
+            with self._store.database.reading() as session:
+                if row := session.get(JobRow, job_id):
+                    return self._describe(row)
+        raise NotFoundError(f"There is no job {job_id}: take a job_id from the list.")
+
+    def cancel(self, job_id: int) -> Job:
+        """It stops at the next clip. The recordings that it has finished stay."""
+        self.find(job_id)
+        self._cancelled.add(job_id)
+        self._set(job_id, "cancelled")
+        return self.find(job_id)
+
+    def close(self) -> None:
+        self._is_closing = True
+        if worker := self._worker:
+            worker.join(timeout=10)
+
+    def _work(self) -> None:
+        try:
+            while row := self._next():
+                self._do(row.id, JobRequest.model_validate_json(row.request))
+        except HullsongError as error:  # The database is at fault. The next job tries again.
+            logging.getLogger(__name__).error("%s", error)
+            self._worker = None
+
+    def _next(self) -> JobRow | None:
+        with self._lock, self._store.database.reading() as session:
+            waiting = select(JobRow).where(JobRow.state.in_(_UNFINISHED)).order_by(JobRow.id)
+            if self._is_closing or (row := session.scalar(waiting.limit(1))) is None:
+                self._worker = None
+                return None
+            return row
+
+    def _do(self, job_id: int, request: JobRequest) -> None:
+        def on_progress(now: Progress) -> None:
+            if self._is_closing or job_id in self._cancelled:
+                raise _StoppedError
+            self._progress[job_id] = now
+
+        self._set(job_id, "running")
+        try:
+            report = self._run(request, on_progress)
+            failure = "Nothing was indexed: every file was skipped." if report.did_nothing else None
+            self._set(job_id, "failed" if failure else "done", failure, report.model_dump_json())
+        except _StoppedError:
+            pass
+        except HullsongError as error:
+            self._set(job_id, "failed", str(error))
+        except Exception as error:  # A bug must not leave the job to be tried for ever.
+            logging.getLogger(__name__).exception("Job %d failed", job_id)
+            self._set(job_id, "failed", f"Unexpected {type(error).__name__}: see the server's log.")
+        finally:
+            self._progress.pop(job_id, None)
+
+    def _set(
+        self, job_id: int, state: str, error: str | None = None, report: str | None = None
+    ) -> None:
+        with self._store.database.writing() as session:
+            if (row := session.get_one(JobRow, job_id)).state in _UNFINISHED:
+                row.state, row.error, row.report = state, error, report
+
+    def _describe(self, row: JobRow) -> Job:
+        now = self._progress.get(row.id) if row.state == "running" else None
+        return Job.model_validate(
+            {
+                "job_id": row.id,
+                "state": row.state,
+                "created": to_time(row.created_s),
+                "request": JobRequest.model_validate_json(row.request),
+                "stage": now and now.stage,
+                "share_done": min(1, now.done / now.total) if now and now.total else None,
+                "report": row.report and IndexReport.model_validate_json(row.report),
+                "error": row.error,
+            }
+        )

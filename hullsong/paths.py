@@ -1,0 +1,16 @@
+"""Paths as callers give them."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+AnyPath = str | os.PathLike[str]
+Paths = AnyPath | Iterable[AnyPath]
+
+
+def as_path(path: AnyPath) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on "~name.wav".)
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [as_path(paths)] if isinstance(paths, str | os.PathLike) else [*map(as_path, paths)]

@@ -1,0 +1,59 @@
+"""The part of the Python API that needs no archive."""
+
+from collections.abc import Mapping, Sequence
+
+from hullsong.ais.reading import DateOrder, TableHints
+from hullsong.bcnn.catalogue import Classifiers
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.index.classification import classify_files
+from hullsong.index.results import (
+    AisSummary,
+    ClassifyResult,
+)
+from hullsong.index.store import default_classifier
+from hullsong.paths import AnyPath, Paths, as_path, as_paths
+from hullsong.progress import OnProgress, quietly
+
+
+def classify(
+    paths: Paths,
+    labels: Sequence[str] | None = None,
+    *,
+    channel: int = 1,
+    model: str = DEFAULT_MODEL,
+    classifier: str | None = None,
+) -> ClassifyResult:
+    """For each file, a choice among any labels and the classifier's answer. Needs no archive."""
+    chosen = Catalogue().find(model)
+    bayesian = Classifiers().find(classifier or default_classifier(chosen))
+    return classify_files(as_paths(paths), labels, channel, chosen, bayesian)
+
+
+def read_ais(
+    paths: Paths,
+    *,
+    positions: AnyPath | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+) -> AisSummary:
+    """Say what AIS files hold. With `positions`, also write every position there as CSV."""
+    from hullsong.index.ais_summary import summarise_logs
+
+    hints = TableHints(columns or {}, date_order, encoding)
+    return summarise_logs(as_paths(paths), hints, as_path(positions) if positions else None)
+
+
+def simulate(
+    folder: AnyPath,
+    *,
+    hours: float = 4,
+    seed: int = 0,
+    rate_hz: int = 16_000,
+    duty_cycle: float = 1,
+    on_progress: OnProgress = quietly,
+) -> None:
+    """Write a simulated harbour: `audio/`, `ais.nmea`, `truth.csv` and `site.json`."""
+    from hullsong.datasets.simulator.folder import write_harbour
+
+    write_harbour(as_path(folder), hours, seed, rate_hz, duty_cycle, on_progress)

@@ -1,0 +1,51 @@
+"""Routes about the archive as a whole, and about adding to it."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, File, UploadFile
+
+from hullsong.archive import Archive
+from hullsong.index.job_records import Job, JobRequest
+from hullsong.index.overview import Overview
+from hullsong.index.results import Status
+from hullsong.webui.access import Access
+
+
+def add_routes(router: APIRouter, archive: Archive, access: Access) -> None:
+    @router.get("/status")
+    def status() -> Status:
+        """What the archive holds."""
+        return archive.status()
+
+    @router.get("/overview")
+    def overview(
+        site: str | None = None, after: datetime | None = None, before: datetime | None = None
+    ) -> Overview:
+        """A site's long-term levels, passages and gaps."""
+        return archive.overview(site, after=after, before=before)
+
+    @router.post("/uploads", status_code=201)
+    def upload(file: Annotated[list[UploadFile], File()]) -> list[str]:
+        """Keep recordings or AIS logs in the archive, and give their paths for a job."""
+        return list(map(str, archive.keep((each.filename or "", each.file) for each in file)))
+
+    @router.post("/jobs", status_code=202)
+    def start_job(request: JobRequest) -> Job:
+        """Index uploads, or files in a folder that the server allows."""
+        return archive.start_job(access.checked(request))
+
+    @router.get("/jobs")
+    def jobs() -> list[Job]:
+        """The latest jobs, newest first."""
+        return archive.jobs()
+
+    @router.get("/jobs/{job_id}")
+    def job(job_id: int) -> Job:
+        """A job's progress, or its outcome."""
+        return archive.job(job_id)
+
+    @router.delete("/jobs/{job_id}")
+    def cancel_job(job_id: int) -> Job:
+        """Stop a job. The recordings that it has finished stay."""
+        return archive.cancel_job(job_id)

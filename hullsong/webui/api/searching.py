@@ -1,0 +1,95 @@
+"""Routes that find things, and that hand them over as files."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from pydantic import Field
+
+from hullsong.archive import Archive
+from hullsong.index.conditions import Conditions, Sort
+from hullsong.index.export import SUFFIXES, Format
+from hullsong.index.results import ClassifyResult, Findings, Passage, SearchResult
+from hullsong.webui.api.files import file_response, saved
+
+
+class _Asked(Conditions):
+    q: str = Field("", description="A sentence.")
+    like: int | None = Field(None, description="A clip's id, as an example.")
+    by_sound: bool = Field(False, description="Read no conditions from the sentence.")
+    sort: Sort | None = Field(None, description="Order by level or by the classifier's answer.")
+
+    @property
+    def where(self) -> Conditions:
+        return self.only(list(Conditions.model_fields))
+
+
+class SearchParameters(_Asked):
+    top: int = 10
+    clips: bool = Field(False, description="Single clips instead of runs.")
+    channel: int = Field(1, description="Of an uploaded example, counted from 1.")
+
+
+class ExportParameters(_Asked):
+    format: Format = "csv"
+    top: int | None = None
+    hits: bool = Field(False, description="Runs instead of single clips.")
+    passages: bool = False
+    embeddings: bool = Field(False, description="For Parquet.")
+
+
+def add_routes(router: APIRouter, archive: Archive) -> None:
+    def run_search(asked: SearchParameters, like: Path | int | None) -> SearchResult:
+        options = asked.model_dump(include={"top", "clips", "by_sound", "sort", "channel"})
+        return archive.search(asked.q, like=like, where=asked.where, **options)
+
+    @router.get("/search")
+    def search(asked: Annotated[SearchParameters, Query()]) -> SearchResult:
+        """Search by a sentence, a clip, conditions, or all three."""
+        return run_search(asked, asked.like)
+
+    @router.post("/search")
+    def search_by_example(
+        asked: Annotated[SearchParameters, Query()],
+        file: UploadFile,
+        q: Annotated[str | None, Form(description="Instead of the query string's.")] = None,
+        top: Annotated[int | None, Form(description="Instead of the query string's.")] = None,
+    ) -> SearchResult:
+        """Search with an uploaded recording as the example."""
+        from_form = {name: value for name, value in (("q", q), ("top", top)) if value is not None}
+        with saved([file]) as names:
+            return run_search(asked.model_copy(update=from_form), *names)
+
+    @router.post("/classify")
+    def classify(
+        file: Annotated[list[UploadFile], File()],
+        label: Annotated[list[str] | None, Form()] = None,
+        channel: Annotated[int, Form()] = 1,
+    ) -> ClassifyResult:
+        """Choose among any labels for each file, and give the classifier's answer."""
+        with saved(file) as names:
+            result = archive.classify(list(names), label, channel=channel)
+        for each, name in zip(result.results, names.values(), strict=True):
+            each.path = name
+        return result
+
+    @router.get("/passages")
+    def passages() -> list[Passage]:
+        """Every passage with some audio, in order of closest approach."""
+        return archive.passages()
+
+    @router.get("/findings")
+    def findings() -> Findings:
+        """Vessels heard while AIS shows none, and passages that sound unlike their type."""
+        return archive.findings()
+
+    @router.get("/export", response_class=Response)
+    def export(asked: Annotated[ExportParameters, Query()]) -> Response:
+        """Download clips, hits or passages: all of them, or what a search finds."""
+        options = asked.model_dump(exclude={*Conditions.model_fields, "q"})
+        what = "passages" if asked.passages else "hits" if asked.hits else "clips"
+        return file_response(
+            f"hullsong-{what}{'.selections' * (asked.format == 'raven')}{SUFFIXES[asked.format]}",
+            lambda path: archive.export(path, query=asked.q or None, where=asked.where, **options),
+            is_download=True,
+        )

@@ -1,0 +1,98 @@
+"""Controls for the fields of Conditions."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gradio as gr
+
+from hullsong.ais.captions import MONTHS
+from hullsong.ais.vessels import CLASSES, TYPES
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN
+from hullsong.index.conditions import ANY_TYPE, Conditions
+from hullsong.webui.page.parts import line
+
+_ROWS = (
+    {"types": "Vessel type", "names": "Name", "mmsi": "MMSI", "sites": "Site"},
+    {
+        "not_types": "Not type", "not_names": "Not name", "not_mmsi": "Not MMSI",
+        "not_sites": "Not site",
+    },
+    {
+        "min_speed_kn": "Speed from (kn)", "max_speed_kn": "Speed to (kn)",
+        "min_range_km": "Range from (km)", "max_range_km": "Range to (km)",
+        "min_length_m": "Length from (m)", "max_length_m": "Length to (m)",
+    },
+    {
+        "after": "From", "before": "Before", "months": "Months",
+        "from_utc": "Daily from (UTC)", "to_utc": "Daily to (UTC)",
+        "local_hours": "Local hours",
+    },
+    {
+        "min_vessels": "Vessels from", "max_vessels": "Vessels to", "alone": "One vessel alone",
+        "min_level_db": "Level from (dB)", "max_level_db": "Level to (dB)",
+        "band_hz": "In band (Hz)",
+    },
+    {
+        "heard_as": "Heard as", "min_vessel_probability": "Vessel probability from",
+        "max_vessel_probability": "Vessel probability to", "min_uncertainty": "Uncertainty from",
+        "max_uncertainty": "Uncertainty to",
+    },
+    {
+        "needs_review": "Needs review", "reviewed": "Reviewed", "without_ais": "Heard without AIS",
+        "disagrees": "Unlike its declared type",
+    },
+)  # fmt: skip
+_CHOICES: dict[str, list[Any]] = {
+    "types": [ANY_TYPE, *TYPES],
+    "not_types": [ANY_TYPE, *TYPES],
+    "months": [(name, str(number)) for number, name in enumerate(MONTHS, 1)],
+    "local_hours": list(map(str, range(24))),
+    "heard_as": [*CLASSES, TYPE_UNCERTAIN],
+}
+_HINTS = dict.fromkeys(("after", "before"), "YYYY-MM-DD") | dict.fromkeys(
+    ("from_utc", "to_utc"), "HH:MM"
+)
+_YES_OR_NO = [("either", ""), ("yes", "true"), ("no", "false")]
+
+
+class ConditionForm:
+    def __init__(self) -> None:
+        self.controls: dict[str, gr.components.Component] = {}
+        for row in _ROWS:
+            with gr.Row():
+                self.controls |= {field: _control(field, label) for field, label in row.items()}
+
+    def read(self, values: Iterable[Any], earlier: Conditions) -> Conditions:
+        """A bound that excluded its value still does, until it is changed."""
+        stripped = (value.strip() if isinstance(value, str) else value for value in values)
+        typed = Conditions.checked(**dict(zip(self.controls, stripped, strict=True)))
+        kept = [b for b in earlier.exclusive if typed.given().get(b, -1) == getattr(earlier, b)]
+        return typed.model_copy(update={"exclusive": kept})
+
+    def values_for(self, filters: Mapping[str, Any]) -> list[Any]:
+        """From a search's `filters`."""
+        return [_shown(field, filters) for field in self.controls]
+
+
+def _control(field: str, label: str) -> gr.components.Component:
+    declared = Conditions.model_fields[field]
+    if declared.default == []:
+        choices = _CHOICES.get(field, [])
+        return gr.Dropdown(
+            choices, value=[], label=label, multiselect=True, allow_custom_value=True, min_width=140
+        )
+    if declared.default is False:
+        return gr.Checkbox(label=label, min_width=140)
+    if declared.annotation == bool | None:
+        return gr.Dropdown(_YES_OR_NO, value="", label=label, min_width=140)
+    return line(label, _HINTS.get(field, ""))
+
+
+def _shown(field: str, filters: Mapping[str, Any]) -> Any:
+    default = Conditions.model_fields[field].default
+    value = filters.get(field, default)
+    if isinstance(value, list):
+        return list(map(str, value))
+    if isinstance(value, bool):
+        return value if default is False else str(value).lower()
+    return "" if value is None else str(value)

@@ -1,0 +1,118 @@
+"""The Library tab."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import gradio as gr
+
+from hullsong.archive import Archive
+from hullsong.audio.discovery import is_audio
+from hullsong.errors import HullsongError
+from hullsong.index.job_records import JobRequest
+from hullsong.webui import views
+from hullsong.webui.access import Access
+from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view
+
+_SETTINGS = {
+    "site": ("Site", "e.g. Haro Strait"),
+    "at": ("Position (latitude, longitude)", "e.g. 48.52, -123.19"),
+    "timezone": ("Time zone of the names", "UTC"),
+    "sensitivity": ("Sensitivity (dB)", "e.g. -172"),
+}
+_RARE_SETTINGS = {
+    "channel": ("Channel", "1"),
+    "name_pattern": ("Time in the names", "e.g. %d%m%Y-%H%M%S"),
+    "skip_s": ("Seconds to skip", "0"),
+    "near_km": ("Near radius (km)", "4"),
+    "clear_km": ("Clear radius (km)", "8"),
+    "date_order": ("AIS date order", "dmy or mdy"),
+}
+
+
+def build(archive: Archive, access: Access, tab: gr.Tab) -> gr.HTML:
+    with gr.Row():
+        with gr.Column():
+            audio = gr.File(
+                label="Recordings", file_count="multiple", height=170, elem_id="recordings"
+            )
+            folder = gr.UploadButton("Choose a folder…", file_count="directory", size="md")
+        logs = gr.File(label="AIS logs, if any", file_count="multiple", height=170, elem_id="logs")
+    roots = ", ".join(str(root.resolve()) for root in access.folders)
+    with gr.Row(visible=bool(roots)):
+        paths = line("Or recordings on the server", info=f"A full path under {roots}")
+        log_path = line("AIS log on the server", info="Nothing is copied")
+    with gr.Row():
+        settings = [line(*words) for words in _SETTINGS.values()]
+    with gr.Accordion("More settings", open=False), gr.Row():
+        settings += [line(*words) for words in _RARE_SETTINGS.values()]
+    button = gr.Button("Add to the archive", variant="primary")
+    complaint, view, timer = (
+        gr.HTML(apply_default_css=False),
+        live_view("jobs"),
+        gr.Timer(1, active=False),
+    )
+
+    def show() -> tuple[str, gr.Timer]:
+        jobs = archive.jobs()[:5]
+        is_busy = any(job.state in ("queued", "running") for job in jobs)
+        return views.render("library", jobs=jobs, status=archive.status()), gr.Timer(active=is_busy)
+
+    def start(
+        sent: list[str] | None, sent_logs: list[str] | None, path: str, log: str, *typed: str
+    ) -> tuple[Any, ...]:
+        given: dict[str, Any] = dict(
+            zip(_SETTINGS | _RARE_SETTINGS, map(str.strip, typed), strict=True)
+        )
+        try:
+            given["at"] = _position(given["at"])
+            given["sensitivity"] = _decibels(given["sensitivity"])
+            given |= {
+                "paths": [path.strip()] * bool(path.strip()),
+                "ais": [log.strip()] * bool(log.strip()),
+            }
+            request = access.checked(JobRequest.checked(**given))
+            kept = {
+                field: [*given[field], *map(str, archive.keep(_opened(files or [])))]
+                for field, files in (("paths", sent), ("ais", sent_logs))
+            }
+            archive.start_job(request.model_copy(update=kept))
+        except HullsongError as error:
+            return views.notice(str(error), "warning"), gr.skip(), gr.skip()
+        return "", None, None
+
+    def act(event: gr.EventData) -> None:
+        if event.action == "cancel":
+            archive.cancel_job(int(event.job))
+        else:
+            archive.start_job(access.checked(archive.job(int(event.job)).request))
+
+    folder.upload(
+        lambda found: [f for f in found if is_audio(Path(f).name)], folder, audio, **QUIETLY
+    )
+    inputs = [audio, logs, paths, log_path, *settings]
+    started = button.click(start, inputs, [complaint, audio, logs], **WITH_SPINNER)
+    for event in (started.then, view.submit(act, **QUIETLY).then, tab.select, timer.tick):
+        event(show, outputs=[view, timer], **QUIETLY)
+    return view
+
+
+def _opened(paths: list[str]) -> Iterator[tuple[str, BinaryIO]]:
+    for path in map(Path, paths):
+        with path.open("rb") as file:
+            yield path.name, file
+
+
+def _position(text: str) -> list[str] | None:
+    parts = text.replace("−", "-").replace(",", " ").split()
+    if len(parts) not in (0, 2):
+        raise HullsongError(f"{text!r} is not a position: write it as 48.52, -123.19.")
+    return parts or None
+
+
+def _decibels(text: str) -> float | str:
+    """Anything else is the path of a curve."""
+    try:
+        return float(text.replace("−", "-").replace(",", ".").lower().removesuffix("db"))
+    except ValueError:
+        return text

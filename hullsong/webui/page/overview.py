@@ -1,0 +1,77 @@
+"""The Overview tab."""
+
+import base64
+import io
+from datetime import datetime
+
+import gradio as gr
+import matplotlib
+import numpy as np
+from PIL import Image
+
+from hullsong.ais.vessels import CLASSES, OTHER_VESSEL
+from hullsong.archive import Archive
+from hullsong.index.conditions import Conditions
+from hullsong.index.overview import Overview
+from hullsong.webui import views
+from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view
+
+_LOUDEST = 8
+
+
+def build(archive: Archive, tab: gr.Tab) -> gr.HTML:
+    with gr.Row():
+        site = gr.Dropdown([], label="Site", allow_custom_value=True, min_width=140)
+        after, before = line("From", "YYYY-MM-DD HH:MM"), line("Before", "YYYY-MM-DD HH:MM")
+    view = live_view("overview")
+
+    def list_sites(chosen: str | None) -> gr.Dropdown:
+        sites = sorted((s for s in archive.status().sites if s.first), key=lambda s: -s.clips)
+        names = [each.name for each in sites]
+        return gr.Dropdown(names, value=chosen if chosen in names else next(iter(names), None))
+
+    @views.explained
+    def show(name: str | None, from_text: str, to_text: str) -> str:
+        if not name:
+            return views.notice("There are no recordings with a time yet. Add some in Library.")
+        span = Conditions.checked(after=from_text.strip(), before=to_text.strip())
+        return _rendered(archive.overview(name, after=span.after, before=span.before))
+
+    tab.select(list_sites, site, site, **QUIETLY).then(
+        show, [site, after, before], view, **WITH_SPINNER
+    )
+    gr.on(
+        [site.input, after.submit, before.submit], show, [site, after, before], view, **WITH_SPINNER
+    )
+    return view
+
+
+def _rendered(overview: Overview) -> str:
+    span = overview.end - overview.start
+    levels_db = np.full((len(overview.bands_hz), len(overview.columns)), np.nan)
+    for column, each in zip(levels_db.T, overview.columns, strict=True):
+        column[: len(each.levels_db)] = each.levels_db
+    low_db, high_db = np.nanpercentile(levels_db, [3, 99.8]).round() + np.array([0, 1])
+
+    def percent(moment: datetime) -> float:
+        return round(100 * min(1, max(0, (moment - overview.start) / span)), 3)
+
+    loudest = sorted(overview.passages, key=lambda passage: -passage.peak_level_db)
+    return views.render(
+        "overview",
+        overview=overview,
+        picture=_as_data_url((levels_db[::-1] - low_db) / (high_db - low_db)),
+        scale=_as_data_url(np.linspace(0, 1, 64)[None]),
+        ends_db=(low_db, high_db),
+        percent=percent,
+        ticks=[overview.start + span * step / 4 for step in range(5)],
+        classes=[*CLASSES[:-1], OTHER_VESSEL],
+        loudest=loudest[:_LOUDEST],
+    )
+
+
+def _as_data_url(shades: np.typing.NDArray[np.float64]) -> str:
+    """A pixel for each value, and clear where there is none."""
+    image = Image.fromarray(matplotlib.colormaps["magma"](shades, bytes=True))
+    image.save(content := io.BytesIO(), "PNG")
+    return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"

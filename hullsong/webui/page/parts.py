@@ -1,0 +1,32 @@
+"""What the tabs share."""
+
+from typing import Any
+
+import gradio as gr
+
+# The routes under /api/v1 are the API, so Gradio's own stays closed.
+QUIETLY: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
+WITH_SPINNER: dict[str, Any] = QUIETLY | {"show_progress": "minimal"}
+
+# Gradio takes the events that a view can raise from the names quoted in here.
+_FORWARD_CLICKS = """
+const events = ['select', 'like', 'submit', 'open'];
+element.addEventListener('click', (click) => {
+  const button = click.target.closest('[data-event]');
+  if (!events.includes(button?.dataset.event)) return;
+  click.preventDefault();
+  trigger(button.dataset.event, {...button.dataset});
+});
+"""
+
+
+def live_view(name: str, value: str = "") -> gr.HTML:
+    """HTML in which an element with `data-event` raises that event, with its other data."""
+    return gr.HTML(value, js_on_load=_FORWARD_CLICKS, elem_id=name, apply_default_css=False)
+
+
+def line(label: str, placeholder: str = "", **options: Any) -> gr.Textbox:
+    """Numbers are typed in these too, because they can be empty."""
+    return gr.Textbox(
+        "", label=label, placeholder=placeholder, max_lines=1, min_width=140, **options
+    )

@@ -1,0 +1,39 @@
+"""A real server on loopback."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+
+@contextmanager
+def serving(archive_folder, *options, token=""):
+    """Gives its address. It ends as in a power cut."""
+    command = [Path(sys.executable).with_name("hullsong"), "serve", "--port", "0"]
+    command += ["--archive", archive_folder, *options]
+    environment = os.environ | {"HULLSONG_TOKEN": token}
+    log = Path(archive_folder).with_suffix(".log")
+    with log.open("w") as file, subprocess.Popen(command, stderr=file, env=environment) as server:
+        try:
+            wait_for(lambda: "http://127.0.0.1" in log.read_text() or server.poll() is not None)
+            assert server.poll() is None, log.read_text()
+            yield next(word for word in log.read_text().split() if word.startswith("http://"))
+        finally:
+            server.kill()
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+def client(url, **options):
+    return httpx.Client(base_url=f"{url}/api/v1", timeout=120, trust_env=False, **options)
+
+
+def wait_for(condition):
+    for _ in range(3000):
+        if outcome := condition():
+            return outcome
+        time.sleep(0.05)
+    raise TimeoutError
