@@ -134,7 +134,7 @@ def test_classify_needs_no_archive_and_keeps_the_order(run, audio, tmp_path):
         (["classify", "bad.txt"], "not audio"),
         (["classify", "bad.txt", "--label", "one"], "from 2 to"),
         (["ais", "missing.csv"], "no such file"),
-        (["serve", "--host", "example"], "will not listen"),
+        (["serve", "--host", "example"], "needs a token"),
     ],
 )
 def test_a_mistake_gets_one_sentence(run, tmp_path, monkeypatch, arguments, cause):
@@ -188,11 +188,15 @@ def test_weights_that_cannot_be_downloaded_get_one_sentence(audio, tmp_path):
 
 def test_a_port_in_use_is_named(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "choose another with --port" in run("serve", "--port", taken.getsockname()[1]).err
+        assert (
+            "choose another with --host or --port"
+            in run("serve", "--port", taken.getsockname()[1]).err
+        )
 
 
 def test_the_demo_searches_a_simulated_harbour_and_spares_real_archives(run, audio, tmp_path):
     outcome = run("demo", "--no-serve", "--model", "tiny", "--archive", tmp_path / "demo")
-    assert (outcome.code, outcome.out.count(" 1. "), "Warning" in outcome.err) == (0, 3, False)
+    # The fourth query needs a classifier, which this model starts without.
+    assert (outcome.code, outcome.out.count(" 1. "), outcome.err.count("Warning")) == (0, 3, 2)
     run("index", write(audio / "a.wav", noise(2)), "--model", "tiny")
     assert "holds real recordings" in run("demo", "--no-serve").err

@@ -25,6 +25,7 @@ from hullsong.bcnn.study import card_for
 from hullsong.bcnn.training import Trainer
 from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.simulator.scenes.mixing import HARBOUR_SOURCES, SOURCES, scene_examples
+from hullsong.datasets.sound_names import VESSEL
 from hullsong.learning.balance import balanced_weights
 from hullsong.learning.intervals import main_groups
 from hullsong.progress import OnProgress
@@ -34,6 +35,7 @@ SETTINGS = Training(head="nested", classes="vessels", steps=400)
 OUTPUTS = Outputs(head="nested", classes=list(CLASSES), vessel_classes=list(CLASSES[:-1]))
 _VIEWS = 8
 _SCENES_A_SOURCE, _VALIDATION_SCENES_A_SOURCE = 100, 12
+_SCENES_IN_COMPANY = 400
 _FOLDS = 2
 
 
@@ -118,7 +120,8 @@ def _probe(inputs: Inputs, examples: Sequence[Example]) -> Tensor:
 def _scenes() -> tuple[list[Example], list[Example]]:
     """For training and for validation."""
     sources = SOURCES | HARBOUR_SOURCES
-    scenes = in_vessel_classes(scene_examples(_SCENES_A_SOURCE, sources))
+    in_company = scene_examples(_SCENES_IN_COMPANY, [VESSEL])[_SCENES_A_SOURCE:]
+    scenes = in_vessel_classes([*scene_examples(_SCENES_A_SOURCE, sources), *in_company])
     # These scenes mix two of the classes.
     scenes = [
         replace(scene, subjects=(replace(subject, label=OTHER_VESSEL),))

@@ -59,7 +59,9 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
     model = store.models.find(job.model) if job.model else None
     store.classifiers.find(job.classifier or NO_CLASSIFIER)
     with store.sole_writer(on_progress):
-        classifier = store.classifier_for(job.classifier, model)
+        # A log on its own does not settle which models the archive will use.
+        uses_models = audio or model or job.classifier
+        classifier = store.classifier_for(job.classifier, model) if uses_models else None
         site, logs, refused, cautions = _prepare_site(store, job, on_progress)
         embedder = _embedder(store, job.model, on_progress)
         labeller = Labeller(store.database, classifier, on_progress) if classifier else None

@@ -14,7 +14,7 @@ from hullsong.datasets.simulator import ambient
 from hullsong.datasets.simulator.scenes import elements, machines, mammals, shallows
 from hullsong.datasets.simulator.scenes.elements import GRID_HZ
 from hullsong.datasets.simulator.scenes.synthesis import Voice
-from hullsong.datasets.sound_names import kind_of
+from hullsong.datasets.sound_names import VESSEL, kind_of
 
 # Raise this whenever a scene would sound different, so that cached features are not reused.
 SCENES_VERSION = 1
@@ -72,8 +72,20 @@ SOURCES = {
         partial(elements.passing_vessel, labels=(vessels.SMALL_CRAFT,)), 32_000, 2_000, (10, 35)
     ),
 }
-# What only the classifier needs: the vessel classes apart, and a sea with nothing in it.
+
+
+def _vessel_in_company(v: Voice) -> Sound:
+    """Without these, a classifier learns that any call or knock rules a ship out."""
+    guests = [source for name, source in SOURCES.items() if kind_of(name) != VESSEL]
+    guest = guests[v.random.integers(len(guests))]
+    call = guest.make(Voice(v.random, v.duration_s, guest.rate_hz)).levelled(1)
+    ship = elements.passing_vessel(v, vessels.CLASSES[:-1]).levelled(1)
+    return _mixed(ship, call.resampled(v.rate_hz), v.random.uniform(-3, 12))
+
+
+# What only the classifier needs: the vessel classes apart and among other sounds, and an empty sea.
 HARBOUR_SOURCES = {
+    VESSEL: Source(_vessel_in_company, 32_000, 4_000, (15, 35)),
     "passenger": Source(
         partial(elements.passing_vessel, labels=_SHIPS[1:]), 32_000, 4_000, (6, 35)
     ),
