@@ -14,7 +14,7 @@ from tests.serving import serving
 
 QUERIES = (
     "rain, humpback song, outboard motor, snapping shrimp, sonar pings, wind and waves, "
-    "fish chorus, distant ship, dolphin whistles, an explosion, engine knock"
+    "fish chorus, distant ship, dolphin whistles, explosion, engine knock"
 ).split(", ")
 # Timed in the browser, from the key to the first frame in which all is there.
 _START = "document.addEventListener('keydown', () => window.began = performance.now(), true)"
