@@ -21,6 +21,7 @@ from hullsong.index.passages import list_passages
 from hullsong.index.results import Passage, to_time
 
 _MOST_COLUMNS = 240
+_LONGEST_CYCLE_S = 2 * 3600
 # More add nothing that the eye can see.
 _MOST_CLIPS = 60_000
 
@@ -101,7 +102,9 @@ def _columns(
 ) -> list[dict[str, object]]:
     # No narrower than the longest usual pause, so that a duty cycle does not look like gaps.
     usual_s = np.quantile(np.diff(starts_s), 0.97, method="lower") if len(starts_s) > 1 else np.inf
-    count = int(np.clip((end_s - starts_s[0]) / max(usual_s, 1), 1, _MOST_COLUMNS))
+    count = int(
+        np.clip((end_s - starts_s[0]) / np.clip(usual_s, 1, _LONGEST_CYCLE_S), 1, _MOST_COLUMNS)
+    )
     edges_s = np.linspace(starts_s[0], end_s, count + 1)
     power = np.full((len(spectra), max(map(len, spectra))), np.nan)
     for row, levels_db in zip(power, spectra, strict=True):
