@@ -34,14 +34,18 @@ def link_reviews(session: Session, sha256: str, channel: int) -> None:
     )
 
 
-def has_verdict(*clauses: ColumnElement[bool]) -> ColumnElement[bool]:
+def _has_verdict(clause: ColumnElement[bool]) -> ColumnElement[bool]:
     return ClipRow.review_id.is_not(None) & ClipRow.review_id.in_(
-        select(ReviewRow.id).where(*clauses)
+        select(ReviewRow.id).where(clause)
     )
 
 
 def is_reviewed_as(labels: Iterable[str]) -> ColumnElement[bool]:
-    return has_verdict(has_label(labels, ReviewRow.labels))
+    return _has_verdict(has_label(labels, ReviewRow.labels))
+
+
+def is_reviewed_as_vessel() -> ColumnElement[bool]:
+    return _has_verdict(ReviewRow.has_vessel.is_(True))
 
 
 def verdict_on(session: Session, clip: ClipRow) -> list[str] | None:

@@ -64,9 +64,9 @@ def _hear_file(
     from hullsong.clapp.encoder import whole_direction
 
     classifier = stored.load() if stored else None
-    vectors, heard = [], []
+    encoder, vectors, heard = model.encoder(), [], []
     for sound in clips:
-        hearing = model.encoder().hear(sound)
+        hearing = encoder.hear(sound)
         vectors.append(hearing.vector * sound.duration_s)
         if classifier:
             state = state_for(classifier.card.trunk, sound, hearing)

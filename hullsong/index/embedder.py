@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import exists, func, select
+from sqlalchemy import exists, select
 
 from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.levels import Decibels, band_levels_dbfs
 from hullsong.audio.spectra import shipping_level_dbfs
 from hullsong.db.database import Database
 from hullsong.db.embedding_store import activate_model, register_model, store_embeddings
-from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow, RecordingRow
+from hullsong.db.tables import ClipRow, EmbeddingRow, ModelRow
 from hullsong.errors import HullsongError
 from hullsong.index import missing
+from hullsong.index.backlog import backlog, stored_clips
 from hullsong.index.labeller import Labelled, Labeller
 from hullsong.progress import OnProgress, Progress
 
@@ -91,9 +92,7 @@ class Embedder:
             EmbeddingRow.clip_id == ClipRow.id, EmbeddingRow.model_id == model_id
         )
         with self._database.reading() as session:
-            total_s = session.scalar(select(func.sum(ClipRow.duration_s)).where(lacks))
-            ids = select(ClipRow.recording_id).where(lacks)
-            recordings = session.scalars(select(RecordingRow).where(RecordingRow.id.in_(ids))).all()
+            recordings, total_s = backlog(session, lacks)
             if gone := missing.missing_among(session, recordings):
                 current = session.scalar(select(ModelRow.name).where(ModelRow.is_active))
                 raise HullsongError(
@@ -109,12 +108,9 @@ class Embedder:
 
         for recording in recordings:
             with self._database.reading() as session:
-                rows = session.scalars(
-                    select(ClipRow).filter_by(recording_id=recording.id).order_by(ClipRow.offset_s)
-                ).all()
-            clips = [Clip(row.offset_s, row.duration_s) for row in rows]
-            heard = self.listen(Path(recording.path), clips, recording.channel, advance)
+                clips = stored_clips(session, recording.id)
+            heard = self.listen(Path(recording.path), [*clips.values()], recording.channel, advance)
             with self._database.writing() as session:
-                store_embeddings(session, model_id, [r.id for r in rows], (h.vector for h in heard))
+                store_embeddings(session, model_id, list(clips), (h.vector for h in heard))
         with self._database.writing() as session:
             activate_model(session, model_id)

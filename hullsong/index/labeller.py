@@ -1,15 +1,14 @@
 """The classifier of one run: loaded only if there is something to label."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import exists, func, insert, select
+from sqlalchemy import exists, insert
 from sqlalchemy.orm import Session
 
-from hullsong.audio.clips import Clip, read_clips
+from hullsong.audio.clips import read_clips
 from hullsong.audio.sound import Samples, Sound
 from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.catalogue import NO_CLASSIFIER, StoredClassifier
@@ -20,6 +19,7 @@ from hullsong.db.database import Database
 from hullsong.db.tables import ClipRow, PredictionRow, RecordingRow
 from hullsong.errors import HullsongError
 from hullsong.index import missing
+from hullsong.index.backlog import backlog, stored_clips
 from hullsong.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -93,9 +93,7 @@ class Labeller:
             PredictionRow.clip_id == ClipRow.id, PredictionRow.classifier_id == self._id
         )
         with self._database.reading() as session:
-            total_s = session.scalar(select(func.sum(ClipRow.duration_s)).where(lacks))
-            ids = select(ClipRow.recording_id).where(lacks)
-            recordings = session.scalars(select(RecordingRow).where(RecordingRow.id.in_(ids))).all()
+            recordings, total_s = backlog(session, lacks)
             gone = missing.missing_among(session, recordings)
             current = prediction_store.active_classifier(session)
         if gone and current and current.id != self._id:
@@ -116,25 +114,19 @@ class Labeller:
 
     def _relabel(self, recording: RecordingRow) -> None:
         with self._database.reading() as session:
-            rows = session.scalars(
-                select(ClipRow).filter_by(recording_id=recording.id).order_by(ClipRow.offset_s)
-            ).all()
-            states = self._stored_states(session, rows)
-        clips = [Clip(row.offset_s, row.duration_s) for row in rows]
-        sounds = read_clips(Path(recording.path), clips, recording.channel)
+            clips = stored_clips(session, recording.id)
+            states = {
+                clip_id: prediction_store.load_state(session, self._trunk.identity, clip_id)
+                for clip_id in clips
+                if self._trunk
+            }
+        sounds = read_clips(Path(recording.path), [*clips.values()], recording.channel)
         labelled = {
-            row.id: self.label(sound, state=states.get(row.id))
-            for row, sound in zip(rows, sounds, strict=True)
+            clip_id: self.label(sound, state=states.get(clip_id))
+            for clip_id, sound in zip(clips, sounds, strict=True)
         }
         with self._database.writing() as session:
             self.store(session, labelled)
-
-    def _stored_states(
-        self, session: Session, rows: Sequence[ClipRow]
-    ) -> dict[int, Samples | None]:
-        if (trunk := self._trunk) is None:
-            return {}
-        return {r.id: prediction_store.load_state(session, trunk.identity, r.id) for r in rows}
 
 
 def stop_labelling(session: Session) -> None:

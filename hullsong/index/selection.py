@@ -21,13 +21,12 @@ from sqlalchemy.orm import Session
 
 from hullsong.db.ais_store import DAY_S
 from hullsong.db.prediction_store import among, classes_within, has_label, predictions
-from hullsong.db.review_store import has_verdict, is_reviewed_as
+from hullsong.db.review_store import is_reviewed_as, is_reviewed_as_vessel
 from hullsong.db.tables import (
     ClipRow,
     ContactRow,
     PredictionRow,
     RecordingRow,
-    ReviewRow,
     SiteRow,
     VesselRow,
 )
@@ -84,7 +83,7 @@ def select_clips(session: Session, c: Conditions) -> Selection:
     cannot_speak = ClipRow.vessel_count.is_(None) | ClipRow.id.in_(
         _contacts(VesselRow.type.is_(None))
     )
-    is_open = cannot_speak | has_verdict(ReviewRow.has_vessel.is_(True))
+    is_open = cannot_speak | is_reviewed_as_vessel()
     return Selection(confirmed, clips.where(is_open, ~has_match), contacts)
 
 
@@ -149,7 +148,7 @@ def _predicted(session: Session, c: Conditions) -> Iterator[Clause]:
         yield is_unreviewed & is_so if c.needs_review else ~is_unreviewed | is_so
     if c.without_ais:
         is_heard = ClipRow.id.in_(predictions(PredictionRow.vessel_probability >= _SURELY_A_VESSEL))
-        yield has_verdict(ReviewRow.has_vessel.is_(True)) | (is_unreviewed & is_heard)
+        yield is_reviewed_as_vessel() | (is_unreviewed & is_heard)
         yield (ClipRow.vessel_count == 0) & RecordingRow.dataset.is_(None)
     if c.disagrees:
         ids = [

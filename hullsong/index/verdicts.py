@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from hullsong.ais.vessels import label_of
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.datasets.sound_names import NAMES, lineage, name_for
-from hullsong.db.review_store import has_verdict, is_reviewed_as
+from hullsong.db.review_store import is_reviewed_as, is_reviewed_as_vessel
 from hullsong.db.tables import ClipRow, ReviewRow
 from hullsong.index.conditions import ANY_TYPE
 from hullsong.index.reviews import sound_name_of
@@ -29,7 +29,7 @@ def split_by_verdict(session: Session, sound: str, types: list[str]) -> VerdictS
     given = session.scalars(select(ReviewRow.labels).filter_by(is_undone=False))
     labels = {label for each in given for label in each}
     if labels and types:
-        has_vessel = has_verdict(ReviewRow.has_vessel.is_(True))
+        has_vessel = is_reviewed_as_vessel()
         says_so = has_vessel if ANY_TYPE in types else is_reviewed_as(map(label_of, types))
         is_silent = ClipRow.review_id.is_(None) | is_reviewed_as([TYPE_UNCERTAIN])
         return VerdictSplit(says_so, ~says_so & is_silent)
