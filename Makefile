@@ -14,7 +14,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(MAKE_VENV) .venv
-	$(call INSTALL,.venv) --constraint constraints.txt --editable ".[dev]"
+	$(call INSTALL,.venv) --constraint constraints.txt --editable ".[dev,ray]"
 	touch $@
 
 # The tests' oracle for ImageBind, without the video libraries that it asks for.

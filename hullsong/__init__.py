@@ -13,12 +13,14 @@ from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.overview import Overview
 from hullsong.index.results import (
     AisSummary,
+    CheckReport,
     ClassifyResult,
     Clip,
     Findings,
     Hit,
     IndexReport,
     ModelList,
+    MoveReport,
     Passage,
     Review,
     SearchResult,
@@ -32,6 +34,7 @@ from hullsong.standalone import classify, read_ais, simulate
 __all__ = [
     "AisSummary",
     "Archive",
+    "CheckReport",
     "ClassifyResult",
     "Clip",
     "Conditions",
@@ -43,6 +46,7 @@ __all__ = [
     "Job",
     "JobRequest",
     "ModelList",
+    "MoveReport",
     "Overview",
     "Passage",
     "Prediction",

@@ -30,12 +30,15 @@ from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.overview import Overview, read_overview
 from hullsong.index.passages import list_passages
 from hullsong.index.pictures import PictureKind
+from hullsong.index.relocation import move_recordings, remove_recordings
 from hullsong.index.results import (
+    CheckReport,
     ClassifyResult,
     Clip,
     Findings,
     IndexReport,
     ModelList,
+    MoveReport,
     Passage,
     Review,
     SearchResult,
@@ -57,11 +60,14 @@ class Archive:
     One object may be shared among threads. A user's mistake raises HullsongError.
     """
 
-    def __init__(self, folder: AnyPath | None = None) -> None:
+    def __init__(self, folder: AnyPath | None = None, *, database: str | None = None) -> None:
+        """`database` is a PostgreSQL URL. Default: $HULLSONG_DB, else SQLite in the folder."""
         folder = folder or os.environ.get("HULLSONG_ARCHIVE") or "hullsong-archive"
         self.folder = as_path(folder).absolute()
         self.upload_folder = self.folder / "uploads"
-        self._store = Store(self.folder)
+        self._store = Store(
+            self.folder, os.environ.get("HULLSONG_DB") if database is None else database
+        )
         self._jobs = JobRunner(
             self._store, lambda job, tell: self.index(**dict(job), on_progress=tell)
         )
@@ -90,6 +96,7 @@ class Archive:
         model: str | None = None,
         classifier: str | None = None,
         prune: bool = False,
+        ray: str | None = None,
         on_progress: OnProgress = quietly,
     ) -> IndexReport:
         """Add what is new or changed. An option left as None keeps its earlier value.
@@ -99,7 +106,7 @@ class Archive:
         archive's embeds every clip again, and takes over once that is done. Another `classifier`
         labels every clip again in the same way, and "none" labels none. `prune` forgets recordings
         whose files are gone, under `paths` if any are given. `sensitivity` is in decibels, or a
-        CSV file of them by frequency.
+        CSV file of them by frequency. `ray` is the address of a Ray cluster, or "local".
         """
         from hullsong.index.pipeline import IndexJob, run_job
 
@@ -117,6 +124,7 @@ class Archive:
             model=model,
             classifier=classifier,
             prune=prune,
+            ray=ray,
         )
         return run_job(self._store, job, on_progress)
 
@@ -171,6 +179,20 @@ class Archive:
             return Status(warnings=[str(EmptyArchiveError(self.folder))])
         with self._store.database.reading() as session:
             return read_status(session)
+
+    def check(self, *, repair: bool = False, on_progress: OnProgress = quietly) -> CheckReport:
+        """Compare database, index, models and recordings. `repair` mends what can be derived."""
+        from hullsong.index.checking import check_archive
+
+        return check_archive(self._store, repair, on_progress)
+
+    def move(self, old: AnyPath, new: AnyPath, *, on_progress: OnProgress = quietly) -> MoveReport:
+        """Note that the recordings at or under `old` are now at `new`. No file is touched."""
+        return move_recordings(self._store, as_path(old), as_path(new), on_progress)
+
+    def remove(self, paths: Paths, *, on_progress: OnProgress = quietly) -> int:
+        """Forget the recordings at or under the paths. Their files and their reviews are kept."""
+        return remove_recordings(self._store, as_paths(paths), on_progress)
 
     def passages(self, *, clip_id: int | None = None) -> list[Passage]:
         """Every passage with some audio, or those heard in one clip, by closest approach."""

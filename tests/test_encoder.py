@@ -61,9 +61,7 @@ def test_text_embeds_as_in_open_clip(reference):
     texts = ["rain", "a large ship passing far away"]
     with torch.inference_mode():
         expected = reference[0].encode_text(open_clip.get_tokenizer(ARCHITECTURE)(texts))
-        torch.testing.assert_close(
-            load_encoder("clap").backbone.encode_text(texts), expected, atol=1e-4, rtol=0
-        )
+    assert load_encoder("clap").towers.read(texts) == pytest.approx(expected.numpy(), abs=1e-4)
 
 
 @pytest.mark.parametrize("model", sorted({"clap", DEFAULT_MODEL}))

@@ -12,7 +12,7 @@ import torch
 
 from hullsong import HullsongError
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS
+from hullsong.clapp.backbone import INPUT_RMS, run_steps
 from hullsong.clapp.catalogue import Catalogue
 from tests.making import noise, tone
 from tests.test_tuning import check_lora
@@ -77,9 +77,8 @@ def test_audio_agrees_from_the_waveform_on(ours, theirs, reference):
     bands = torch.stack(
         [reference[1].waveform2melspec(window, 16_000, 128, 204) for window in windows]
     )
-    assert_same_direction(
-        ours.encode_audio(sound), theirs({"audio": (bands + 4.268) / 9.138})["audio"]
-    )
+    heard = run_steps(ours.audio_steps, ours.front_end(sound))
+    assert_same_direction(heard, theirs({"audio": (bands + 4.268) / 9.138})["audio"])
 
 
 @torch.no_grad()

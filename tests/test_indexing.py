@@ -13,6 +13,7 @@ from alembic.runtime.migration import MigrationContext
 
 from hullsong import Archive, HullsongError
 from hullsong.db.database import Database
+from hullsong.db.sqlite import Sqlite
 from hullsong.db.tables import Base
 from hullsong.index import files
 from tests.making import NOON, noise, tone, write
@@ -30,8 +31,8 @@ def test_a_second_run_reads_only_what_is_new(archive, audio, monkeypatch):
     write(audio / "a.wav", noise(65))
     first = archive.index(audio, model="tiny")
     assert (first.recordings, first.clips, first.embedded_clips) == (1, 3, 3)
-    new, hashed, read_sha256 = write(audio / "deep" / "b.flac", tone(10)), [], files.read_sha256
-    monkeypatch.setattr(files, "read_sha256", lambda path: hashed.append(path) or read_sha256(path))
+    new, hashed, read_digest = write(audio / "deep" / "b.flac", tone(10)), [], files.read_digest
+    monkeypatch.setattr(files, "read_digest", lambda path: hashed.append(path) or read_digest(path))
     second = archive.index(audio)
     assert (second.recordings, second.unchanged, second.embedded_clips, hashed) == (2, 1, 1, [new])
     assert archive.search(like=new).hits[0].path == str(new)
@@ -195,7 +196,7 @@ def test_a_vector_file_left_from_another_database_is_not_believed(archive, audio
 
 
 def test_the_migrations_build_the_declared_schema(tmp_path):
-    with Database(tmp_path / "a.sqlite").reading() as session:
+    with Database(Sqlite(tmp_path / "a.sqlite")).reading() as session:
         assert (
             compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
         )
@@ -251,6 +252,6 @@ def test_a_new_file_is_read_like_its_neighbours(archive, audio):
 def test_options_that_would_do_nothing_are_refused(archive, audio):
     archive.index(write(audio / NAME, noise(5)), site="Haro", at=(48, -123), model="tiny")
     with pytest.raises(HullsongError, match="give their folder"):
-        archive.index(site="Haro", timezone="UTC+2")
+        archive.index(timezone="UTC+2")
     with pytest.raises(HullsongError, match='add --site "Haro" to move'):
         archive.index(at=(49, -123))

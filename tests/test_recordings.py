@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from hullsong.audio.clips import Cutting, cut_clips, read_clips, read_file
 from hullsong.audio.discovery import find_audio
+from hullsong.audio.levels import band_levels_dbfs, shipping_level_db
 from hullsong.audio.recording import Recording, Segment, read_header
 from hullsong.audio.sound import Sound
-from hullsong.audio.spectra import shipping_level_dbfs
 from hullsong.errors import UnusableFileError
 from tests.making import NOON, noise, tone, write, write_harp
 
@@ -104,7 +104,7 @@ def test_samples_that_are_not_numbers_become_silence(tmp_path):
     samples = tone(2) + 0.5
     samples[100:200] = np.nan
     (sound,) = read_file(write(tmp_path / "a.wav", samples, subtype="FLOAT"))
-    assert sound.centred().samples[100:200] == pytest.approx(0, abs=1e-4)
+    assert sound.centred.samples[100:200] == pytest.approx(0, abs=1e-4)
 
 
 def test_a_walk_takes_audio_once_and_passes_over_the_rest(tmp_path):
@@ -120,7 +120,7 @@ def test_a_walk_takes_audio_once_and_passes_over_the_rest(tmp_path):
 
 def test_the_shipping_level_counts_only_its_band():
     samples = (tone(5, 200) + tone(5, 2000) + 0.4).astype(np.float32)
-    assert shipping_level_dbfs(Sound(samples, 8000)) == pytest.approx(
+    assert shipping_level_db(band_levels_dbfs(Sound(samples, 8000))) == pytest.approx(
         10 * np.log10(0.3**2 / 2), abs=0.05
     )
 

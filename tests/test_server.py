@@ -186,14 +186,14 @@ def test_a_token_guards_everything_and_a_job_goes_on_after_a_restart(archive, au
 def test_a_cancelled_job_stops_and_keeps_what_it_finished(archive, audio, monkeypatch):
     archive.index(write(audio / "0.wav", noise(2)), model="tiny")
     paths = [write(audio / f"{seed}.wav", noise(2, seed)) for seed in (1, 2, 3)]
-    read = files.read_sha256
+    read = files.read_digest
 
     def cancel_at_second(path):
         if path == paths[1]:
             archive.cancel_job(1)
         return read(path)
 
-    monkeypatch.setattr(files, "read_sha256", cancel_at_second)
+    monkeypatch.setattr(files, "read_digest", cancel_at_second)
     archive.start_job(JobRequest(paths=[str(audio)]))
     wait_for(lambda: archive.job(1).state == "cancelled")
     archive.start_job(JobRequest(site="Next"))

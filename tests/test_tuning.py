@@ -8,6 +8,7 @@ import torch
 from hullsong import Archive, HullsongError, Tuning
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merged
+from hullsong.clapp.backbone import run_steps
 from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.lora import attached_lora, lora_parameters
 from hullsong.datasets.readers.layouts import read_listing
@@ -39,9 +40,8 @@ def check_lora(backbone):
     sound = Sound(noise(3).astype(np.float32), 8000)
 
     def outputs():
-        return torch.cat(
-            [backbone.encode_audio(sound), backbone.encode_text(["a tug", "heavy rain at sea"])]
-        )
+        heard = run_steps(backbone.audio_steps, backbone.front_end(sound))
+        return torch.cat([heard, backbone.encode_text(["a tug", "heavy rain at sea"])])
 
     base, weights = outputs(), {name: w.clone() for name, w in backbone.state_dict().items()}
     with attached_lora(backbone, backbone.audio_steps + backbone.text_steps, rank=2) as layers:

@@ -18,6 +18,8 @@ MAX_CLIP_S = 120.0
 _BLOCK_SAMPLES = 1 << 23
 # An MP3's declared length can be a few of its frames out.
 _LENGTH_SLACK_S = 0.2
+# Some programs write integers, or micropascals, as floats. Far above those, squares overflow.
+_LARGEST_SAMPLE = 1e12
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,8 @@ def _read(file: soundfile.SoundFile, clip: Clip, channel: int) -> Sound:
 
 
 def _mended(sound: Sound) -> Sound:
-    """Samples that are not numbers take the mean of the rest, which makes them silent."""
-    finite = np.isfinite(sound.samples)
-    if not finite.all():
-        sound.samples[~finite] = sound.samples[finite].mean(dtype=np.float64) if finite.any() else 0
+    """Samples that are absurd or not numbers take the mean of the rest, and so are silent."""
+    is_sane = np.abs(sound.samples) < _LARGEST_SAMPLE
+    if not is_sane.all():
+        sound.samples[~is_sane] = sound.samples[is_sane].mean() if is_sane.any() else 0
     return sound

@@ -1,11 +1,10 @@
 """Sound levels in decidecade bands, from 10 Hz up."""
 
 import numpy as np
-import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hullsong.audio.sound import Sound
+from hullsong.audio.spectra import frame_powers, hann
 
 Decibels = NDArray[np.floating]
 # ISO 18405's bands are a tenth of a decade wide, and go by rounded names.
@@ -16,6 +15,8 @@ NOMINAL_HZ = [
     for step in (10, 12.5, 16, 20, 25, 31.5, 40, 50, 63, 80)
 ][: len(CENTRES_HZ)]
 EDGES_HZ = 10 ** (np.arange(9.5, 61) / 10)
+# Above most flow noise and below most rain and shrimp: the bands from 40 Hz to 1 kHz.
+_SHIPPING_BANDS = slice(6, 21)
 _FLOOR_POWER = 1e-20
 
 
@@ -25,10 +26,12 @@ def band_levels_dbfs(sound: Sound) -> Decibels:
     The last value is the part of a band that lies below half the sample rate. It counts towards
     the broadband level, but is not that band's level.
     """
-    samples, size = sound.centred().samples, sound.rate_hz
-    frames = sliding_window_view(np.resize(samples, max(size, len(samples))), size)[:: size // 2]
-    window = np.hanning(size).astype(np.float32)
-    per_hz = np.square(np.abs(scipy.fft.rfft(frames * window))).mean(axis=0, dtype=np.float64)
+    samples, size = sound.centred.samples, sound.rate_hz
+    samples = np.resize(samples, size) if len(samples) < size else samples
+    total, count, window = np.zeros(size // 2 + 1), 0, hann(size)
+    for powers in frame_powers(samples, size, size // 2):
+        total, count = total + powers.sum(axis=0), count + len(powers)
+    per_hz = total / count
     # Summed from the top, where the sea is quietest, so that rounding does not bury it.
     above = np.append(np.cumsum(per_hz[::-1])[::-1], 0) * 2 / (size * float(window @ window))
     edges_hz = EDGES_HZ[: np.searchsorted(EDGES_HZ, size / 2) + 1]
@@ -36,8 +39,14 @@ def band_levels_dbfs(sound: Sound) -> Decibels:
     return 10 * np.log10(np.maximum(in_band, _FLOOR_POWER))
 
 
-def broadband_db(levels_db: Decibels) -> float:
-    return float(10 * np.log10(np.sum(10 ** (levels_db / 10))))
+def total_db(levels_db: Decibels) -> Decibels:
+    """Of the bands along the last axis."""
+    return 10 * np.log10(np.sum(10 ** (levels_db / 10), axis=-1))
+
+
+def shipping_level_db(levels_db: Decibels) -> float:
+    """In the bands where ships are loudest, as far as the sample rate reaches."""
+    return float(total_db(levels_db[_SHIPPING_BANDS] if len(levels_db) > 6 else levels_db))
 
 
 def band_number(hz: float) -> int:

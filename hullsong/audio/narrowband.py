@@ -32,7 +32,7 @@ def demon(sound: Sound) -> tuple[Decibels, Decibels]:
     hiss = signal.sosfilt(
         signal.butter(6, low_hz, "highpass", fs=sound.rate_hz, output="sos"), sound.samples
     )
-    envelope = Sound(np.abs(hiss).astype(np.float32), sound.rate_hz).centred()
+    envelope = Sound(np.abs(hiss).astype(np.float32), sound.rate_hz).centred
     samples = envelope.resampled(rate_hz := round(2.4 * DEMON_TOP_HZ)).samples
     size = min(len(samples), _WINDOW_S * rate_hz)
     hz, power = signal.welch(samples, rate_hz, nperseg=size, nfft=4 * size)

@@ -25,7 +25,7 @@ def playable_wav(sound: Sound, speed: float = 1) -> bytes:
     """Levelled 16-bit audio at a rate that every browser plays. Pitch goes with the speed."""
     sound = Sound(sound.samples, max(1, round(sound.rate_hz * speed)))
     rate_hz = int(np.clip(sound.rate_hz, *_PLAYABLE_RATES_HZ))
-    samples = sound.centred().resampled(rate_hz).levelled(_PLAYBACK_RMS).samples
+    samples = sound.centred.resampled(rate_hz).levelled(_PLAYBACK_RMS).samples
     buffer = io.BytesIO()
     # tanh rounds off the odd click that levelling would otherwise clip.
     soundfile.write(buffer, np.tanh(samples), rate_hz, "PCM_16", format="WAV")

@@ -1,19 +1,42 @@
 """A whole clip's spectrum: measuring it and shaping it."""
 
+from collections.abc import Iterator
+from functools import lru_cache
+
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from hullsong.audio.sound import Sound
+from hullsong.audio.sound import Samples, Sound
 
-# Above most flow noise and below most rain and shrimp.
-SHIPPING_BAND_HZ = (40, 1000)
 _FLOOR_POWER = 1e-20
+# Frames are transformed this many samples at a time, which the processor's cache holds.
+_BATCH_SAMPLES = 1 << 17
+
+
+def frame_powers(
+    samples: Samples, size: int, hop: int, fft_size: int | None = None, centre_each: bool = False
+) -> Iterator[Samples]:
+    """Batches of (frames, bins): the squared spectrum of each Hann frame, not scaled."""
+    frames, window = sliding_window_view(samples, size)[::hop], hann(size)
+    count = max(4, _BATCH_SAMPLES // size)
+    for first in range(0, len(frames), count):
+        batch = frames[first : first + count]
+        if centre_each:
+            batch = batch - batch.mean(axis=1, keepdims=True)
+        spectra = scipy.fft.rfft(batch * window, fft_size)
+        yield np.square(spectra.real) + np.square(spectra.imag)
+
+
+@lru_cache(maxsize=16)
+def hann(size: int) -> Samples:
+    return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
 def band_powers(sound: Sound, edges_hz: NDArray[np.float64]) -> NDArray[np.float64]:
     """The mean square between each pair of edges, from Hann frames of a second."""
-    samples, rate_hz = sound.centred().samples, sound.rate_hz
+    samples, rate_hz = sound.centred.samples, sound.rate_hz
     frames = np.resize(samples, (max(1, len(samples) // rate_hz), rate_hz))
     window = np.hanning(rate_hz).astype(np.float32)
     per_hz = np.square(np.abs(scipy.fft.rfft(frames * window)), dtype=np.float64).mean(axis=0)
@@ -21,11 +44,6 @@ def band_powers(sound: Sound, edges_hz: NDArray[np.float64]) -> NDArray[np.float
     edges = np.ceil(edges_hz).astype(int).clip(0, len(per_hz))
     in_band = np.add.reduceat(np.append(per_hz, 0), edges)[:-1]
     return np.maximum(2 * in_band / (rate_hz * float(window @ window)), _FLOOR_POWER)
-
-
-def shipping_level_dbfs(sound: Sound) -> float:
-    """The level in the band where ships are loudest, relative to full scale."""
-    return float(10 * np.log10(band_powers(sound, np.array(SHIPPING_BAND_HZ, float))[0]))
 
 
 def filtered(sound: Sound, knots_hz: NDArray[np.float64], gain_db: NDArray[np.float64]) -> Sound:

@@ -58,9 +58,18 @@ class Classifiers:
             )
         return StoredClassifier(name, folders[name])
 
+    def check(self, name: str) -> None:
+        """That its card and its weights can be read."""
+        if stored := self.find(name):
+            read_card(stored.folder, Card)
+            read_weights(stored.folder / WEIGHTS_FILE)
+
 
 @lru_cache(maxsize=2)
 def _shared(stored: StoredClassifier, _fingerprint: str) -> "Classifier":
+    import torch
+
     from hullsong.bcnn.classifier import Classifier
 
-    return Classifier(stored.card, read_weights(stored.folder / WEIGHTS_FILE))
+    weights = read_weights(stored.folder / WEIGHTS_FILE)
+    return Classifier(stored.card, {name: torch.tensor(each) for name, each in weights.items()})

@@ -9,12 +9,13 @@ from scipy import ndimage, signal
 from torch import Tensor
 from torchaudio.transforms import MelSpectrogram
 
-from hullsong.audio.sound import Samples, Sound
+from hullsong.audio.sound import LOW_BAND_RATE_HZ, Samples, Sound
+from hullsong.audio.spectra import frame_powers, hann
 from hullsong.bcnn.settings import Training
 
 # Raise this whenever a front end would change, and keep the old one for the stored classifiers.
 VERSION = 1
-RATE_HZ = 4_000
+RATE_HZ = LOW_BAND_RATE_HZ
 MEL_BANDS, MEL_FRAMES = 128, 397
 LINE_CHANNELS, LINE_BINS = 7, 512
 MEL_WINDOW_S = 30
@@ -37,7 +38,7 @@ def features_of(sound: Sound, settings: Training) -> Tensor:
 
 def paper_mel(sound: Sound) -> Tensor:
     """(397 frames, 128 bands): ln(mel magnitude + 1e-6) of the middle 30 s, looped if short."""
-    samples, size = sound.centred().resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
+    samples, size = sound.centred.resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
     samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
     return torch.log(_mel()(torch.from_numpy(samples)) + 1e-6).T
 
@@ -57,9 +58,10 @@ def line_spectra(sound: Sound) -> Tensor:
     lines (LOFAR), the lines in the envelope (DEMON), each set of lines summed over harmonics, which
     peaks at the shaft or blade rate, and the frequency itself.
     """
-    samples = sound.levelled(1).resampled(RATE_HZ).samples
+    samples = sound.low_band.samples
     background_db, lines_db = _background_and_lines(samples)
-    _, beats_db = _background_and_lines(np.abs(signal.sosfilt(_CAVITATION_BAND, samples)))
+    hiss = signal.sosfilt(_CAVITATION_BAND, samples)
+    _, beats_db = _background_and_lines(np.abs(hiss, dtype=np.float32))
     trusted_hz = np.maximum(_CENTRES_HZ, _LOWEST_TRUSTED_HZ)
     broad_db = background_db[(trusted_hz / _BIN_HZ).astype(int)]
     channels = [
@@ -74,10 +76,10 @@ def line_spectra(sound: Sound) -> Tensor:
     return torch.from_numpy(np.stack(channels)).float()
 
 
-def _background_and_lines(samples: Spectrum) -> tuple[Spectrum, Spectrum]:
+def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
     """The spectrum's running median over 8 Hz, and how far each bin stands above it."""
     size = min(len(samples), _WINDOW)
-    _, power = signal.welch(samples, nperseg=size, noverlap=2 * size // 3, nfft=_FFT_SIZE)
+    power = _densities(samples, size, size - 2 * size // 3, _FFT_SIZE).mean(axis=0)
     level_db = 10 * np.log10(power + 1e-12)
     background_db = ndimage.median_filter(level_db, 33)
     return background_db, (level_db - background_db).clip(-3, 24)
@@ -85,9 +87,17 @@ def _background_and_lines(samples: Spectrum) -> tuple[Spectrum, Spectrum]:
 
 def _unsteadiness_db(samples: Samples, at_hz: Spectrum) -> Spectrum:
     """Mean over median power in time, which calls and pulses raise and machinery does not."""
-    hz, _, power = signal.spectrogram(samples, RATE_HZ, "hann", 512, 256)
-    ratio = (power.mean(axis=1) + 1e-12) / (np.median(power, axis=1) + 1e-12)
-    return np.interp(at_hz, hz, (10 * np.log10(ratio)).clip(0, 15))
+    power = np.sort(np.ascontiguousarray(_densities(samples, 512, 256, 512).T) / RATE_HZ)
+    median = (power[:, (power.shape[1] - 1) // 2] + power[:, power.shape[1] // 2]) / 2
+    ratio = (power.mean(axis=1) + 1e-12) / (median + 1e-12)
+    return np.interp(at_hz, np.fft.rfftfreq(512, 1 / RATE_HZ), (10 * np.log10(ratio)).clip(0, 15))
+
+
+def _densities(samples: Samples, size: int, hop: int, fft_size: int) -> Samples:
+    """(frames, bins), one-sided, at a sample rate of 1."""
+    power = np.concatenate([*frame_powers(samples, size, hop, fft_size, centre_each=True)])
+    power[:, 1:-1] *= 2
+    return power / np.square(hann(size)).sum()
 
 
 def _peaks(excess_db: Spectrum) -> Spectrum:
@@ -96,10 +106,16 @@ def _peaks(excess_db: Spectrum) -> Spectrum:
 
 def _comb(excess_db: Spectrum, harmonics: int) -> Spectrum:
     """The mean excess at multiples of each fundamental. One strong line counts for little."""
+    teeth_db = np.append(excess_db.clip(max=10), 0)[_comb_bins(harmonics)]
+    return teeth_db.mean(axis=0).reshape(LINE_BINS, -1).max(axis=1)
+
+
+@cache
+def _comb_bins(harmonics: int) -> NDArray[np.int64]:
+    """(harmonics, fundamentals). Those past the spectrum's end all name the bin after it."""
     fundamentals_hz = np.geomspace(_EDGES_HZ[0], _EDGES_HZ[-1], _COMB_STEPS_A_BIN * LINE_BINS)
     bins = np.rint(np.outer(np.arange(1, harmonics + 1), fundamentals_hz) / _BIN_HZ).astype(int)
-    teeth_db = np.append(excess_db.clip(max=10), 0)[bins.clip(max=len(excess_db))]
-    return teeth_db.mean(axis=0).reshape(LINE_BINS, -1).max(axis=1)
+    return bins.clip(max=_FFT_SIZE // 2 + 1)
 
 
 def jittered(spectra: Tensor) -> Tensor:

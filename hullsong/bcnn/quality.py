@@ -17,9 +17,8 @@ _FEWEST_LEVELS = 16
 
 
 def flags_of(sound: Sound) -> list[Flag]:
-    samples = sound.samples
     # A dropout leaves a run of one value, whatever the rest of the clip holds.
-    is_silent = samples.std(dtype=np.float64) < _SILENT_RMS or _is_mostly_flat(sound)
+    is_silent = sound.deviation < _SILENT_RMS or _is_mostly_flat(sound)
     faults: dict[Flag, bool] = {
         "silent": bool(is_silent),
         "clipped": not is_silent and _is_clipped(sound),
@@ -30,8 +29,8 @@ def flags_of(sound: Sound) -> list[Flag]:
 
 
 def _is_mostly_flat(sound: Sound) -> bool:
-    size = max(2, sound.rate_hz // 4)
-    quarters = np.resize(sound.samples, (max(1, len(sound.samples) // size), size))
+    size = min(max(2, sound.rate_hz // 4), len(sound.samples))
+    quarters = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
     return bool((np.ptp(quarters, axis=1) == 0).mean() > 0.5)
 
 

@@ -1,29 +1,29 @@
 """A tuned model as stored: LoRA factors in safetensors, beside a JSON card."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
-from hullsong.clapp.backbone import OUTER_ADAPTER, Backbone
+from hullsong.clapp.backbone import Backbone
 from hullsong.clapp.card import Card
+from hullsong.clapp.catalogue import WEIGHTS_FILE
+from hullsong.clapp.identity import adapted_layers, with_adapter
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import read_weights, save_model
 
 # For each adapted layer, `<name>.down` (rank, inputs) and `<name>.up` (outputs, rank), with any
 # scale already applied. The layer's weight gains up @ down.
 Factors = dict[str, torch.Tensor]
-_WEIGHTS_FILE = "adapter.safetensors"
 
 
 def read_factors(folder: Path) -> Factors:
-    return read_weights(folder / _WEIGHTS_FILE)
+    return {name: torch.tensor(each) for name, each in read_weights(folder / WEIGHTS_FILE).items()}
 
 
 def save_adapter(folder: Path, card: Card, factors: Factors) -> None:
-    save_model(folder / _WEIGHTS_FILE, card, factors)
+    save_model(folder / WEIGHTS_FILE, card, factors)
 
 
 def stacked(first: Factors, second: Factors) -> Factors:
@@ -37,19 +37,18 @@ def stacked(first: Factors, second: Factors) -> Factors:
 
 def merge_factors(backbone: Backbone, factors: Factors) -> None:
     """Fold the adapter into the weights, after which it costs nothing to run."""
-    layers, digest = dict(backbone.named_modules()), hashlib.sha256()
+    layers, names = dict(backbone.named_modules()), adapted_layers(factors)
     trunk = {m for step in backbone.audio_steps[:-1] if step.layers for m in step.layers.modules()}
-    kind = OUTER_ADAPTER
-    for name in sorted(name.removesuffix(".up") for name in factors if name.endswith(".up")):
+    for name in names:
         up, down, layer = factors[f"{name}.up"], factors[f"{name}.down"], layers.get(name)
         if not isinstance(layer, torch.nn.Linear) or layer.weight.shape != (len(up), down.shape[1]):
             raise HullsongError(
                 f"The adapter is for another backbone: {name} does not fit this one."
             )
         layer.weight.data = layer.weight.data + (up.float() @ down.float()).to(layer.weight.device)
-        kind = "adapter" if layer in trunk else kind
-        digest.update(name.encode() + up.numpy().tobytes() + down.numpy().tobytes())
-    backbone.identity = f"{backbone.identity}; {kind} {digest.hexdigest()}"
+    arrays = {name: factor.numpy() for name, factor in factors.items()}
+    adapts_trunk = any(layers[name] in trunk for name in names)
+    backbone.identity = with_adapter(backbone.identity, arrays, adapts_trunk)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """What Hullsong needs of a pretrained pair of towers."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,6 @@ from hullsong.audio.sound import Samples, Sound
 
 # About the level of the everyday recordings that the towers were trained on.
 INPUT_RMS = 0.1
-OUTER_ADAPTER = "outer adapter"
 
 
 @dataclass(frozen=True)
@@ -50,11 +48,6 @@ class Backbone(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    @property
-    def trunk_identity(self) -> str:
-        """Of the audio tower short of its projection, which most adapters leave alone."""
-        return re.sub(rf"; {OUTER_ADAPTER} \w+", "", self.identity)
-
     @abstractmethod
     def front_end(self, sound: Sound) -> Tensor:
         """(windows, ...) features of a clip. Neither gain nor offset may change them."""
@@ -62,10 +55,6 @@ class Backbone(nn.Module, ABC):
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> Tensor:
         """(texts, ...)"""
-
-    def encode_audio(self, sound: Sound) -> Tensor:
-        """(windows, dimensions), not normalised."""
-        return run_steps(self.audio_steps, self.front_end(sound).to(self.device))
 
     def encode_text(self, texts: Sequence[str]) -> Tensor:
         """(texts, dimensions), not normalised."""

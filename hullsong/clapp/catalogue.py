@@ -3,6 +3,7 @@
 Nothing heavy is imported until one is loaded.
 """
 
+import os
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hullsong.clapp.card import Card
+from hullsong.clapp.encoder import Encoder
 from hullsong.errors import HullsongError
-from hullsong.learning.folders import model_folders, read_card
+from hullsong.learning.folders import model_folders, read_card, read_weights
 
 if TYPE_CHECKING:
     from hullsong.clapp.backbone import Backbone
-    from hullsong.clapp.encoder import Encoder
+    from hullsong.clapp.encoder import Towers
 
 # Archives record a starter by its numbered name, so one that was released is never replaced.
 STARTER = "starter-1"
@@ -27,6 +29,7 @@ BACKBONES = {
     "tiny": "random weights, for tests",
 }
 PACKAGED = Path(__file__).with_name("models")
+WEIGHTS_FILE = "adapter.safetensors"
 _LOADING = threading.Lock()
 
 
@@ -48,9 +51,20 @@ class Model:
         name = "clap" if self.backbone == "clap-mosaic" else self.backbone
         return Model(name, name)
 
-    def encoder(self) -> "Encoder":
+    def encoder(self) -> Encoder:
+        """Shared, and as quick as this machine allows unless HULLSONG_PRECISION is float32."""
+        precision = os.environ.get("HULLSONG_PRECISION") or "auto"
+        if precision not in ("auto", "float32"):
+            raise HullsongError(f"HULLSONG_PRECISION is {precision!r}: set it to auto or float32.")
         with _LOADING:
-            return _shared_encoder(self, self.folder and self.card and self.card.created)
+            return _shared_encoder(self, precision == "float32", (c := self.card) and c.created)
+
+    def check_backbone(self, identity: str) -> None:
+        if (card := self.card) and card.backbone_identity != identity:
+            raise HullsongError(
+                f"The model {self.name} is an adapter for another backbone than this "
+                f"{self.backbone}: load the weights that it was tuned on, or tune it again."
+            )
 
     def load(self) -> "Backbone":
         """A copy of the caller's own, frozen and on the best device."""
@@ -58,12 +72,8 @@ class Model:
         from hullsong.learning.device import best_device
 
         backbone = _build(self.backbone)
+        self.check_backbone(backbone.identity)
         if self.folder:
-            if read_card(self.folder, Card).backbone_identity != backbone.identity:
-                raise HullsongError(
-                    f"The model {self.name} is an adapter for another backbone than this "
-                    f"{self.backbone}: load the weights that it was tuned on, or tune it again."
-                )
             merge_factors(backbone, read_factors(self.folder))
         return backbone.to(best_device()).eval().requires_grad_(False)
 
@@ -86,13 +96,29 @@ class Catalogue:
             raise HullsongError(f"The model {name} is an adapter for another backbone, {backbone}.")
         return Model(name, backbone, folder)
 
+    def check(self, name: str) -> None:
+        """That its card and its weights can be read."""
+        if folder := self.find(name).folder:
+            read_weights(folder / WEIGHTS_FILE)
+
 
 @lru_cache(maxsize=2)
-def _shared_encoder(model: Model, _created: object) -> "Encoder":
+def _shared_encoder(model: Model, is_exact: bool, _created: object) -> Encoder:
     """The date tells a model from a deleted one of the same name."""
-    from hullsong.clapp.encoder import Encoder
 
-    return Encoder(model.name, model.load())
+    def in_torch() -> "Towers":
+        from hullsong.clapp.torch_towers import TorchTowers
+
+        return TorchTowers(model.load(), is_exact)
+
+    if is_exact or model.backbone != "clap-mosaic":
+        return Encoder(model.name, in_torch())
+    from hullsong.clapp.hub import MOSAIC_IDENTITY
+    from hullsong.clapp.quick.towers import QuickTowers
+
+    model.check_backbone(MOSAIC_IDENTITY)
+    factors = read_weights(model.folder / WEIGHTS_FILE) if model.folder else {}
+    return Encoder(model.name, QuickTowers(factors, in_torch))
 
 
 def _build(name: str) -> "Backbone":

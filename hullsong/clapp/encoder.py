@@ -3,17 +3,31 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch.nn.functional import normalize
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import Backbone, run_steps
+from hullsong.clapp.identity import of_trunk
 from hullsong.clapp.wording import wordings
+from hullsong.cores import in_parallel
 
 Vectors = NDArray[np.float32]
+
+
+class Towers(Protocol):
+    """A way to run a model. Any number of threads may call at once."""
+
+    identity: str
+    dimensions: int
+    logit_scale: float
+
+    def hear(self, sound: Sound) -> tuple[Vectors, Vectors]:
+        """For each window, the trunk's output and the projection's."""
+
+    def read(self, texts: Sequence[str]) -> Vectors:
+        """(texts, dimensions), not normalised."""
 
 
 @dataclass(frozen=True)
@@ -26,43 +40,41 @@ class Hearing:
 
 
 class Encoder:
-    def __init__(self, name: str, backbone: Backbone) -> None:
+    def __init__(self, name: str, towers: Towers) -> None:
         self.name = name
-        self.backbone = backbone
-        self.fingerprint = hashlib.sha256(backbone.identity.encode()).hexdigest()
+        self.towers = towers
+        self.fingerprint = hashlib.sha256(towers.identity.encode()).hexdigest()
 
-    @torch.inference_mode()
     def hear(self, sound: Sound) -> Hearing:
         """A clip is a batch of its own, so its vector cannot depend on its neighbours."""
-        backbone = self.backbone
-        *trunk, projection = backbone.audio_steps
-        states = run_steps(trunk, backbone.front_end(sound).to(backbone.device))
-        vector = mean_direction(projection.run(states))
-        return Hearing(vector, mean_state(states).numpy(), backbone.trunk_identity)
+        states, features = self.towers.hear(sound)
+        return Hearing(mean_direction(features), mean_state(states), of_trunk(self.towers.identity))
 
     def embed_clip(self, sound: Sound) -> Vectors:
         return self.hear(sound).vector
 
     def embed_whole(self, clips: Iterable[Sound]) -> Vectors:
         """One vector for a file: its clips, weighted by their length."""
-        return whole_direction([self.embed_clip(clip) * clip.duration_s for clip in clips])
 
-    @torch.inference_mode()
+        def weighted(clip: Sound) -> Vectors:
+            return self.embed_clip(clip) * clip.duration_s
+
+        return whole_direction(list(in_parallel(weighted, clips, lambda clip: len(clip.samples))))
+
     def embed_phrases(self, phrases: Sequence[str]) -> Vectors:
         """The mean direction of several names for one sound, each in several wordings."""
-        texts = [text for phrase in phrases for text in wordings(phrase)]
-        return mean_direction(self.backbone.encode_text(texts))
+        return mean_direction(np.concatenate([self.towers.read(wordings(p)) for p in phrases]))
 
 
-def mean_direction(features: torch.Tensor) -> Vectors:
-    return normalize(normalize(features.float()).mean(dim=0), dim=0).cpu().numpy()
+def mean_direction(features: Vectors) -> Vectors:
+    return whole_direction(features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12))
 
 
-def whole_direction(weighted: Sequence[Vectors]) -> Vectors:
+def whole_direction(weighted: Sequence[Vectors] | Vectors) -> Vectors:
     total = np.sum(weighted, axis=0)
-    return total / np.linalg.norm(total)
+    return total / np.linalg.norm(total).clip(1e-12)
 
 
-def mean_state(states: torch.Tensor) -> torch.Tensor:
+def mean_state(states: Vectors) -> Vectors:
     """(width,) over windows and any tokens, from values rounded as a cache would round them."""
-    return states.half().float().flatten(end_dim=-2).mean(dim=0).cpu()
+    return states.astype(np.float16).reshape(-1, states.shape[-1]).mean(axis=0, dtype=np.float32)

@@ -1,6 +1,6 @@
 """Run the frozen early steps of each tower once, and keep what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import Backbone, run_steps
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, mean_direction
+from hullsong.clapp.identity import of_trunk
 from hullsong.clapp.wording import wordings
 from hullsong.datasets.examples import Example
 from hullsong.learning.clip_cache import ClipCache
@@ -41,7 +42,7 @@ class SplitTowers:
                 backbone.audio_steps[:audio_cut], backbone.front_end(sound).to(backbone.device)
             )
 
-        self.clips = ClipCache(cache, f"{backbone.trunk_identity}|{audio_cut}", audio_trunk)
+        self.clips = ClipCache(cache, f"{of_trunk(backbone.identity)}|{audio_cut}", audio_trunk)
 
     @classmethod
     def for_inference(cls, model: Model, cache: Path) -> "SplitTowers":
@@ -56,12 +57,12 @@ class SplitTowers:
     @torch.no_grad()
     def embed_clips(self, examples: Sequence[Example]) -> Vectors:
         """As Encoder would, but from the cache."""
-        return np.stack([mean_direction(self.encode_states(self.clips.get(e))) for e in examples])
+        return _directions(self.encode_states(self.clips.get(example)) for example in examples)
 
     @torch.no_grad()
     def embed_questions(self, questions: Sequence[Sequence[str]]) -> Vectors:
         texts = ([text for phrase in phrases for text in wordings(phrase)] for phrases in questions)
-        return np.stack([mean_direction(self.encode_text(each)) for each in texts])
+        return _directions(map(self.encode_text, texts))
 
     def encode_states(self, states: Tensor) -> Tensor:
         """From what `clips` holds to (windows, dimensions)."""
@@ -79,3 +80,7 @@ class SplitTowers:
                 self._texts[text] = state[state.any(dim=-1)] if state.ndim == 2 else state.clone()
         padded = pad_sequence([self._texts[text] for text in texts], batch_first=True)
         return run_steps(self.text_head, padded.to(self.backbone.device))
+
+
+def _directions(features: Iterable[Tensor]) -> Vectors:
+    return np.stack([mean_direction(each.float().cpu().numpy()) for each in features])

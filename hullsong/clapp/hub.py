@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
 from hullsong.errors import HullsongError
 
@@ -25,3 +26,17 @@ class HubFile:
                 "connect to huggingface.co once, or copy the Hugging Face cache from a machine "
                 "that has it and point HF_HOME there."
             ) from error
+
+
+_CLAP = ("laion/clap-htsat-fused", "365dea6ef167def6676140ed93bbc43f84dabb28")
+CLAP_WEIGHTS = HubFile(*_CLAP, "model.safetensors")
+CLAP_IDENTITY = "@".join(_CLAP)
+MOSAIC_IDENTITY = f"{CLAP_IDENTITY}; mosaic 1"
+_MOST_TOKENS = 77
+
+
+def clap_tokenizer() -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(HubFile(*_CLAP, "tokenizer.json").fetch()))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_MOST_TOKENS)
+    return tokenizer

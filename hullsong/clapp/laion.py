@@ -9,30 +9,25 @@ import torch
 from open_clip.audio.convert import load_hf_clap_state_dict
 from open_clip.audio.dsp import log_mel_spectrogram
 from open_clip.clap_model import CLAP
-from tokenizers import Tokenizer
 from torch import Tensor
 from transformers.initialization import no_init_weights
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
-from hullsong.clapp.hub import HubFile
+from hullsong.clapp.hub import CLAP_IDENTITY, CLAP_WEIGHTS, MOSAIC_IDENTITY, HubFile, clap_tokenizer
 from hullsong.clapp.mosaic import mosaic
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"
-_CLAP = ("laion/clap-htsat-fused", "365dea6ef167def6676140ed93bbc43f84dabb28")
-_WEIGHTS = HubFile(*_CLAP, "model.safetensors")
-_TOKENIZER = HubFile(*_CLAP, "tokenizer.json")
 _TEXT_CONFIG = HubFile(
     "FacebookAI/roberta-base", "e2da8e2f811d1448a5b465c236feacd80ffbac7b", "config.json"
 )
-_MAX_TOKENS = 77
 
 
 class LaionClap(Backbone):
     """Hears 50 Hz to 14 kHz in windows of 10 s."""
 
     dimensions = 512
-    identity = f"{_WEIGHTS.repository}@{_WEIGHTS.revision}; looped 10 s windows at rms {INPUT_RMS}"
+    identity = f"{CLAP_IDENTITY}; looped 10 s windows at rms {INPUT_RMS}"
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,8 +35,7 @@ class LaionClap(Backbone):
         self.audio, self.text = model.audio, model.text
         self.audio_steps, self.text_steps = _audio_steps(self.audio), _text_steps(self.text)
         self.logit_scale = model.logit_scale.exp().item()
-        self._tokenizer = Tokenizer.from_file(str(_TOKENIZER.fetch()))
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer = clap_tokenizer()
         self._tokenizer.enable_padding(pad_id=self.text.pad_id)
 
     def front_end(self, sound: Sound) -> Tensor:
@@ -65,10 +59,10 @@ class LaionClap(Backbone):
 class MosaicClap(LaionClap):
     """The same weights behind the mosaic front end: 10 Hz to 14 kHz, and 30 s in one pass."""
 
-    identity = f"{_WEIGHTS.repository}@{_WEIGHTS.revision}; mosaic 1"
+    identity = MOSAIC_IDENTITY
 
     def front_end(self, sound: Sound) -> Tensor:
-        return mosaic(sound)
+        return mosaic(sound, self.device if self.device.type == "cuda" else None)
 
 
 def _audio_steps(tower: Any) -> list[Step]:
@@ -114,7 +108,7 @@ def _text_steps(tower: Any) -> list[Step]:
 
 
 def _load_pretrained() -> CLAP:
-    weights = _WEIGHTS.fetch()
+    weights = CLAP_WEIGHTS.fetch()
     config = open_clip.get_model_config(ARCHITECTURE)
     config["text_cfg"].update(
         hf_model_name=str(_TEXT_CONFIG.fetch().parent), hf_model_pretrained=False

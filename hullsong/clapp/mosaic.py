@@ -9,9 +9,9 @@ the great whales are and where CLAP's own bands are too few and too wide.
 from functools import cache
 
 import torch
-from open_clip.audio.dsp import mel_filterbank
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool1d, avg_pool1d
+from torch.nn.functional import adaptive_avg_pool1d, avg_pool1d, interpolate, pad
+from torchaudio.functional import melscale_fbanks
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import spread_windows
@@ -23,32 +23,48 @@ _RATE_HZ, _FFT_SIZE, _MEL_RANGE_HZ = 30_000, 640, (50.0, 14_000.0)
 _LOW_RATE_HZ, _LOW_FFT_SIZE, _LOW_RANGE_HZ = 2_500, 1_280, (10.0, 1_000.0)
 # The low bands are even in width below this and even in pitch above it.
 _LOW_KNEE_HZ = 40.0
+# Frames of half a second change little in 10 ms, so only one in this many is worked out.
+_LOW_STRIDE = 4
+# So many frames are transformed at a time on a CPU, which its cache holds.
+_BATCH_FRAMES = 256
 # A frame's power summed over the bands, for everyday audio; and the floor for empty bands.
 _USUAL_TOTAL_DB, _FLOOR_DB = 33.0, -65.0
 # The tower's input has a deviation of 35 dB, in which a call 5 dB above the sea is lost.
 _CONTRAST = 2.5
 
 
-def mosaic(sound: Sound) -> Tensor:
+def mosaic(sound: Sound, device: torch.device | None = None) -> Tensor:
     """(windows, 1024 frames, 64 bands) in decibels: a window for each 30 s."""
-    samples, size = sound.levelled(1.0).samples, WINDOW_S * sound.rate_hz
+    size, rate_hz = WINDOW_S * sound.rate_hz, sound.rate_hz
+    windows = [sound]
     # A sample or two over 30 s is not worth a second pass.
-    windows = spread_windows(samples, size) if len(samples) > 1.01 * size else [samples[:size]]
-    return torch.stack([_strips(Sound(torch.as_tensor(w).numpy(), sound.rate_hz)) for w in windows])
+    if len(sound.samples) > 1.01 * size:
+        windows = [Sound(each.numpy(), rate_hz) for each in spread_windows(sound.samples, size)]
+    elif len(sound.samples) > size:
+        windows = [Sound(sound.samples[:size], rate_hz)]
+    return torch.stack([_strips(window, device) for window in windows])
 
 
-def _strips(sound: Sound) -> Tensor:
-    mel = _band_power(sound.resampled(_RATE_HZ), _FFT_SIZE, _mel_bank())
-    low = _band_power(sound.resampled(_LOW_RATE_HZ), _LOW_FFT_SIZE, _low_bank())
+def _strips(sound: Sound, device: torch.device | None) -> Tensor:
+    wide, narrow = sound.levelled(1).resampled(_RATE_HZ), sound.low_band.resampled(_LOW_RATE_HZ)
+    mel = _band_power(wide, _FFT_SIZE, _mel_bank().to(device), stride=1)
+    low = _band_power(narrow, _LOW_FFT_SIZE, _low_bank().to(device), _LOW_STRIDE)
     return torch.cat([_liveliest(mel), _overview(mel), _overview(low)], dim=1).T
 
 
-def _band_power(sound: Sound, fft_size: int, bank: Tensor) -> Tensor:
+def _band_power(sound: Sound, fft_size: int, bank: Tensor, stride: int) -> Tensor:
     """(bands, frames), scaled to the usual level."""
-    samples, window = torch.from_numpy(sound.samples), torch.hann_window(fft_size)
-    hop = sound.rate_hz // _FRAMES_PER_S
-    spectra = torch.stft(samples, fft_size, hop, window=window, center=False, return_complex=True)
-    power = bank.T @ (spectra.real.square() + spectra.imag.square())
+    samples = torch.from_numpy(sound.samples).to(bank.device)
+    frames = samples.unfold(0, fft_size, sound.rate_hz // _FRAMES_PER_S)
+    window = torch.hann_window(fft_size, device=bank.device)
+    batches = frames[::stride].split(_BATCH_FRAMES if samples.is_cpu else len(frames))
+    squares = (torch.view_as_real(torch.fft.rfft(batch * window)).square_() for batch in batches)
+    power = torch.cat([(each[..., 0] + each[..., 1]) @ bank for each in squares]).T.contiguous()
+    if stride > 1:
+        between = interpolate(
+            power[None], (power.shape[1] - 1) * stride + 1, mode="linear", align_corners=True
+        )
+        power = pad(between, (0, len(frames) - between.shape[-1]), "replicate")[0]
     return power * (10 ** (_USUAL_TOTAL_DB / 10) / power.sum(dim=0).mean().clamp(min=1e-20))
 
 
@@ -60,7 +76,8 @@ def _liveliest(power: Tensor) -> Tensor:
     smooth_db = _decibels(avg_pool1d(power, 8))
     rise = (smooth_db - smooth_db.median(dim=1, keepdim=True).values).clamp(min=0).pow(3).sum(dim=0)
     # The taper puts a short call in the middle, and not at whichever edge chance favours.
-    first = 8 * int((rise.unfold(0, size // 8, 1) @ torch.hann_window(size // 8).sqrt()).argmax())
+    taper = torch.hann_window(size // 8, device=power.device).sqrt()
+    first = 8 * int((rise.unfold(0, size // 8, 1) @ taper).argmax())
     return _decibels(power[:, first : first + size])
 
 
@@ -69,13 +86,13 @@ def _overview(power: Tensor) -> Tensor:
     level_db = _decibels(
         adaptive_avg_pool1d(_looped(power, WINDOW_S * _FRAMES_PER_S), _STRIP_FRAMES)
     )
-    steady_db = torch.nn.functional.pad(level_db.median(dim=1).values[None], (4, 4), "replicate")
+    steady_db = pad(level_db.median(dim=1).values[None], (4, 4), "replicate")
     background_db = steady_db[0].unfold(0, 9, 1).median(dim=1, keepdim=True).values
     return background_db + _CONTRAST * (level_db - background_db).clamp(-15, 25)
 
 
 def _looped(power: Tensor, frames: int) -> Tensor:
-    return power[:, torch.arange(frames) % power.shape[1]]
+    return power.tile(1, -(-frames // power.shape[1]))[:, :frames]
 
 
 def _decibels(power: Tensor) -> Tensor:
@@ -84,7 +101,7 @@ def _decibels(power: Tensor) -> Tensor:
 
 @cache
 def _mel_bank() -> Tensor:
-    return mel_filterbank(_FFT_SIZE // 2 + 1, *_MEL_RANGE_HZ, _BANDS, _RATE_HZ)
+    return melscale_fbanks(_FFT_SIZE // 2 + 1, *_MEL_RANGE_HZ, _BANDS, _RATE_HZ)
 
 
 @cache

@@ -41,5 +41,5 @@ class ZeroShotClassifier:
     def probabilities(self, vector: "Vectors") -> dict[str, float]:
         """The softmax of scaled cosines: relative to these labels, and not calibrated."""
         cosines = self._classes @ vector
-        odds = np.exp(self._encoder.backbone.logit_scale * (cosines - cosines.max()), dtype=float)
+        odds = np.exp(self._encoder.towers.logit_scale * (cosines - cosines.max()), dtype=float)
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))

@@ -12,6 +12,7 @@ from hullsong.cli import (
     search_commands,
     serve_commands,
     train_commands,
+    upkeep_commands,
 )
 from hullsong.cli.display import complain
 from hullsong.errors import HullsongError
@@ -29,6 +30,9 @@ for command in (
     search_commands.findings,
     file_commands.classify,
     archive_commands.status,
+    upkeep_commands.check,
+    upkeep_commands.move,
+    upkeep_commands.remove,
     file_commands.ais,
     archive_commands.export,
     model_commands.evaluate,
@@ -46,4 +50,10 @@ def main() -> None:
         app()
     except HullsongError as error:
         complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        where = f" at {error.filename}" if error.filename else ""
+        complain(
+            f"{error.strerror or error}{where}: mend that, then run the same command to go on."
+        )
         sys.exit(1)

@@ -101,6 +101,9 @@ def index(
     prune: Annotated[
         bool, Option("--prune", help="Forget recordings whose files are gone, under PATH if given.")
     ] = False,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Work on a Ray cluster; local starts one.")
+    ] = None,
     as_json: options.AsJson = False,
     archive: options.ArchiveFolder = None,
 ) -> None:
@@ -143,6 +146,7 @@ def index(
             model=model,
             classifier=classifier,
             prune=prune,
+            ray=ray,
             on_progress=on_progress,
         )
     display.show_skipped(report.skipped)

@@ -10,6 +10,7 @@ from rich.table import Table
 
 from hullsong.index.results import (
     AisSummary,
+    CheckReport,
     ClassifyResult,
     Findings,
     Hit,
@@ -83,6 +84,15 @@ def show_totals(status: Status) -> None:
                 f"{site.clips_with_no_ship:,} with no ship"
             )
         output.print(f"  Site {site.name}{' (simulated)' * site.simulated}: {'; '.join(parts)}")
+
+
+def show_check(report: CheckReport) -> None:
+    for each in report.repaired:
+        output.print(f"Repaired: {each.description}")
+    for each in report.problems:
+        output.print(each.description + " `hullsong check --repair` mends this." * each.repairable)
+    if not report.problems:
+        output.print("The database, the index, the models and the recordings agree.")
 
 
 def show_hits(result: SearchResult) -> None:

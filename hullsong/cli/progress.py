@@ -58,4 +58,8 @@ def showing_progress() -> Iterator[OnProgress]:
     with bars.Progress(
         *columns, console=errors, transient=True, disable=not errors.is_terminal
     ) as bar:
-        yield _Reporter(bar)
+        try:
+            yield _Reporter(bar)
+        except KeyboardInterrupt:
+            errors.print("Stopped. What was finished is kept: run the same command to go on.")
+            raise

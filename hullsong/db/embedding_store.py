@@ -5,12 +5,18 @@ from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import insert, select, update
+from sqlalchemy import ColumnElement, delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.tables import EmbeddingRow, ModelRow
+from hullsong.db.expressions import among
+from hullsong.db.tables import BlockRow, ClipRow, EmbeddingRow, ModelRow, RecordingRow
 
+# Stored blocks are numbered by this, so changing it takes a migration.
+BLOCK_IDS = 32_768
 _HALF = "<f2"
+
+Ids = NDArray[np.int64]
+Halves = NDArray[np.float16]
 
 
 def active_model(session: Session) -> ModelRow | None:
@@ -22,10 +28,9 @@ def register_model(session: Session, name: str, fingerprint: str, dimensions: in
     model = session.scalar(select(ModelRow).filter_by(fingerprint=fingerprint))
     if model is None:
         is_first = active_model(session) is None
-        model = ModelRow(
-            fingerprint=fingerprint, dimensions=dimensions, is_active=is_first, revision=""
+        session.add(
+            model := ModelRow(fingerprint=fingerprint, dimensions=dimensions, is_active=is_first)
         )
-        session.add(model)
     model.name = name
     session.flush()
     return model
@@ -38,31 +43,50 @@ def activate_model(session: Session, model_id: int) -> None:
 def store_embeddings(
     session: Session, model_id: int, clip_ids: Sequence[int], vectors: Iterable[NDArray[np.float32]]
 ) -> None:
+    """In place of any that the clips have from this model."""
     rows = [
         {"model_id": model_id, "clip_id": clip_id, "vector": vector.astype(_HALF).tobytes()}
         for clip_id, vector in zip(clip_ids, vectors, strict=True)
     ]
+    earlier = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, list(clip_ids)))
+    session.execute(earlier.filter_by(model_id=model_id))
     session.execute(insert(EmbeddingRow), rows)
-    mark_vectors_changed(session)
+    revise_blocks(session, model_id, {clip_id // BLOCK_IDS for clip_id in clip_ids})
 
 
-def mark_vectors_changed(session: Session) -> None:
-    """Every model's, because a recording that goes takes its clips from all of them."""
-    session.execute(update(ModelRow).values(revision=uuid4().hex))
+def revise_blocks(session: Session, model_id: int, numbers: Iterable[int]) -> None:
+    for number in numbers:
+        session.merge(BlockRow(model_id=model_id, number=number, revision=uuid4().hex))
 
 
-def embedded_clip_ids(session: Session, model_id: int) -> NDArray[np.int64]:
-    ids = session.scalars(select(EmbeddingRow.clip_id).filter_by(model_id=model_id))
-    return np.sort(np.fromiter(ids, np.int64))
-
-
-def load_embeddings(
-    session: Session, model: ModelRow, clip_ids: Sequence[int]
-) -> NDArray[np.float32]:
-    """(clips, dimensions) in order of id. Ask for a few thousand at a time."""
-    blobs = session.scalars(
-        select(EmbeddingRow.vector)
-        .where(EmbeddingRow.model_id == model.id, EmbeddingRow.clip_id.in_(clip_ids))
-        .order_by(EmbeddingRow.clip_id)
+def delete_recordings(session: Session, recording_ids: list[int]) -> None:
+    """With all that derives from them. Reviews are kept."""
+    numbers = select(ClipRow.id // BLOCK_IDS).where(among(ClipRow.recording_id, recording_ids))
+    session.execute(
+        update(BlockRow).where(BlockRow.number.in_(numbers)).values(revision=uuid4().hex)
     )
-    return np.frombuffer(b"".join(blobs), _HALF).reshape(-1, model.dimensions).astype(np.float32)
+    session.execute(delete(RecordingRow).where(among(RecordingRow.id, recording_ids)))
+
+
+def block_revisions(session: Session, model_id: int) -> dict[int, str]:
+    rows = select(BlockRow.number, BlockRow.revision).filter_by(model_id=model_id)
+    return dict(session.execute(rows.order_by(BlockRow.number)).all())
+
+
+def load_block(session: Session, model: ModelRow, number: int) -> tuple[Ids, Halves]:
+    first = number * BLOCK_IDS
+    return _load(session, model, EmbeddingRow.clip_id.between(first, first + BLOCK_IDS - 1))
+
+
+def load_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> tuple[Ids, Halves]:
+    return _load(session, model, among(EmbeddingRow.clip_id, clip_ids))
+
+
+def _load(session: Session, model: ModelRow, clause: ColumnElement[bool]) -> tuple[Ids, Halves]:
+    """Those that are there and whole, in order of id, and their (clips, dimensions)."""
+    statement = select(EmbeddingRow.clip_id, EmbeddingRow.vector).filter_by(model_id=model.id)
+    rows = session.connection().execute(statement.where(clause).order_by(EmbeddingRow.clip_id))
+    size = 2 * model.dimensions
+    whole = {clip_id: vector for clip_id, vector in rows.all() if len(vector) == size}
+    vectors = np.frombuffer(b"".join(whole.values()), _HALF).reshape(-1, model.dimensions)
+    return np.fromiter(whole, np.int64, len(whole)), vectors

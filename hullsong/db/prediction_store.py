@@ -1,16 +1,16 @@
 """Classifiers, their predictions and the features that they hear, to and from the database."""
 
 import hashlib
-import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Select, String, bindparam, cast, false, or_, select, update
+from sqlalchemy import ColumnElement, Select, delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.datasets.sound_names import vessel_class_of
+from hullsong.db.expressions import among
 from hullsong.db.tables import ClassifierRow, PredictionRow, TrunkStateRow
 
 _HALF = "<f2"
@@ -47,20 +47,11 @@ def predictions(*clauses: ColumnElement[bool]) -> Select[Any]:
     return select(PredictionRow.clip_id).where(PredictionRow.classifier_id == active, *clauses)
 
 
-def has_label(labels: Iterable[str], column: Any = PredictionRow.labels) -> ColumnElement[bool]:
-    written = cast(column, String)
-    return or_(false(), *(written.contains(json.dumps(each), autoescape=True) for each in labels))
-
-
-def among(column: Any, ids: list[int]) -> ColumnElement[bool]:
-    """Written into the statement, as there may be more than a database takes as parameters."""
-    return column.in_(bindparam(None, ids, expanding=True, literal_execute=True))
-
-
 def store_states(session: Session, trunk: str, states: Mapping[int, NDArray[np.float32]]) -> None:
-    for clip_id, state in states.items():
-        packed = state.astype(_HALF).tobytes()
-        session.merge(TrunkStateRow(clip_id=clip_id, trunk=_short(trunk), state=packed))
+    earlier = delete(TrunkStateRow).where(among(TrunkStateRow.clip_id, list(states)))
+    session.execute(earlier.filter_by(trunk=_short(trunk)))
+    rows = [{"clip_id": id_, "state": each.astype(_HALF).tobytes()} for id_, each in states.items()]
+    session.execute(insert(TrunkStateRow).values(trunk=_short(trunk)), rows)
 
 
 def load_state(session: Session, trunk: str, clip_id: int) -> NDArray[np.float32] | None:

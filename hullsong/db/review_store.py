@@ -3,35 +3,66 @@
 A verdict is about a stretch of a recording's content, so it outlives the clips it was given on.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, ScalarSelect, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.prediction_store import has_label
+from hullsong.db.expressions import has_label
 from hullsong.db.tables import ClipRow, RecordingRow, ReviewRow
 
 _SLACK_S = 0.01
 
 
-def link_reviews(session: Session, sha256: str, channel: int) -> None:
-    """Point each clip at the latest standing verdict that holds its middle and is no shorter."""
+def standing_review() -> ScalarSelect[int]:
+    """For a clip and its recording: the latest verdict that holds its middle and is no shorter."""
     middle_s = ClipRow.offset_s + ClipRow.duration_s / 2
-    latest = (
+    return (
         select(ReviewRow.id)
-        .filter_by(sha256=sha256, channel=channel, is_undone=False)
+        .filter_by(sha256=RecordingRow.sha256, channel=RecordingRow.channel, is_undone=False)
         .where(middle_s.between(ReviewRow.offset_s, ReviewRow.offset_s + ReviewRow.duration_s))
         .where(ReviewRow.duration_s + _SLACK_S >= ClipRow.duration_s)
         .order_by(ReviewRow.id.desc())
         .limit(1)
+        .correlate(ClipRow, RecordingRow)
+        .scalar_subquery()
     )
-    recording = select(RecordingRow.id).filter_by(sha256=sha256, channel=channel)
+
+
+def link_reviews(session: Session, sha256: str, channel: int) -> None:
     session.execute(
         update(ClipRow)
-        .where(ClipRow.recording_id.in_(recording))
-        .values(review_id=latest.scalar_subquery()),
+        .where(ClipRow.recording_id == RecordingRow.id)
+        .where(RecordingRow.sha256 == sha256, RecordingRow.channel == channel)
+        .values(review_id=standing_review()),
         execution_options={"synchronize_session": False},
     )
+
+
+def carry_reviews(
+    session: Session, old: RecordingRow, sha256: str, levels: Mapping[Any, object]
+) -> int:
+    """To a file's new content, where the audio is as it was, as when the file has only grown.
+
+    A clip's stored band levels tell its audio. `levels` gives the new ones by offset. Returns how
+    many standing reviews stay behind.
+    """
+    clips = session.scalars(select(ClipRow).filter_by(recording_id=old.id)).all()
+    left = 0
+    for review in session.scalars(
+        select(ReviewRow).filter_by(sha256=old.sha256, channel=old.channel)
+    ):
+        from_s, to_s = review.offset_s + _SLACK_S, review.offset_s + review.duration_s - _SLACK_S
+        under = [c for c in clips if c.offset_s < to_s and c.offset_s + c.duration_s > from_s]
+        # The last clip of a file that was still being written has grown since.
+        whole = [clip for clip in under if clip.duration_s + _SLACK_S >= old.clip_s] or under
+        if whole and all(levels.get(clip.offset_s) == clip.band_levels for clip in whole):
+            review.sha256 = sha256
+        else:
+            left += not review.is_undone
+    session.flush()
+    return left
 
 
 def _has_verdict(clause: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -41,12 +72,8 @@ def _has_verdict(clause: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def is_reviewed_as(labels: Iterable[str]) -> ColumnElement[bool]:
-    return _has_verdict(has_label(labels, ReviewRow.labels))
+    return _has_verdict(has_label(ReviewRow.labels, labels))
 
 
 def is_reviewed_as_vessel() -> ColumnElement[bool]:
     return _has_verdict(ReviewRow.has_vessel.is_(True))
-
-
-def verdict_on(session: Session, clip: ClipRow) -> list[str] | None:
-    return session.get_one(ReviewRow, clip.review_id).labels if clip.review_id else None

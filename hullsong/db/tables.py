@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+LARGEST_ID = 2**31 - 1
 # An id that is never used twice cannot come to mean another clip in a cache or a user's notes.
 _IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
 
@@ -39,6 +40,8 @@ class SiteRow(Base):
     ignore_moored: Mapped[bool]
     # The stored tracks are complete out to here. Null until a log is read.
     ais_kept_km: Mapped[float | None]
+    # Counts the changes to its AIS and its rules, for indexers that hold them in memory.
+    ais_revision: Mapped[int] = mapped_column(server_default="0")
     # Pairs of hertz and the dB re 1 µPa that reach full scale.
     sensitivity: Mapped[list[list[float]] | None] = mapped_column(JSON(none_as_null=True))
 
@@ -140,7 +143,16 @@ class ModelRow(Base):
     fingerprint: Mapped[str] = mapped_column(unique=True)
     dimensions: Mapped[int]
     is_active: Mapped[bool]
-    # Drawn afresh whenever its embeddings change, which tells a stale vector index.
+
+
+class BlockRow(Base):
+    """A model's embeddings for one range of clip ids."""
+
+    __tablename__ = "blocks"
+
+    model_id: Mapped[int] = _owner("models.id", primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    # Drawn afresh whenever they change, which tells a stale vector index.
     revision: Mapped[str]
 
 

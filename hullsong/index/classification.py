@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,17 +10,17 @@ from hullsong.audio.clips import read_file
 from hullsong.audio.recording import read_header
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.outputs import Probabilities
 from hullsong.bcnn.prediction import Prediction, interpret
-from hullsong.bcnn.quality import flags_of
+from hullsong.bcnn.quality import Flag, flags_of
 from hullsong.clapp.catalogue import Model
+from hullsong.clapp.encoder import Vectors, whole_direction
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
+from hullsong.cores import in_parallel
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files import storable
-from hullsong.index.labeller import state_for
+from hullsong.index.listening import state_for
 from hullsong.index.results import Classification, ClassifyResult
-
-if TYPE_CHECKING:
-    from hullsong.clapp.encoder import Vectors
 
 
 def classify_files(
@@ -59,18 +58,19 @@ def classify_files(
 
 def _hear_file(
     clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
-) -> tuple["Vectors", Prediction | None]:
+) -> tuple[Vectors, Prediction | None]:
     """Means over the clips, by length. Flagged clips are left out if they are a small part."""
-    from hullsong.clapp.encoder import whole_direction
+    encoder, classifier = model.encoder(), stored.load() if stored else None
 
-    classifier = stored.load() if stored else None
-    encoder, vectors, heard = model.encoder(), [], []
-    for sound in clips:
+    def hear(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
         hearing = encoder.hear(sound)
-        vectors.append(hearing.vector * sound.duration_s)
+        samples: Probabilities = np.zeros(0)
         if classifier:
-            state = state_for(classifier.card.trunk, sound, hearing)
-            heard.append((classifier.samples_of(sound, state), sound.duration_s, flags_of(sound)))
+            samples = classifier.samples_of(sound, state_for(classifier.card.trunk, sound, hearing))
+        return hearing.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
+
+    results = list(in_parallel(hear, clips, lambda sound: len(sound.samples)))
+    vectors, heard = [vector for vector, _ in results], [each for _, each in results]
     if classifier is None:
         return whole_direction(vectors), None
     flagged_s = sum(duration_s for _, duration_s, flags in heard if flags)

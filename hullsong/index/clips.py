@@ -15,6 +15,7 @@ from hullsong.audio.sound import Sound
 from hullsong.bcnn.prediction import Prediction
 from hullsong.db.prediction_store import predictions
 from hullsong.db.tables import (
+    LARGEST_ID,
     ClipRow,
     ContactRow,
     PredictionRow,
@@ -31,7 +32,7 @@ _PAGE = 2_000
 
 
 def find_clip(session: Session, clip_id: int) -> ClipRow:
-    row = session.get(ClipRow, clip_id) if 0 < clip_id < 2**63 else None
+    row = session.get(ClipRow, clip_id) if 0 < clip_id <= LARGEST_ID else None
     if row is None:
         raise NotFoundError(
             f"There is no clip {clip_id}: take a clip_id from a search or an export."
@@ -99,7 +100,7 @@ def describe_clips(
             select(ContactRow, VesselRow)
             .join(VesselRow)
             .where(ContactRow.clip_id.in_(page))
-            .order_by(ContactRow.range_km)
+            .order_by(ContactRow.range_km.nulls_last(), ContactRow.mmsi)
         ):
             contacts[contact.clip_id].append((contact, vessel))
         answers = predictions(PredictionRow.clip_id.in_(page)).with_only_columns(PredictionRow)

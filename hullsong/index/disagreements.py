@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
 from hullsong.datasets.sound_names import vessel_class_of
-from hullsong.db.prediction_store import active_classifier, classes_within, has_label
+from hullsong.db.expressions import has_label
+from hullsong.db.prediction_store import active_classifier, classes_within
 from hullsong.db.tables import (
     ClipRow,
     ContactRow,
@@ -78,13 +79,13 @@ def _votes(session: Session) -> Iterator[_Vote]:
     heard = (
         alone.join_from(ClipRow, PredictionRow)
         .add_columns(PredictionRow.labels, PredictionRow.needs_review, *facts)
-        .where(PredictionRow.classifier_id == (classifier and classifier.id), has_label(known))
-        .where(ClipRow.review_id.is_(None))
+        .where(PredictionRow.classifier_id == (classifier and classifier.id))
+        .where(has_label(PredictionRow.labels, known), ClipRow.review_id.is_(None))
     )
     reviewed = (
         alone.join(ReviewRow, ReviewRow.id == ClipRow.review_id)
         .add_columns(ReviewRow.labels, false(), *facts)
-        .where(has_label(_TYPED, ReviewRow.labels))
+        .where(has_label(ReviewRow.labels, _TYPED))
     )
     for statement, classes in ((heard, set(map(vessel_class_of, known))), (reviewed, _TYPED)):
         votes = map(_Vote._make, session.execute(statement))

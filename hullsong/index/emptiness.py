@@ -17,16 +17,16 @@ def why_empty(session: Session, conditions: Conditions) -> str:
     """Name the first condition that leaves nothing, alone if it can, else after the others."""
     parts = list(conditions.parts())
     for words, fields in parts:
-        if (alone := select_clips(session, conditions.only(fields))).is_empty(session):
+        if (alone := select_clips(session, conditions.only(fields))).is_empty():
             with_ais = select(ClipRow.id).where(ClipRow.vessel_count.is_not(None)).limit(1)
             lacks_ais = alone.confirmed is not None and session.scalar(with_ais) is None
             hint = ": no clip has AIS, so index with --ais or search by sound alone" * lacks_ais
             return f'No clip meets the condition "{words}"{hint}.'
-    if not select_clips(session, conditions).is_empty(session):
+    if not select_clips(session, conditions).is_empty():
         return "No clip that meets the conditions has a sample rate that reaches that band."
     for count in range(2, len(parts)):
         fields = [field for _, part in parts[:count] for field in part]
-        if select_clips(session, conditions.only(fields)).is_empty(session):
+        if select_clips(session, conditions.only(fields)).is_empty():
             parts = parts[:count]
             break
     others = " and ".join(f'"{words}"' for words, _ in parts[:-1])

@@ -1,6 +1,7 @@
 """Know a file by its content, and remember enough not to read it twice."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +17,24 @@ class Stamp:
     modified_ns: int
 
 
-def stamp_of(path: Path) -> Stamp | None:
+@dataclass(frozen=True)
+class Digest:
+    """`stamp` was taken before the content was read."""
+
+    stamp: Stamp
+    sha256: str
+
+
+def stamp_of(path: Path | str) -> Stamp | None:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 (Thousands of Paths are slow to make.)
     except OSError:
         return None
     return Stamp(status.st_size, status.st_mtime_ns)
+
+
+def stored_stamp(row: FileRow) -> Stamp:
+    return Stamp(row.size_bytes or 0, row.modified_ns or 0)
 
 
 def storable(path: Path | str) -> str:
@@ -29,31 +42,39 @@ def storable(path: Path | str) -> str:
     return str(path).encode(errors="replace").decode()
 
 
-def remembered_sha256(session: Session, path: Path) -> str | None:
-    """The file's digest, if it is there and has not changed since it was read."""
+def require_storable(path: Path) -> None:
+    if storable(path) != str(path):
+        raise UnusableFileError(path, "its name is not valid UTF-8, so rename it")
+
+
+def remembered_digest(session: Session, path: Path) -> Digest | None:
+    """If the file is there and has not changed since it was read."""
     row, stamp = session.get(FileRow, storable(path)), stamp_of(path)
-    if row and stamp and (row.size_bytes, row.modified_ns) == (stamp.size_bytes, stamp.modified_ns):
-        return row.sha256
+    if row and row.sha256 and stamp and stamp == stored_stamp(row):
+        return Digest(stamp, row.sha256)
     return None
 
 
-def read_sha256(path: Path) -> str:
+def read_digest(path: Path) -> Digest:
     try:
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            status = os.fstat(file.fileno())
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise UnusableFileError(path, (error.strerror or str(error)).lower()) from error
+    return Digest(Stamp(status.st_size, status.st_mtime_ns), sha256)
 
 
 def holds(session: Session, path: Path, sha256: str) -> bool:
     try:
-        return (remembered_sha256(session, path) or read_sha256(path)) == sha256
+        return (remembered_digest(session, path) or read_digest(path)).sha256 == sha256
     except UnusableFileError:
         return False
 
 
-def remember_file(session: Session, path: Path, stamp: Stamp, sha256: str) -> None:
-    session.merge(FileRow(path=storable(path), sha256=sha256, skip_reason=None, **vars(stamp)))
+def remember_file(session: Session, path: Path, digest: Digest) -> None:
+    row = FileRow(path=storable(path), sha256=digest.sha256, skip_reason=None, **vars(digest.stamp))
+    session.merge(row)
 
 
 def remember_skip(session: Session, path: Path, reason: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
-from hullsong.db.tables import JobRow
+from hullsong.db.tables import LARGEST_ID, JobRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.results import IndexReport, to_time
@@ -53,7 +53,7 @@ class JobRunner:
             return list(map(self._describe, rows))
 
     def find(self, job_id: int) -> Job:
-        if self._store.exists and 0 < job_id < 2**63:
+        if self._store.exists and 0 < job_id <= LARGEST_ID:
             with self._store.database.reading() as session:
                 if row := session.get(JobRow, job_id):
                     return self._describe(row)

@@ -19,7 +19,7 @@ class Joiner:
     """Keeps the last days' traffic, which neighbouring recordings share. Lives for one run."""
 
     def __init__(self) -> None:
-        self._loaded: tuple[tuple[int, int, int], Traffic] | None = None
+        self._loaded: tuple[tuple[int, ...], Traffic] | None = None
 
     def join(self, session: Session, recording_id: int, site: SiteRow) -> None:
         if session.get_one(RecordingRow, recording_id).dataset:
@@ -45,9 +45,10 @@ class Joiner:
         waters = waters_of(site)
         if waters is None or site.ais_kept_km is None or np.isnan(from_s):
             return None
-        key = site.id, int((from_s - _REACH_S) // DAY_S), int((to_s + _REACH_S) // DAY_S)
+        days = int((from_s - _REACH_S) // DAY_S), int((to_s + _REACH_S) // DAY_S)
+        key = site.id, site.ais_revision, *days
         if self._loaded is None or self._loaded[0] != key:
-            self._loaded = key, load_traffic(session, site.id, waters, *key[1:])
+            self._loaded = key, load_traffic(session, site.id, waters, *days)
         return self._loaded[1]
 
 

@@ -1,17 +1,19 @@
 """Stored levels, calibrated by the site's sensitivity as it is now."""
 
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from hullsong.audio.levels import Decibels, band_name, band_number, broadband_db
+from hullsong.audio.levels import Decibels, band_name, band_number, total_db
 from hullsong.audio.sensitivity import full_scale_db
 from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
 from hullsong.index.results import Levels
 
 _FLOAT = "<f4"
+_PAGE = 10_000
 
 
 def packed_levels(levels_dbfs: Decibels) -> bytes:
@@ -31,7 +33,7 @@ def levels_of(packed: bytes, site: SiteRow) -> Levels:
     levels_db = calibrated(packed, full_scale_db(site.sensitivity))
     return Levels(
         unit=level_unit(site),
-        broadband_db=round(broadband_db(levels_db), 2),
+        broadband_db=round(float(total_db(levels_db)), 2),
         bands_db={band_name(n): db for n, db in enumerate(levels_db[:-1].round(2).tolist())},
     )
 
@@ -40,13 +42,19 @@ def clip_levels_db(session: Session, clips: Select[Any], band_hz: float | None) 
     """Broadband, or in the band that holds `band_hz`, for those clips that reach that high."""
     sites = session.execute(select(SiteRow.id, SiteRow.sensitivity))
     offsets_db = {site_id: full_scale_db(curve) for site_id, curve in sites}
-    rows = session.execute(
+    statement = (
         select(ClipRow.id, ClipRow.band_levels, RecordingRow.site_id)
         .join(RecordingRow)
-        .where(ClipRow.id.in_(clips))
+        .where(ClipRow.id.in_(clips.correlate(None)))
     )
-    spectra = ((id_, calibrated(packed, offsets_db[site])) for id_, packed, site in rows)
-    if band_hz is None:
-        return {clip_id: broadband_db(levels_db) for clip_id, levels_db in spectra}
-    band = band_number(band_hz)
-    return {id_: float(levels_db[band]) for id_, levels_db in spectra if band < len(levels_db) - 1}
+    found: dict[int, float] = {}
+    for page in session.connection().execute(statement).partitions(_PAGE):
+        for (site_id, _), alike in groupby(page, lambda row: (row[2], len(row[1]))):
+            ids, packed, _ = zip(*alike, strict=True)
+            levels_dbfs = np.frombuffer(b"".join(packed), _FLOAT).reshape(len(ids), -1)
+            levels_db = levels_dbfs + offsets_db[site_id][: levels_dbfs.shape[1]]
+            if band_hz is None:
+                found.update(zip(ids, total_db(levels_db).tolist(), strict=True))
+            elif (band := band_number(band_hz)) < levels_db.shape[1] - 1:
+                found.update(zip(ids, levels_db[:, band].tolist(), strict=True))
+    return found

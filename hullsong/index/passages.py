@@ -10,7 +10,7 @@ from hullsong.ais.passages import find_approaches
 from hullsong.ais.tracks import split_runs
 from hullsong.ais.vessels import label_of
 from hullsong.db.ais_store import load_track, waters_of
-from hullsong.db.prediction_store import among
+from hullsong.db.expressions import among
 from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, ReviewRow, SiteRow, VesselRow
 from hullsong.index.levels import clip_levels_db, level_unit
 from hullsong.index.results import Passage, to_time
@@ -18,16 +18,18 @@ from hullsong.index.results import Passage, to_time
 
 def list_passages(session: Session, only: set[tuple[int, int]] | None = None) -> list[Passage]:
     """In order of closest approach. `only` keeps those with one of these (clip id, MMSI) pairs."""
-    pairs = select(SiteRow, VesselRow).select_from(ContactRow).join(VesselRow).join(ClipRow)
-    pairs = pairs.join(RecordingRow).join(SiteRow).where(RecordingRow.dataset.is_(None)).distinct()
+    pairs = select(RecordingRow.site_id, ContactRow.mmsi).select_from(ContactRow).join(ClipRow)
+    pairs = pairs.join(RecordingRow).where(RecordingRow.dataset.is_(None)).distinct()
     if only is not None:
-        pairs = pairs.where(among(VesselRow.mmsi, list({mmsi for _, mmsi in only})))
+        pairs = pairs.where(among(ContactRow.mmsi, list({mmsi for _, mmsi in only})))
     passages = [
         p
-        for site, vessel in session.execute(pairs).all()
-        for p in _passages(session, site, vessel, only)
+        for site_id, mmsi in session.execute(pairs).all()
+        for p in _passages(
+            session, session.get_one(SiteRow, site_id), session.get_one(VesselRow, mmsi), only
+        )
     ]
-    return sorted(passages, key=lambda passage: passage.closest)
+    return sorted(passages, key=lambda passage: (passage.closest, passage.mmsi, passage.site))
 
 
 def _passages(
@@ -41,7 +43,7 @@ def _passages(
         .join(RecordingRow)
         .where(RecordingRow.dataset.is_(None))
         .where(RecordingRow.site_id == site.id, ContactRow.mmsi == vessel.mmsi)
-        .order_by(ContactRow.range_km)
+        .order_by(ContactRow.range_km, ClipRow.id)
     )
     ids, start_s, duration_s, simulated = np.array(heard.all(), float).T
     for run in split_runs(load_track(session, site.id, vessel.mmsi), waters.position):

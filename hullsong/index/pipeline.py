@@ -1,6 +1,7 @@
 """One indexing run: the site and its AIS, then the recordings, then the checks."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,30 +12,37 @@ from sqlalchemy.orm import Session
 from hullsong.ais.reading import TableHints
 from hullsong.audio.discovery import find_audio
 from hullsong.bcnn.catalogue import NO_CLASSIFIER
-from hullsong.clapp.catalogue import DEFAULT_MODEL
 from hullsong.datasets.readers.listing import Listing
 from hullsong.db.ais_store import waters_of
-from hullsong.db.embedding_store import active_model
+from hullsong.db.backend import Locks
+from hullsong.db.database import Database
+from hullsong.db.embedding_store import active_model, delete_recordings
+from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import RecordingRow, SiteRow
 from hullsong.errors import HullsongError
 from hullsong.index import missing
+from hullsong.index.backlog import work_off
 from hullsong.index.dataset_labels import apply_listing
 from hullsong.index.embedder import Embedder
 from hullsong.index.files import storable
+from hullsong.index.intake import Intake
 from hullsong.index.join_checks import check_labels, check_logs
 from hullsong.index.joining import join_again
 from hullsong.index.labeller import Labeller, stop_labelling
+from hullsong.index.listening import ThisMachine, Workers
 from hullsong.index.options import ReadingOptions, SiteOptions
-from hullsong.index.recordings import RecordingIndexer, Tally
+from hullsong.index.recording_writer import RecordingWriter, Tally
+from hullsong.index.recordings import RecordingIndexer
 from hullsong.index.results import IndexReport, Skipped
 from hullsong.index.sites import drop_empty_sites, outgrows_its_ais, planned_site, store_site
 from hullsong.index.status import read_status, untimed_warning
-from hullsong.index.store import Store
+from hullsong.index.store import RUN_LOCK, Store, wait_for
 from hullsong.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
     from hullsong.index.ais_import import ReadLog
 
+_SITES_LOCK = "sites"
 _NO_AUDIO = "no WAV, FLAC, AIFF, Ogg or MP3 files there"
 
 
@@ -49,36 +57,50 @@ class IndexJob:
     model: str | None
     classifier: str | None
     prune: bool
+    ray: str | None
+
+    @property
+    def corrects_a_site(self) -> bool:
+        """Reading options with a site and no files are for the recordings that it has."""
+        has_files = self.paths or self.dataset
+        return not has_files and self.site.name is not None and self.reading != ReadingOptions()
 
 
 def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport:
     _check(job)
     listing = _read_listing(job.dataset) if job.dataset else None
     audio, skipped = _find_all_audio([*job.paths, *(listing.by_file() if listing else ())])
+    if job.corrects_a_site:
+        audio = _audio_at_site(store, job)
     # Unknown names are refused before anything is written.
     model = store.models.find(job.model) if job.model else None
     store.classifiers.find(job.classifier or NO_CLASSIFIER)
-    with store.sole_writer(on_progress):
+    with (
+        _workers(job.ray, on_progress) as workers,
+        store.turn(on_progress, alone=job.prune or _changes_a_model(store, job)) as locks,
+    ):
+        database = store.create()
         # A log on its own does not settle which models the archive will use.
         uses_models = audio or model or job.classifier
         classifier = store.classifier_for(job.classifier, model) if uses_models else None
+        wait_for(lambda: locks.take(_SITES_LOCK), on_progress)
         site, logs, refused, cautions = _prepare_site(store, job, on_progress)
-        embedder = _embedder(store, job.model, on_progress)
-        labeller = Labeller(store.database, classifier, on_progress) if classifier else None
-        tally = RecordingIndexer(
-            store.database, embedder, labeller, job.reading, site.id if site else None, on_progress
-        ).run(audio)
-        with store.database.writing() as session:
-            pruned = _tidy(session, job, listing, site, tally)
+        locks.release(_SITES_LOCK)
+        embedder = Embedder(store, job.model)
+        labeller = Labeller(database, classifier) if classifier else None
+        writer = RecordingWriter(embedder, labeller)
+        intake, tally = Intake(job.reading, site.id if site else None), writer.tally
+        RecordingIndexer(database, locks, intake, workers, writer, on_progress).run(audio)
+        pruned = _tidy(database, locks, job, listing, site, tally)
+        with database.reading() as session:
             has_model = active_model(session) is not None
         if has_model or job.model:
-            embedder.complete()
+            cautions += work_off(database, embedder, workers, on_progress)
         if labeller:
-            cautions += labeller.complete()
+            cautions += work_off(database, labeller, workers, on_progress)
+        store.refresh_vectors(on_progress)
         on_progress(Progress("Checking"))
-        with store.database.reading() as session:
-            if active := active_model(session):
-                store.vectors.refresh(session, active)
+        with database.reading() as session:
             return IndexReport(
                 **read_status(session).model_dump(exclude={"skipped", "warnings"}),
                 skipped=skipped + refused + tally.skipped,
@@ -95,30 +117,71 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
 
 
 def _check(job: IndexJob) -> None:
-    if job.paths or job.dataset:
+    if job.paths or job.dataset or job.corrects_a_site:
         return
     if job.reading != ReadingOptions():
-        raise HullsongError("Options for reading recordings need them: give their folder too.")
+        raise HullsongError(
+            "Options for reading recordings need them: give their folder or --site."
+        )
     if not (job.ais_paths or job.model or job.classifier or job.prune or job.site != SiteOptions()):
         raise HullsongError("There is nothing to index: give a folder of recordings.")
 
 
+def _audio_at_site(store: Store, job: IndexJob) -> list[Path]:
+    with store.database.reading() as session:
+        name = (job.site.name or "").strip().casefold()
+        ids = [site.id for site in session.scalars(select(SiteRow)) if site.name.casefold() == name]
+        paths = select(RecordingRow.path).filter_by(channel=job.reading.channel)
+        found = session.scalars(paths.where(RecordingRow.site_id.in_(ids))).all()
+    if not found:
+        raise HullsongError(f"{job.site.name} has no recordings to correct: see `hullsong status`.")
+    return sorted(map(Path, found))
+
+
+def _workers(ray_address: str | None, on_progress: OnProgress) -> AbstractContextManager[Workers]:
+    if ray_address is None:
+        return nullcontext(ThisMachine())
+    from hullsong.index.cluster import joined
+
+    on_progress(Progress("Joining the cluster"))
+    return joined(ray_address)
+
+
+def _changes_a_model(store: Store, job: IndexJob) -> bool:
+    """Others would go on adding the old model's answers, so such a run works alone."""
+    if not store.exists:
+        return False
+    with store.database.reading() as session:
+        pairs = (job.model, active_model(session)), (job.classifier, active_classifier(session))
+    return any(name and current and current.name != name for name, current in pairs)
+
+
 def _tidy(
-    session: Session, job: IndexJob, listing: Listing | None, site: SiteRow | None, tally: Tally
+    database: Database,
+    locks: Locks,
+    job: IndexJob,
+    listing: Listing | None,
+    site: SiteRow | None,
+    tally: Tally,
 ) -> int:
     """What is left to store once the recordings are in. Returns how many were pruned."""
-    if listing:
-        apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
-        tally.warnings += listing.doubts
-    gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
-    if job.prune:
-        missing.forget(session, gone)
-    elif gone:
-        tally.warnings.insert(0, f"{missing.in_words(gone)}: {missing.REMEDY}.")
-    drop_empty_sites(session, keep_id=site.id if site else None)
-    if job.classifier == NO_CLASSIFIER:
-        stop_labelling(session)
-    return len(gone) * job.prune
+    with database.reading() as session:
+        gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
+    kept = [row for row in gone if not job.prune or missing.may_be_unplugged(row)]
+    if kept:
+        why = ", in a folder that may be unplugged" * job.prune
+        tally.warnings.insert(0, f"{missing.in_words(kept)}{why}: {missing.REMEDY}.")
+    with database.writing() as session:
+        if listing:
+            apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
+            tally.warnings += listing.doubts
+        delete_recordings(session, [row.id for row in set(gone) - set(kept)])
+        if locks.take(RUN_LOCK):  # Else another run may be about to fill a new site.
+            drop_empty_sites(session, keep_id=site.id if site else None)
+            locks.release(RUN_LOCK)
+        if job.classifier == NO_CLASSIFIER:
+            stop_labelling(session)
+    return len(gone) - len(kept)
 
 
 def _read_listing(path: Path) -> Listing:
@@ -143,8 +206,7 @@ def _find_all_audio(paths: Sequence[Path]) -> tuple[list[Path], list[Skipped]]:
         raise HullsongError(
             f"Found no audio at {barren[0].path} ({barren[0].reason}): check the path."
         )
-    # A file's own link is not followed, because its name holds the time.
-    resolved = (file.parent.resolve() / file.name for audio in found.values() for file in audio)
+    resolved = (missing.as_stored(file) for audio in found.values() for file in audio)
     return list(dict.fromkeys(resolved)), barren
 
 
@@ -152,7 +214,7 @@ def _prepare_site(
     store: Store, job: IndexJob, on_progress: OnProgress
 ) -> tuple[SiteRow | None, list["ReadLog"], list[Skipped], list[str]]:
     """Store the site and its logs, and label the clips that it already has, all or nothing."""
-    with store.create().reading() as session:
+    with store.database.reading() as session:
         sites = list(session.scalars(select(SiteRow)))
     site = planned_site(
         sites, job.site, has_audio=bool(job.paths or job.dataset), has_ais=bool(job.ais_paths)
@@ -176,19 +238,6 @@ def _prepare_site(
         spans_s = [each.nearby.span_s for each in logs if each.nearby.span_s]
         join_again(session, site, None if has_changed else spans_s)
     return site, logs, refused, cautions
-
-
-def _embedder(store: Store, name: str | None, on_progress: OnProgress) -> Embedder:
-    with store.database.reading() as session:
-        model = active_model(session)
-    if model and name is None:
-        return Embedder(store.database, lambda: store.encoder_for(model), model.id, on_progress)
-    return Embedder(
-        store.database,
-        lambda: store.models.find(name or DEFAULT_MODEL).encoder(),
-        None,
-        on_progress,
-    )
 
 
 def _warnings(

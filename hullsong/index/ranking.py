@@ -1,42 +1,53 @@
 """The orders in which clips can answer a search."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from sqlalchemy import Select, func
 from sqlalchemy.orm import Session
 
+from hullsong.db.expressions import among
 from hullsong.db.prediction_store import predictions
 from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow
 from hullsong.index.conditions import Sort
 from hullsong.index.levels import clip_levels_db
-from hullsong.index.vectors import Ids, Vector, VectorIndex
+from hullsong.index.subset import Subset
+from hullsong.index.vectors.scoring import Scorer
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
 _LEAST_TOLERANCE = 0.02
 
+Ranked = Iterator[tuple[int, float | None]]
+
+
+class Ranking(Protocol):
+    def ranked(self, taken: Container[int]) -> Ranked:
+        """Clip ids with their scores, best first. Those in `taken` may be left out."""
+
+    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+        """Which of a clip's neighbours may join its run."""
+
 
 @dataclass
 class ByTime:
-    """Earliest first, with no score. `allowed` selects clip ids."""
+    """Earliest first, with no score."""
 
-    session: Session
-    allowed: Select[Any]
+    allowed: Subset
 
-    def ranked(self) -> Iterator[tuple[int, float | None]]:
-        ordered = self.allowed.order_by(ClipRow.start_s.nulls_last(), ClipRow.id)
-        return ((clip_id, None) for clip_id in self.session.scalars(ordered))
+    @property
+    def session(self) -> Session:
+        return self.allowed.session
+
+    def ranked(self, taken: Container[int]) -> Ranked:
+        ordered = self.allowed.statement.order_by(ClipRow.start_s.nulls_last(), ClipRow.id)
+        return ((clip_id, None) for clip_id in self.session.connection().scalars(ordered))
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
-        return set(
-            self.session.scalars(
-                self.allowed.where(ClipRow.id.between(min(clip_ids), max(clip_ids)))
-            )
-        )
+        return set(self.allowed.ids(clip_ids).tolist())
 
 
 @dataclass
@@ -45,26 +56,27 @@ class ByCloseness(ByTime):
 
     contacts: Select[Any]
 
-    def ranked(self) -> Iterator[tuple[int, float | None]]:
+    def ranked(self, taken: Container[int]) -> Ranked:
         nearest = self.contacts.with_only_columns(func.min(ContactRow.range_km))
         range_km = nearest.where(ContactRow.clip_id == ClipRow.id).scalar_subquery()
         score = (1 - range_km / SiteRow.near_km).label("score")
-        ordered = self.allowed.add_columns(score).order_by(
-            score.desc().nulls_last(), ClipRow.start_s, RecordingRow.id
+        scored = self.allowed.statement.add_columns(score)
+        ordered = (
+            scored.join_from(ClipRow, RecordingRow)
+            .join_from(RecordingRow, SiteRow)
+            .order_by(score.desc().nulls_last(), ClipRow.start_s, ClipRow.id)
         )
-        return ((clip_id, score) for clip_id, score in self.session.execute(ordered))
+        return ((clip_id, score) for clip_id, score in self.session.connection().execute(ordered))
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
         """The clips with the same vessel, so that a hit is one passage."""
         allowed = super().companions(best_id, score, clip_ids)
-        vessels = self.contacts.with_only_columns(ContactRow.mmsi).order_by(ContactRow.range_km)
-        mmsi = self.session.scalar(vessels.where(ContactRow.clip_id == best_id).limit(1))
-        if mmsi is None:
-            return allowed
-        nearby = ContactRow.clip_id.between(min(clip_ids), max(clip_ids))
-        return allowed & set(
-            self.session.scalars(self.contacts.where(ContactRow.mmsi == mmsi, nearby))
+        nearby = self.contacts.add_columns(ContactRow.mmsi).where(
+            among(ContactRow.clip_id, clip_ids)
         )
+        pairs = self.session.execute(nearby.order_by(ContactRow.range_km.nulls_last())).all()
+        mmsi = next((mmsi for clip_id, mmsi in pairs if clip_id == best_id), None)
+        return allowed & {id_ for id_, other in pairs if other == mmsi} if mmsi else allowed
 
 
 @dataclass
@@ -73,7 +85,7 @@ class ByPrediction(ByTime):
 
     sort: Sort
 
-    def ranked(self) -> Iterator[tuple[int, float | None]]:
+    def ranked(self, taken: Container[int]) -> Ranked:
         score = {
             "least-sure": PredictionRow.uncertainty,
             "surest": 1 - PredictionRow.uncertainty,
@@ -81,12 +93,13 @@ class ByPrediction(ByTime):
         }[self.sort]
         its = predictions(PredictionRow.clip_id == ClipRow.id).with_only_columns(score)
         scored = its.scalar_subquery().label("score")
-        ordered = self.allowed.add_columns(scored).order_by(scored.desc().nulls_last(), ClipRow.id)
-        return ((clip_id, score) for clip_id, score in self.session.execute(ordered))
+        ordered = self.allowed.statement.add_columns(scored)
+        ordered = ordered.order_by(scored.desc().nulls_last(), ClipRow.id)
+        return ((clip_id, score) for clip_id, score in self.session.connection().execute(ordered))
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
         """The clips that the classifier says the same of."""
-        nearby = predictions(PredictionRow.clip_id.between(min(clip_ids), max(clip_ids)))
+        nearby = predictions(among(PredictionRow.clip_id, clip_ids))
         columns: list[Any] = [PredictionRow.labels, PredictionRow.needs_review]
         if self.sort == "vessel-probability":
             columns = [PredictionRow.vessel_probability > 0.5]
@@ -104,44 +117,39 @@ class ByLevel(ByTime):
 
     @cached_property
     def _levels_db(self) -> dict[int, float]:
-        return clip_levels_db(self.session, self.allowed, self.band_hz)
+        return clip_levels_db(self.session, self.allowed.statement, self.band_hz)
 
-    def ranked(self) -> Iterator[tuple[int, float | None]]:
-        return iter(
-            sorted(self._levels_db.items(), key=itemgetter(1), reverse=self.is_loudest_first)
-        )
+    def ranked(self, taken: Container[int]) -> Ranked:
+        by_id = sorted(self._levels_db.items())
+        return iter(sorted(by_id, key=itemgetter(1), reverse=self.is_loudest_first))
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
         best_db = self._levels_db[best_id]
         return {id_ for id_ in clip_ids if abs(self._levels_db.get(id_, np.inf) - best_db) <= 3}
 
 
-def sorted_by(sort: Sort, session: Session, allowed: Select[Any], band_hz: float | None) -> ByTime:
+def sorted_by(sort: Sort, allowed: Subset, band_hz: float | None) -> ByTime:
     if sort in ("loudest", "quietest"):
-        return ByLevel(session, allowed, band_hz, sort == "loudest")
-    return ByPrediction(session, allowed, sort)
+        return ByLevel(allowed, band_hz, sort == "loudest")
+    return ByPrediction(allowed, sort)
 
 
 @dataclass
 class BySound:
-    """Highest cosine first. `among` of None allows every clip."""
+    """Highest cosine first. `allowed` of None allows every clip."""
 
-    index: VectorIndex
-    query: Vector
-    among: Ids | None
+    scorer: Scorer
+    allowed: Subset | None
 
-    def ranked(self) -> Iterator[tuple[int, float | None]]:
-        return self.index.ranked(self.query, self.among)
+    def ranked(self, taken: Container[int]) -> Ranked:
+        return self.scorer.ranked(self.allowed.ids if self.allowed else None, taken)
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
         """The clips at least halfway from the archive's typical score up to the best one's."""
-        ids = np.intersect1d(clip_ids, self.index.ids)
-        if self.among is not None:
-            ids = np.intersect1d(ids, self.among)
-        best = score or 0.0
-        tolerance = max((best - self._typical_score) / 2, _LEAST_TOLERANCE)
-        return set(ids[self.index.scores(self.query, ids) >= best - tolerance].tolist())
+        ids, best = self.allowed.ids(clip_ids).tolist() if self.allowed else clip_ids, score or 0.0
+        least = best - max((best - self._typical_score) / 2, _LEAST_TOLERANCE)
+        return {clip_id for clip_id, cosine in self.scorer.scores(ids).items() if cosine >= least}
 
     @cached_property
     def _typical_score(self) -> float:
-        return self.index.typical_score(self.query)
+        return self.scorer.typical()

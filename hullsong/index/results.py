@@ -242,3 +242,23 @@ class TrainReport(BaseModel):
     base: str | None
     steps_kept: int
     evaluation: Evaluation
+
+
+class Problem(BaseModel):
+    """One that is not `repairable` ends with what a person can do."""
+
+    part: Literal["database", "index", "models", "recordings"]
+    description: str
+    repairable: bool
+
+
+class CheckReport(BaseModel):
+    """`problems` are those that remain."""
+
+    problems: list[Problem] = []
+    repaired: list[Problem] = []
+
+
+class MoveReport(BaseModel):
+    moved: int = 0
+    skipped: list[Skipped] = []

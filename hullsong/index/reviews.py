@@ -11,7 +11,7 @@ from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.datasets.sound_names import PAPER_CLASSES, VESSEL, lineage, name_for
 from hullsong.db.review_store import link_reviews
-from hullsong.db.tables import ClipRow, ReviewRow
+from hullsong.db.tables import LARGEST_ID, ClipRow, ReviewRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.clips import find_clip, review_of
 from hullsong.index.results import Review
@@ -69,7 +69,7 @@ def add_review(
 
 def undo_review(session: Session, review_id: int) -> Review:
     """The verdict is kept, but no longer counts. Any earlier one stands again."""
-    if (row := session.get(ReviewRow, review_id) if 0 < review_id < 2**63 else None) is None:
+    if (row := session.get(ReviewRow, review_id) if 0 < review_id <= LARGEST_ID else None) is None:
         raise NotFoundError(f"There is no review {review_id}: take a review_id from the list.")
     row.is_undone = True
     session.flush()

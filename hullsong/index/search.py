@@ -8,24 +8,27 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from hullsong.audio.clips import read_file
+from hullsong.clapp.encoder import Vectors
 from hullsong.db.embedding_store import active_model, load_embeddings
-from hullsong.db.prediction_store import active_classifier, among
+from hullsong.db.expressions import among
+from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.clips import describe_clips, find_clip, read_sound
 from hullsong.index.conditions import Conditions, Sort
 from hullsong.index.emptiness import classifier_hints, level_hints, why_empty
 from hullsong.index.query import Query, Vocabulary, parse_query
-from hullsong.index.ranking import ByCloseness, BySound, ByTime, sorted_by
+from hullsong.index.ranking import ByCloseness, BySound, ByTime, Ranking, sorted_by
 from hullsong.index.results import Clip, Hit, MatchedBy, SearchResult, to_time
-from hullsong.index.runs import Run, merge_runs
+from hullsong.index.runs import Run, find_runs
 from hullsong.index.selection import archive_span, select_clips
 from hullsong.index.store import Store
-from hullsong.index.vectors import Vector
+from hullsong.index.subset import Subset
+from hullsong.index.vectors.scoring import Scorer
 from hullsong.index.verdicts import split_by_verdict
 
 MAX_TOP = 10_000
@@ -119,17 +122,17 @@ class _Search:
             if is_described:
                 yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
             else:
-                nearest_first = ByCloseness(self._session, confirmed, selection.contacts)
+                nearest_first = ByCloseness(confirmed, selection.contacts)
                 ranking = self._in_order(confirmed) or nearest_first
                 yield from ((run, "ais") for run in self._merged(ranking))
         if (rest := selection.open_to_sound) is not None:
             if is_described or query.not_sounds or self._conditions.types:
                 yield from self._verdicts_first(rest)
             else:
-                in_order = self._in_order(rest) or ByTime(self._session, rest)
+                in_order = self._in_order(rest) or ByTime(rest)
                 yield from ((run, "conditions") for run in self._merged(in_order))
 
-    def _in_order(self, allowed: Select[Any]) -> ByTime | None:
+    def _in_order(self, allowed: Subset) -> ByTime | None:
         conditions, sort = self._conditions, self._sort
         if conditions.without_ais:
             sort = sort or "vessel-probability"
@@ -139,9 +142,9 @@ class _Search:
             sort = sort or "surest"
         elif conditions.min_level_db is not None:
             sort = sort or "loudest"
-        return sorted_by(sort, self._session, allowed, conditions.band_hz) if sort else None
+        return sorted_by(sort, allowed, conditions.band_hz) if sort else None
 
-    def _verdicts_first(self, allowed: Select[Any]) -> Iterator[tuple[Run, MatchedBy]]:
+    def _verdicts_first(self, allowed: Subset) -> Iterator[tuple[Run, MatchedBy]]:
         top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
         split = split_by_verdict(self._session, self._query.sound, self._conditions.types)
         if split:
@@ -154,31 +157,26 @@ class _Search:
         yield from ((run, "sound") for run in self._by_sound(allowed if is_narrowed else None, top))
 
     def _sorted(self, runs: list[Run], sort: Sort) -> list[Run]:
-        ids = select(ClipRow.id).where(among(ClipRow.id, [run.best_id for run in runs]))
-        ranking = sorted_by(sort, self._session, ids, self._conditions.band_hz)
-        places = {clip_id: place for place, (clip_id, _) in enumerate(ranking.ranked())}
+        best = Subset.of_all(self._session).where(among(ClipRow.id, [run.best_id for run in runs]))
+        ranking = sorted_by(sort, best, self._conditions.band_hz)
+        places = {clip_id: place for place, (clip_id, _) in enumerate(ranking.ranked(()))}
         return sorted(runs, key=lambda run: places.get(run.best_id, len(places)))
 
-    def _by_sound(self, allowed: Select[Any] | None, top: int | None) -> list[Run]:
-        ids = None
-        if allowed is not None:
-            ids = np.fromiter(self._session.scalars(allowed), np.int64)
-            if not len(ids):
-                return []
-        query = self._vector
-        with self._store.vectors.current(self._session, self._model) as index:
-            runs = self._merged(BySound(index, query, ids))
-            if self._sort is None:
-                return list(islice(runs, top))
-            return self._sorted(list(islice(runs, self._SOUND_HITS_TO_SORT)), self._sort)[:top]
+    def _by_sound(self, allowed: Subset | None, top: int | None) -> list[Run]:
+        runs = self._merged(BySound(self._scorer, allowed))
+        if self._sort is None:
+            return list(islice(runs, top))
+        return self._sorted(list(islice(runs, self._SOUND_HITS_TO_SORT)), self._sort)[:top]
 
-    def _merged(self, ranking: ByTime | BySound) -> Iterator[Run]:
-        return merge_runs(
-            self._session, ranking.ranked(), ranking.companions if self._request.merge else None
-        )
+    def _merged(self, ranking: Ranking) -> Iterator[Run]:
+        return find_runs(self._session, ranking, self._request.merge)
 
     @cached_property
-    def _vector(self) -> Vector:
+    def _scorer(self) -> Scorer:
+        index = self._store.vectors.current(self._session, self._model)
+        return Scorer(self._session, self._model, index, self._vector)
+
+    def _vector(self) -> Vectors:
         """The text and the example count alike, and each unwanted sound pushes the other way."""
         total = np.zeros(self._model.dimensions, np.float32)
         if self._request.like is not None:
@@ -190,16 +188,13 @@ class _Search:
             total -= _NEGATIVE_WEIGHT * self._store.encoder_for(self._model).embed_phrases([sound])
         return total / max(float(np.linalg.norm(total)), 1e-9)
 
-    def _example_vector(self, like: Path | int) -> Vector:
+    def _example_vector(self, like: Path | int) -> Vectors:
         if isinstance(like, Path):
             clips = read_file(like, self._request.channel)
-        elif len(
-            stored := load_embeddings(
-                self._session, self._model, [find_clip(self._session, like).id]
-            )
-        ):
-            return stored[0]
         else:
+            clip_id = find_clip(self._session, like).id
+            if len(stored := load_embeddings(self._session, self._model, [clip_id])[1]):
+                return stored[0].astype(np.float32)
             clips = iter([read_sound(self._session, like)])
         return self._store.encoder_for(self._model).embed_whole(clips)
 

@@ -86,6 +86,7 @@ def store_site(session: Session, site: SiteRow) -> tuple[SiteRow, bool]:
         # The old logs' tracks have holes here, so they can no longer vouch for "no ship".
         session.execute(delete(ReceptionRow).filter_by(site_id=site.id))
         site.ais_kept_km = None
+    site.ais_revision = (site.ais_revision or 0) + 1
     site = session.merge(site)
     session.flush()
     return site, has_changed

@@ -1,29 +1,29 @@
 """An archive's folder: its database, its vector cache, its model and its lock."""
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from filelock import FileLock, Timeout
+from tempfile import TemporaryFile
 
 from hullsong.bcnn.catalogue import NO_CLASSIFIER, STARTER, Classifiers, StoredClassifier
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
-from hullsong.db.database import Database
+from hullsong.clapp.encoder import Encoder
+from hullsong.db.backend import Backend, Locks
+from hullsong.db.database import Database, explained
 from hullsong.db.embedding_store import active_model
+from hullsong.db.postgres import Postgres
 from hullsong.db.prediction_store import active_classifier
-from hullsong.db.tables import ModelRow
+from hullsong.db.sqlite import Sqlite
+from hullsong.db.tables import ClassifierRow, ModelRow
 from hullsong.errors import EmptyArchiveError, HullsongError
-from hullsong.index.vectors import VectorCache
+from hullsong.index.vectors.cache import VectorCache
 from hullsong.learning.folders import new_name
 from hullsong.progress import OnProgress, Progress
 
-if TYPE_CHECKING:
-    from hullsong.clapp.encoder import Encoder
-
-
-_LOCK_FILE = "write.lock"
+POLL_S = 0.2
+RUN_LOCK = "run"
 
 
 def default_classifier(model: Model) -> str:
@@ -31,10 +31,16 @@ def default_classifier(model: Model) -> str:
     return NO_CLASSIFIER if model.backbone == "tiny" else STARTER
 
 
+def wait_for(take: Callable[[], bool], on_progress: OnProgress) -> None:
+    while not take():
+        on_progress(Progress("Waiting for another run on this archive to finish"))
+        time.sleep(POLL_S)
+
+
 class Store:
     """Nothing is written to disk until `create`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, database_url: str | None = None) -> None:
         self.folder = folder
         self.model_folder = folder / "models"
         self.models = Catalogue(self.model_folder)
@@ -43,13 +49,16 @@ class Store:
         # Features and checkpoints from training. Deleting them loses only time.
         self.cache = folder / "cache"
         self.vectors = VectorCache(folder / "vectors")
-        self._database_path = folder / "archive.sqlite"
+        self.backend: Backend = (
+            Postgres(database_url) if database_url else Sqlite(folder / "archive.sqlite")
+        )
         self._database: Database | None = None
         self._opening = threading.Lock()
 
     @property
     def exists(self) -> bool:
-        return self._database_path.is_file()
+        with explained(self.backend):
+            return self._database is not None or self.backend.exists()
 
     @property
     def database(self) -> Database:
@@ -59,13 +68,13 @@ class Store:
 
     def create(self) -> Database:
         with self._opening:
-            self._database = self._database or Database(self._database_path)
+            self._database = self._database or Database(self.backend)
             return self._database
 
     def make_folder(self) -> None:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / _LOCK_FILE).touch()
+            TemporaryFile(dir=self.folder).close()
         except OSError as error:
             raise HullsongError(
                 f"Cannot write to the archive {self.folder} ({error.strerror}): choose another "
@@ -73,19 +82,20 @@ class Store:
             ) from error
 
     @contextmanager
-    def sole_writer(self, on_progress: OnProgress) -> Iterator[None]:
-        """Readers are never held up. A second writer waits its turn."""
+    def turn(self, on_progress: OnProgress, *, alone: bool) -> Iterator[Locks]:
+        """A run that changes the archive. On PostgreSQL, those that are not `alone` overlap.
+
+        Searches are never held up.
+        """
         self.make_folder()
-        lock = FileLock(self.folder / _LOCK_FILE)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            on_progress(Progress("Waiting for another run on this archive to finish"))
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+        with explained(self.backend), self.backend.locks() as locks:
+            wait_for(lambda: locks.take(RUN_LOCK, shared=not alone), on_progress)
+            yield locks
+
+    def refresh_vectors(self, on_progress: OnProgress) -> None:
+        with self.database.reading() as session:
+            if model := active_model(session):
+                self.vectors.refresh(session, model, on_progress)
 
     def current_model_name(self) -> str:
         """The archive's, or the one that it would start with."""
@@ -116,7 +126,7 @@ class Store:
     def new_model_name(self, wanted: str | None, stem: str) -> str:
         return new_name(wanted, stem, [*self.models.names(), *self.classifiers.names()])
 
-    def encoder_for(self, model: ModelRow) -> "Encoder":
+    def encoder_for(self, model: ModelRow) -> Encoder:
         encoder = self.models.find(model.name).encoder()
         if encoder.fingerprint != model.fingerprint:
             raise HullsongError(
@@ -125,6 +135,14 @@ class Store:
             )
         return encoder
 
+    def classifier_of(self, row: ClassifierRow) -> StoredClassifier | None:
+        stored = self.classifiers.find(row.name)
+        if stored and stored.fingerprint != row.fingerprint:
+            raise HullsongError(
+                f"The classifier {row.name} is not the one that labelled this archive: label it "
+                f"again with `hullsong index --classifier {row.name}`."
+            )
+        return stored
+
     def close(self) -> None:
-        if self._database:
-            self._database.close()
+        self.backend.reader.dispose()

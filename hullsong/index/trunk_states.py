@@ -25,7 +25,7 @@ def describe_trunk(backbone: str) -> Trunk:
 def embeddings_from(trunk: Trunk, work: Path, database: Database | None = None) -> Embeddings:
     @cache
     def towers() -> SplitTowers:
-        backbone = Catalogue().find(trunk.backbone).encoder().backbone
+        backbone = Catalogue().find(trunk.backbone).load()
         return SplitTowers(backbone, 0, 0, work / "features")
 
     def state_of(example: Example, view: int) -> torch.Tensor:
@@ -33,6 +33,6 @@ def embeddings_from(trunk: Trunk, work: Path, database: Database | None = None) 
             with database.reading() as session:
                 if (state := load_state(session, trunk.identity, example.clip_id)) is not None:
                     return torch.from_numpy(state)
-        return mean_state(towers().clips.get(example, view))
+        return torch.from_numpy(mean_state(towers().clips.get(example, view).numpy()))
 
     return Embeddings(trunk, state_of)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from hullsong.errors import HullsongError
-from hullsong.index.files import read_sha256
+from hullsong.index.files import read_digest
 
 
 def keep_uploads(folder: Path, files: Iterable[tuple[str, BinaryIO]]) -> list[Path]:
@@ -22,7 +22,7 @@ def keep_uploads(folder: Path, files: Iterable[tuple[str, BinaryIO]]) -> list[Pa
             folder.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
                 shutil.copyfileobj(content, file)
-            path = folder / read_sha256(draft)[:16] / (name or "upload")
+            path = folder / read_digest(draft).sha256[:16] / (name or "upload")
             path.parent.mkdir(exist_ok=True)
             if not os.path.exists(path):  # noqa: PTH110 (Path's own raises on a long name.)
                 draft.replace(path)

@@ -12,7 +12,7 @@ from hullsong.db.review_store import is_reviewed_as, is_reviewed_as_vessel
 from hullsong.db.tables import ClipRow, ReviewRow
 from hullsong.index.conditions import ANY_TYPE
 from hullsong.index.reviews import sound_name_of
-from hullsong.index.selection import Clause
+from hullsong.index.subset import Clause
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from uuid import uuid4
 
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load
 
 from hullsong.errors import HullsongError
 
@@ -62,10 +65,7 @@ def read_weights_bytes(path: Path) -> bytes:
         raise _damaged(path) from error
 
 
-def read_weights(path: Path) -> dict[str, "Tensor"]:
-    from safetensors import SafetensorError
-    from safetensors.torch import load
-
+def read_weights(path: Path) -> dict[str, NDArray[Any]]:
     try:
         return load(read_weights_bytes(path))
     except SafetensorError as error:

@@ -47,7 +47,9 @@ def of_clips(session: Session, clips: Iterable[Clip], are_hits: bool, embeddings
         _row(clip)
         | {
             "model": model.name,
-            "embedding": next(iter(load_embeddings(session, model, [clip.clip_id])), None),
+            "embedding": next(
+                iter(load_embeddings(session, model, [clip.clip_id])[1].tolist()), None
+            ),
         }
         for clip in clips
     )

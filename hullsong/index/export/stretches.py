@@ -13,9 +13,8 @@ from sqlalchemy.orm import Session
 
 from hullsong.audio.clips import Clip as Span
 from hullsong.audio.excerpt import copy_excerpt
-from hullsong.db.prediction_store import among
-from hullsong.db.review_store import verdict_on
-from hullsong.db.tables import ClipRow, RecordingRow
+from hullsong.db.expressions import among
+from hullsong.db.tables import ClipRow, RecordingRow, ReviewRow
 from hullsong.errors import HullsongError
 from hullsong.index.clips import present_path
 from hullsong.index.csv_file import as_cell
@@ -50,12 +49,15 @@ def of_passages(session: Session, passages: Iterable[Passage]) -> Iterator[Stret
         words = (
             f"{passage.name or 'Unnamed'}, MMSI {passage.mmsi}, closest {passage.closest_km:.2f} km"
         )
-        clips = select(ClipRow).where(among(ClipRow.id, passage.clip_ids)).order_by(ClipRow.id)
-        for (_, verdict), alike in groupby(
-            session.scalars(clips).all(),
-            lambda clip: (clip.recording_id, verdict_on(session, clip)),
-        ):
-            run = list(alike)
+        clips = (
+            select(ClipRow, ReviewRow.labels)
+            .outerjoin(ReviewRow, ReviewRow.id == ClipRow.review_id)
+            .where(among(ClipRow.id, passage.clip_ids))
+            .order_by(ClipRow.id)
+        )
+        rows = session.execute(clips).all()
+        for (_, verdict), alike in groupby(rows, lambda row: (row[0].recording_id, row[1])):
+            run = [clip for clip, _ in alike]
             duration_s = run[-1].offset_s + run[-1].duration_s - run[0].offset_s
             description = "Simulated: " * passage.simulated + words
             labels = verdict or [passage.label]

@@ -1,0 +1,61 @@
+"""CLAP's weights, read from its checkpoint as they are needed, with any adapter folded in."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from safetensors import safe_open
+
+from hullsong.clapp.hub import CLAP_WEIGHTS
+from hullsong.clapp.quick.graph import Affine, Array
+from hullsong.errors import HullsongError
+
+# Adapters name a layer as open_clip does, and the checkpoint as transformers does.
+_RENAMED = {
+    "audio.encoder.": "audio_model.audio_encoder.",
+    "text.transformer.": "text_model.",
+    ".proj.0": "_projection.linear1",
+    ".proj.2": "_projection.linear2",
+    "attn.proj": "attention.output.dense",
+    "attn.qkv": "attention.self.query",
+    "mlp.fc1": "intermediate.dense",
+    "mlp.fc2": "output.dense",
+}
+
+
+class Weights:
+    def __init__(self, factors: Mapping[str, Array]) -> None:
+        self._file = safe_open(CLAP_WEIGHTS.fetch(), "np")
+        self._names = set(self._file.keys())
+        self._factors: dict[str, tuple[Array, Array]] = {}
+        for layer in {name.rpartition(".")[0] for name in factors}:
+            up, down = (factors[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
+            name = layer
+            for theirs, ours in _RENAMED.items():
+                name = name.replace(theirs, ours)
+            parts = ("query", "key", "value") if layer.endswith("qkv") else ("query",)
+            for part, rows in zip(parts, np.array_split(up, len(parts)), strict=True):
+                self._adapt(name.replace("query", part), rows, down)
+
+    def _adapt(self, name: str, up: Array, down: Array) -> None:
+        key, shape = f"{name}.weight", [len(up), down.shape[1]]
+        if key not in self._names or self._file.get_slice(key).get_shape() != shape:
+            raise HullsongError(
+                f"The adapter is for another backbone: {name} does not fit this one."
+            )
+        self._factors[name] = up, down
+
+    def tensor(self, name: str) -> Array:
+        return self._file.get_tensor(name)
+
+    def rows(self, name: str, numbers: Iterable[int]) -> Array:
+        """Without reading the rest of the table."""
+        table = self._file.get_slice(name)
+        return np.concatenate([table[number : number + 1] for number in numbers])
+
+    def layer(self, name: str) -> Affine:
+        weight = self.tensor(f"{name}.weight")
+        if name in self._factors:
+            weight = weight + np.matmul(*self._factors[name])
+        if f"{name}.bias" not in self._names:
+            return Affine(weight, np.zeros(len(weight), np.float32))
+        return Affine(weight, self.tensor(f"{name}.bias"))

@@ -1,0 +1,39 @@
+"""Any backbone, run by torch: in float32 on a CPU, and in mixed precision on a GPU."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
+
+from hullsong.audio.sound import Sound
+from hullsong.clapp.backbone import Backbone, run_steps
+from hullsong.clapp.encoder import Vectors
+from hullsong.learning.device import mixed_precision
+
+
+class TorchTowers:
+    def __init__(self, backbone: Backbone, is_exact: bool) -> None:
+        self._backbone = backbone
+        self.identity, self.dimensions = backbone.identity, backbone.dimensions
+        self.logit_scale = backbone.logit_scale
+        self._is_mixed = backbone.device.type == "cuda" and not is_exact
+        # Apple's GPU cannot take work from two threads at once.
+        self._turn: AbstractContextManager[object] = (
+            threading.Lock() if backbone.device.type == "mps" else nullcontext()
+        )
+
+    @torch.inference_mode()
+    def hear(self, sound: Sound) -> tuple[Vectors, Vectors]:
+        backbone = self._backbone
+        *trunk, projection = backbone.audio_steps
+        with self._turn:
+            windows = backbone.front_end(sound).to(backbone.device)
+            with mixed_precision(backbone.device) if self._is_mixed else nullcontext():
+                states = run_steps(trunk, windows).float()
+            return states.cpu().numpy(), projection.run(states).cpu().numpy()
+
+    @torch.inference_mode()
+    def read(self, texts: Sequence[str]) -> Vectors:
+        with self._turn:
+            return self._backbone.encode_text(texts).cpu().numpy()

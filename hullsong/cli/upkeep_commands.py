@@ -1,0 +1,50 @@
+"""Commands that keep an archive in step with its recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from hullsong.archive import Archive
+from hullsong.cli import display, options
+from hullsong.cli.progress import showing_progress
+from hullsong.webui.phrases import counted
+
+
+def check(
+    repair: Annotated[bool, Option("--repair", help="Mend what can be worked out again.")] = False,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Compare the database, the index, the models and the recordings. Exits with 1 on a fault."""
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        report = opened.check(repair=repair, on_progress=on_progress)
+    (display.show_json if as_json else display.show_check)(report)
+    if report.problems:
+        raise Exit(1)
+
+
+def move(
+    old: Annotated[Path, Argument(help="Where the recordings were.")],
+    new: Annotated[Path, Argument(help="Where they are now.")],
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Point the archive at a folder or a file that you have moved."""
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        report = opened.move(old, new, on_progress=on_progress)
+    display.show_skipped(report.skipped)
+    if as_json:
+        display.show_json(report)
+    else:
+        display.output.print(f"Found {counted(report.moved, 'recording')} at {new}.")
+
+
+def remove(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Recordings, or their folders.")],
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Take recordings out of the archive. Their files and their reviews are kept."""
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        count = opened.remove(paths, on_progress=on_progress)
+    display.output.print(f"Removed {counted(count, 'recording')} from the archive.")

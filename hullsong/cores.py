@@ -1,0 +1,49 @@
+"""Work on many clips at once, each on a core of its own."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Eight clips of 30 s at 256 kHz. Each needs a few copies of itself while it is worked on.
+_MOST_SAMPLES_HELD = 64_000_000
+
+
+def core_count() -> int:
+    """Those that this process may use, within any container's quota, or OMP_NUM_THREADS."""
+    from joblib import cpu_count
+
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return int(wanted) if wanted.isdecimal() and int(wanted) else cpu_count()
+
+
+def in_parallel(
+    work: Callable[[Item], Result], items: Iterable[Item], samples_in: Callable[[Item], int]
+) -> Iterator[Result]:
+    """In order. Items are taken only a little ahead, which keeps memory flat and the cores fed."""
+    cores = core_count()
+    pending: deque[tuple[Future[Result], int]] = deque()
+    pool = ThreadPoolExecutor(cores, initializer=_keep_to_one_core)
+    try:
+        with threadpool_limits(1, "blas"):
+            for item in items:
+                pending.append((pool.submit(work, item), samples_in(item)))
+                while len(pending) > 4 * cores or sum(n for _, n in pending) > _MOST_SAMPLES_HELD:
+                    yield pending.popleft()[0].result()
+            while pending:
+                yield pending.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _keep_to_one_core() -> None:
+    """OpenMP's limit is each thread's own. torch sets it at a thread's first call, so make that."""
+    import torch
+
+    torch.get_num_threads()
+    threadpool_limits(1, "openmp")

@@ -1,0 +1,32 @@
+"""What Hullsong needs of a database beyond SQL."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from sqlalchemy import Engine
+
+
+class Locks(Protocol):
+    """Named locks, held by one run. They are let go when it ends, however it ends."""
+
+    def take(self, name: str, *, shared: bool = False) -> bool:
+        """Never waits. A run's own locks do not stand in its way."""
+
+    def release(self, name: str) -> None:
+        """One that is not shared."""
+
+
+class Backend(Protocol):
+    """A transaction of `reader` sees one snapshot. Those of `writer` run one at a time."""
+
+    name: str
+    remedy: str
+    reader: Engine
+    writer: Engine
+
+    def exists(self) -> bool: ...
+
+    def locks(self) -> AbstractContextManager[Locks]: ...
+
+    def damage(self) -> list[str]:
+        """What the database's own check of its files finds."""

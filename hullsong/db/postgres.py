@@ -1,0 +1,75 @@
+"""A PostgreSQL database, which several indexers and servers may share."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import BigInteger, Connection, create_engine, event, func, inspect, literal, select
+from sqlalchemy.engine import Engine, make_url
+from sqlalchemy.exc import ArgumentError
+
+from hullsong.db.backend import Locks
+from hullsong.errors import HullsongError
+
+
+class Postgres:
+    remedy = "check HULLSONG_DB, and that the server is running and has room"
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+            raise HullsongError(
+                "HULLSONG_DB is not a PostgreSQL address: write it as "
+                "postgresql://USER:PASSWORD@HOST/DATABASE, or unset it to use SQLite."
+            )
+        self.name = url.set(query={}).render_as_string(hide_password=True)
+        self.writer: Engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            pool_size=8,
+            max_overflow=40,
+            pool_pre_ping=True,
+        ).execution_options(is_writing=True)
+        event.listen(self.writer, "begin", _begin)
+        self.reader: Engine = self.writer.execution_options(
+            is_writing=False, isolation_level="REPEATABLE READ"
+        )
+
+    def exists(self) -> bool:
+        return inspect(self.reader).has_table("alembic_version")
+
+    @contextmanager
+    def locks(self) -> Iterator[Locks]:
+        options = {"is_writing": False, "isolation_level": "AUTOCOMMIT"}
+        with self.writer.execution_options(**options).connect() as connection:
+            connection.detach()  # So that closing it ends the server's session, and its locks.
+            yield _AdvisoryLocks(connection)
+
+    def damage(self) -> list[str]:
+        """The server enforces its constraints, and its files are its keeper's to check."""
+        return []
+
+
+class _AdvisoryLocks:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def take(self, name: str, *, shared: bool = False) -> bool:
+        attempt = func.pg_try_advisory_lock_shared if shared else func.pg_try_advisory_lock
+        return bool(self._connection.scalar(select(attempt(literal(_key(name), BigInteger)))))
+
+    def release(self, name: str) -> None:
+        self._connection.execute(select(func.pg_advisory_unlock(literal(_key(name), BigInteger))))
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
+
+
+def _begin(connection: Connection) -> None:
+    """Writers take turns as in SQLite, which also keeps each recording's clip ids in one run."""
+    if connection.get_execution_options().get("is_writing"):
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('transaction')})")

@@ -1,0 +1,137 @@
+"""A recording and all that derives from it, stored in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import insert, select, update
+from sqlalchemy.orm import Session
+
+from hullsong.audio.clips import Clip, cut_clips
+from hullsong.audio.levels import shipping_level_db
+from hullsong.db.embedding_store import delete_recordings
+from hullsong.db.review_store import carry_reviews, link_reviews
+from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
+from hullsong.index.backlog import clip_ids_of
+from hullsong.index.embedder import Embedder
+from hullsong.index.intake import Plan
+from hullsong.index.joining import Joiner
+from hullsong.index.labeller import Labeller
+from hullsong.index.levels import packed_levels
+from hullsong.index.listening import Heard
+from hullsong.index.options import clock_of
+from hullsong.index.results import Skipped, TimeRead, to_time
+from hullsong.index.sites import DEFAULT_SITE, site_named
+
+
+@dataclass
+class Tally:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    times_read: list[TimeRead] = field(default_factory=list)
+    # For each site that gained or changed recordings, the earliest of their starts.
+    earliest_s: dict[int, float] = field(default_factory=dict)
+
+    def caution(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+
+
+class RecordingWriter:
+    def __init__(self, embedder: Embedder, labeller: Labeller | None) -> None:
+        self.embedder, self.labeller = embedder, labeller
+        self.tally = Tally()
+        self._joiner = Joiner()
+
+    def add(self, session: Session, plan: Plan, heard: Sequence[Heard]) -> None:
+        """In place of this content cut otherwise, and of whatever the path held before."""
+        sha256, channel = plan.digest.sha256, plan.cutting.channel
+        clips = [
+            {
+                "offset_s": clip.offset_s,
+                "duration_s": clip.duration_s,
+                "start_s": _start_s(clip),
+                "shipping_level_dbfs": shipping_level_db(each.band_levels_dbfs),
+                "band_levels": packed_levels(each.band_levels_dbfs),
+            }
+            for clip, each in zip(cut_clips(plan.recording, plan.cutting), heard, strict=True)
+            if each.band_levels_dbfs is not None
+        ]
+        is_replaced = (RecordingRow.sha256 == sha256) | (RecordingRow.path == str(plan.path))
+        earlier = session.scalars(
+            select(RecordingRow).filter_by(channel=channel).where(is_replaced)
+        )
+        for old in earlier.all():
+            self._note_lost_labels(old)
+            levels = {clip["offset_s"]: clip["band_levels"] for clip in clips}
+            if old.sha256 != sha256 and (left := carry_reviews(session, old, sha256, levels)):
+                self.tally.caution(
+                    f"The audio under {left:,} of the reviews on {plan.path.name} has changed: "
+                    "they are kept, but label nothing until that audio is indexed again."
+                )
+            delete_recordings(session, [old.id])
+        row = RecordingRow(
+            site_id=plan.site_id or self._default_site(session),
+            sha256=sha256,
+            rate_hz=plan.recording.rate_hz,
+            duration_s=plan.recording.duration_s,
+            simulated=plan.recording.simulated,
+            **vars(plan.cutting),
+        )
+        self._place(session, row, plan)
+        session.execute(insert(ClipRow).values(recording_id=row.id), clips)
+        clip_ids = clip_ids_of(session, row.id)
+        self.embedder.store(session, clip_ids, heard)
+        if self.labeller:
+            self.labeller.store(session, clip_ids, heard)
+        link_reviews(session, sha256, channel)
+        self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
+        self.tally.added += 1
+
+    def update(self, session: Session, row: RecordingRow, plan: Plan) -> None:
+        """The same audio under another name, clock or site."""
+        row.site_id = plan.site_id or row.site_id
+        if plan.clock != clock_of(row):
+            self._note_lost_labels(row)
+        if plan.recording.start is None and plan.clock == clock_of(row):
+            row.path = str(plan.path)  # A new name with no time in it keeps the old time.
+        else:
+            self._place(session, row, plan)
+            pairs = zip(
+                clip_ids_of(session, row.id), cut_clips(plan.recording, plan.cutting), strict=True
+            )
+            session.execute(update(ClipRow), [{"id": i, "start_s": _start_s(c)} for i, c in pairs])
+        self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
+        self.tally.updated += 1
+
+    def _note_lost_labels(self, row: RecordingRow) -> None:
+        if row.dataset:
+            self.tally.caution(f"Index {row.dataset} again with --dataset to restore its labels.")
+
+    def _default_site(self, session: Session) -> int:
+        if other := session.scalar(select(SiteRow.name).where(SiteRow.lat.is_not(None))):
+            self.tally.caution(
+                f'New recordings went to the site "{DEFAULT_SITE}", which has no AIS: if they are '
+                f'from "{other}", index them again with --site.'
+            )
+        return site_named(session).id
+
+    def _place(self, session: Session, row: RecordingRow, plan: Plan) -> None:
+        start, clock = plan.recording.start, plan.clock
+        row.path = str(plan.path)
+        row.zone, row.name_pattern, row.shift_s = clock.zone, clock.name_pattern, clock.shift_s
+        row.start_s = start.timestamp() if start else None
+        row.utc_offset_s = offset.total_seconds() if start and (offset := start.utcoffset()) else 0
+        session.add(row)
+        session.flush()
+        self.tally.warnings += plan.recording.warnings
+        self.tally.times_read.append(TimeRead(path=row.path, start=to_time(row.start_s)))
+        if row.start_s is not None:
+            earliest_s = self.tally.earliest_s
+            earliest_s[row.site_id] = min(earliest_s.get(row.site_id, row.start_s), row.start_s)
+
+
+def _start_s(clip: Clip) -> float | None:
+    return clip.start.timestamp() if clip.start else None

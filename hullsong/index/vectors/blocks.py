@@ -1,0 +1,98 @@
+"""The index of one block of clip ids. It is never changed, so any number of threads may search it.
+
+A full block is compressed along its own principal axes, so the index follows the sounds as they
+change, and adding clips never rebuilds it.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import faiss
+import numpy as np
+from numpy.typing import NDArray
+
+from hullsong.db.embedding_store import Halves, Ids
+
+Floats = NDArray[np.float32]
+
+_FEWEST_TO_COMPRESS = 4_096
+_FIRST_PAGE = 64
+# The strongest axes hold most of the spread, and get a second code of 4 bits.
+_STRONG_AXES, _FEWEST_AXES, _SPREAD_KEPT = 32, 128, 0.99
+_LEVELS = (np.arange(16, dtype=np.float32) + 0.5) / 16
+
+
+class Block:
+    def __init__(self, index: Any) -> None:
+        self.index = index
+        self.ids: Ids = faiss.vector_to_array(index.id_map)
+
+    @classmethod
+    def of(cls, ids: Ids, halves: Halves, is_closed: bool) -> "Block":
+        vectors = np.nan_to_num(halves.astype(np.float32), copy=False, posinf=0, neginf=0)
+        if is_closed and len(ids) >= _FEWEST_TO_COMPRESS:
+            return cls(_compressed(ids, vectors))
+        index = faiss.index_factory(vectors.shape[1], "IDMap,SQfp16", faiss.METRIC_INNER_PRODUCT)
+        index.add_with_ids(vectors, ids)
+        return cls(index)
+
+    def ranked(self, query: Floats, selector: Any) -> Iterator[tuple[float, int]]:
+        """Minus each clip's rough score, with its id, best first."""
+        seen: set[int] = set()
+        wanted = _FIRST_PAGE
+        while True:
+            # A search alters its parameters for a while, so they cannot be shared.
+            parameters = faiss.SearchParameters()
+            parameters.sel = selector
+            scores, ids = self.index.search(query[None], wanted, params=parameters)
+            for pair in zip((-scores[0]).tolist(), ids[0].tolist(), strict=True):
+                if pair[1] < 0:  # FAISS pads with -1 when fewer match than were asked for.
+                    return
+                if pair[1] not in seen:
+                    seen.add(pair[1])
+                    yield pair
+            wanted *= 8
+
+
+def selector_of(ids: Ids) -> Any:
+    is_chosen = np.zeros(ids.max() + 1, bool)
+    is_chosen[ids] = True
+    # This form, which the type stubs lack, keeps the array alive for as long as the selector.
+    return faiss.IDSelectorBitmap(np.packbits(is_chosen, bitorder="little"))  # type: ignore[call-arg, arg-type]
+
+
+def _compressed(ids: Ids, vectors: Floats) -> Any:
+    """4 bits for each strong axis, then 4 bits an axis for what that leaves. FAISS's fast scan."""
+    sample = vectors[::4]
+    spreads, axes = (each[..., ::-1] for each in np.linalg.eigh(sample.T @ sample))
+    # The first axis is about the mean, which is no part of the spread.
+    needed = 2 + np.searchsorted(np.cumsum(spreads[1:]), _SPREAD_KEPT * spreads[1:].sum())
+    count = max(_FEWEST_AXES, -(-int(needed) // 32) * 32)
+    strong, kept = _mixed(axes[:, :_STRONG_AXES]), _mixed(axes[:, :count])
+
+    along = vectors @ strong
+    low, span = along.min(axis=0), np.ptp(along, axis=0).clip(1e-9)
+    rounded = low + span * _LEVELS[(16 * (along - low) / span).astype(int).clip(0, 15)]
+    rest = vectors @ kept - rounded @ (strong.T @ kept)
+    reach = 3 * rest.std(axis=0).clip(1e-9)
+    lows, spans = np.append(low, rest.mean(axis=0) - reach), np.append(span, 2 * reach)
+
+    codes = faiss.IndexPQFastScan(len(lows), len(lows), 4, faiss.METRIC_INNER_PRODUCT)
+    levels = lows[:, None] + spans[:, None] * _LEVELS
+    faiss.copy_array_to_vector(levels.astype(np.float32).ravel(), codes.pq.centroids)
+    codes.is_trained = True
+    projection = faiss.LinearTransform(vectors.shape[1], len(lows))
+    faiss.copy_array_to_vector(np.hstack([strong, kept]).T.ravel(), projection.A)
+    projection.is_trained = True
+    index = faiss.IndexIDMap(projected := faiss.IndexPreTransform(projection, codes))
+    # A query is only projected, but a clip is also rounded, so clips go in below the projection.
+    codes.add(np.hstack([rounded, rest]))
+    faiss.copy_array_to_vector(ids, index.id_map)
+    index.ntotal = projected.ntotal = codes.ntotal
+    return index
+
+
+def _mixed(axes: Floats) -> Floats:
+    """The same space, turned so that every axis has about the same spread."""
+    turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal([axes.shape[1]] * 2))
+    return axes @ turn.astype(np.float32)

@@ -1,0 +1,106 @@
+"""One query's clips in order of their exact scores, scoring as few as will do."""
+
+import heapq
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from hullsong.db.embedding_store import Ids, load_embeddings
+from hullsong.db.tables import ModelRow
+from hullsong.index.vectors.blocks import Block, Floats, selector_of
+
+# Minus a clip's rough score, and its id.
+Candidate = tuple[float, int]
+# Of the ids given, or of all with None, those that the conditions allow.
+Allowed = Callable[[list[int] | None], Ids]
+
+_BATCH = 48
+# A clip is passed on once no unscored one is likely to beat it, or so many others have failed to.
+_ERRORS_OF_MARGIN, _RIVALS = 2.5, 256
+_FEW_ENOUGH_TO_SCORE = 512
+# Conditions that allow this share are tested on the best clips, and not on all.
+_BROAD_SHARE, _MOST_TESTED = 0.02, 20_000
+
+
+@dataclass(frozen=True)
+class VectorIndex:
+    """The sample is spread evenly over the archive."""
+
+    blocks: list[Block]
+    sample_ids: Ids
+    sample: Floats
+
+    def candidates(self, query: Floats, among: Ids | None = None) -> Iterator[Candidate]:
+        if among is not None and len(among) <= _FEW_ENOUGH_TO_SCORE:
+            return ((-np.inf, clip_id) for clip_id in among.tolist())
+        blocks, selector = [block for block in self.blocks if len(block.ids)], None
+        if among is not None:
+            first, last, selector = among.min(), among.max(), selector_of(among)
+            blocks = [block for block in blocks if block.ids[0] <= last and block.ids[-1] >= first]
+        return heapq.merge(*(block.ranked(query, selector) for block in blocks))
+
+
+class Scorer:
+    def __init__(
+        self, session: Session, model: ModelRow, index: VectorIndex, embed: Callable[[], Floats]
+    ) -> None:
+        """`embed` gives the query. It is not called, so no model loads, if no clip is allowed."""
+        self._session, self._model, self._index, self._embed = session, model, index, embed
+        self._scores: dict[int, float] = {}
+
+    @cached_property
+    def _query(self) -> Floats:
+        return self._embed()
+
+    def typical(self) -> float:
+        return float(np.median(self._index.sample @ self._query))
+
+    def scores(self, clip_ids: list[int]) -> dict[int, float]:
+        """Cosines, for those that have a vector."""
+        if new := [clip_id for clip_id in clip_ids if clip_id not in self._scores]:
+            ids, vectors = load_embeddings(self._session, self._model, new)
+            # Unlike a matrix product, this rounds a clip's score alike in any batch.
+            scores = np.nan_to_num(np.vecdot(vectors.astype(np.float32), self._query), nan=-1)
+            self._scores.update(zip(ids.tolist(), scores.tolist(), strict=True))
+        return {clip_id: self._scores[clip_id] for clip_id in clip_ids if clip_id in self._scores}
+
+    def ranked(self, allowed: Allowed | None, taken: Container[int]) -> Iterator[tuple[int, float]]:
+        """Best first. What the caller puts in `taken` meanwhile is passed over."""
+        found = self._allowed(allowed, taken) if allowed else self._index.candidates(self._query)
+        waiting = (candidate for candidate in found if candidate[1] not in taken)
+        scored: list[tuple[float, int]] = []
+        squared_errors, count = 0.0, 0
+        while batch := list(islice(waiting, _BATCH)):
+            scores = self.scores([clip_id for _, clip_id in batch])
+            scored += [(-score, clip_id) for clip_id, score in scores.items()]
+            if batch[-1][0] == -np.inf:
+                continue
+            squared_errors += sum((scores.get(id_, -rough) + rough) ** 2 for rough, id_ in batch)
+            count += len(batch)
+            bar = batch[-1][0] - _ERRORS_OF_MARGIN * (squared_errors / count) ** 0.5
+            scored.sort(reverse=True)
+            while scored and (scored[-1][0] < bar or len(scored) > _RIVALS):
+                minus_score, clip_id = scored.pop()
+                yield clip_id, -minus_score
+                scored = [pair for pair in scored if pair[1] not in taken]
+        yield from ((clip_id, -minus_score) for minus_score, clip_id in sorted(scored))
+
+    def _allowed(self, allowed: Allowed, taken: Container[int]) -> Iterable[Candidate]:
+        index = self._index
+        tested: set[int] = set()
+        sample = index.sample_ids[::4].tolist()
+        share = len(allowed(sample)) / max(1, len(sample))
+        if share >= _BROAD_SHARE and sum(len(block.ids) for block in index.blocks) > _MOST_TESTED:
+            waiting = (each for each in index.candidates(self._query) if each[1] not in taken)
+            while len(tested) < _MOST_TESTED:
+                if not (batch := list(islice(waiting, round(_BATCH / share) + len(tested) // 4))):
+                    return
+                tested.update(ids := [clip_id for _, clip_id in batch])
+                passed = set(allowed(ids).tolist())
+                yield from (candidate for candidate in batch if candidate[1] in passed)
+        if len(rest := np.setdiff1d(allowed(None), list(tested), assume_unique=True)):
+            yield from index.candidates(self._query, rest)
