@@ -23,6 +23,7 @@ from hullsong.index.clips import describe_clip, neighbours_of, read_sound
 from hullsong.index.conditions import Conditions, Sort
 from hullsong.index.export import ExportJob, Format, run_export
 from hullsong.index.findings import list_findings
+from hullsong.index.health import ping
 from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.jobs import JobRunner
 from hullsong.index.models import list_models
@@ -179,6 +180,10 @@ class Archive:
             return Status(warnings=[str(EmptyArchiveError(self.folder))])
         with self._store.database.reading() as session:
             return read_status(session)
+
+    def ping(self) -> None:
+        """Raises HullsongError if the database does not answer. Quick, whatever its size."""
+        ping(self._store)
 
     def check(self, *, repair: bool = False, on_progress: OnProgress = quietly) -> CheckReport:
         """Compare database, index, models and recordings. `repair` mends what can be derived."""

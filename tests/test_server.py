@@ -183,6 +183,30 @@ def test_a_token_guards_everything_and_a_job_goes_on_after_a_restart(archive, au
         assert [job["state"] for job in api.get("/jobs").json()] == ["cancelled", "done"]
 
 
+def test_health_needs_no_token_and_says_only_whether_the_database_answers(archive, audio):
+    with serving(archive.folder, token="correct-horse-battery") as url, client(url) as api:
+
+        def health():
+            return (response := api.get("/health")).status_code, response.json()
+
+        assert health() == (200, {"status": "ok"})
+        archive.index(write(audio / "a.wav", noise(2)), model="tiny")
+        assert health() == (200, {"status": "ok"})
+        unplugged = archive.folder.rename(archive.folder.with_name("unplugged"))
+        assert health() == (503, {"status": "unavailable"})
+        unplugged.rename(archive.folder)
+        assert health() == (200, {"status": "ok"})
+
+
+def test_a_database_server_that_is_down_fails_the_health_check(tmp_path, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HULLSONG_DB", f"postgresql://me@127.0.0.1:{deaf.getsockname()[1]}/db")
+        with serving(tmp_path / "archive") as url, client(url) as api:
+            response = api.get("/health")
+    assert (response.status_code, response.json()) == (503, {"status": "unavailable"})
+
+
 def test_a_cancelled_job_stops_and_keeps_what_it_finished(archive, audio, monkeypatch):
     archive.index(write(audio / "0.wav", noise(2)), model="tiny")
     paths = [write(audio / f"{seed}.wav", noise(2, seed)) for seed in (1, 2, 3)]

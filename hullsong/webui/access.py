@@ -13,6 +13,7 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from hullsong.audio.discovery import find_audio
 from hullsong.errors import HullsongError
 from hullsong.index.job_records import JobRequest
+from hullsong.webui.phrases import API_PREFIX
 
 MAX_UPLOAD_BYTES = 2 << 30
 _COOKIE = "hullsong_token"
@@ -71,7 +72,8 @@ class Access:
             request.cookies.get(_COOKIE),
             request.query_params.get("token") if request.url.path == "/" else None,
         )
-        if self.token and not any(map(self._is_token, offered)):
+        is_open = (request.method, request.url.path) == ("GET", f"{API_PREFIX}/health")
+        if self.token and not (is_open or any(map(self._is_token, offered))):
             return 401, "This server needs its token: open /?token=TOKEN, or send it as a Bearer."
         if "transfer-encoding" in headers:
             return 411, "A request must declare its length: send Content-Length."

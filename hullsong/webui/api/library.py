@@ -1,18 +1,36 @@
 """Routes about the archive as a whole, and about adding to it."""
 
+import logging
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, File, UploadFile
+from fastapi import APIRouter, File, Response, UploadFile
+from pydantic import BaseModel
 
 from hullsong.archive import Archive
+from hullsong.errors import HullsongError
 from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.overview import Overview
 from hullsong.index.results import Status
 from hullsong.webui.access import Access
 
 
+class Health(BaseModel):
+    status: Literal["ok", "unavailable"]
+
+
 def add_routes(router: APIRouter, archive: Archive, access: Access) -> None:
+    @router.get("/health", responses={503: {"model": Health, "description": "No database"}})
+    def health(response: Response) -> Health:
+        """Whether the database answers. It needs no token, so the cause goes only to the log."""
+        try:
+            archive.ping()
+        except (HullsongError, OSError) as error:
+            logging.getLogger(__name__).error("%s", error)
+            response.status_code = 503
+            return Health(status="unavailable")
+        return Health(status="ok")
+
     @router.get("/status")
     def status() -> Status:
         """What the archive holds."""
