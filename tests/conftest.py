@@ -1,6 +1,7 @@
 import json
 import os
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,35 @@ from hypothesis import settings
 
 import hullsong
 from hullsong.cli import main
+from hullsong.index.store import Store
+from tests.postgres import program_folder, running_postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Keep every archive in PostgreSQL.")
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    if not program_folder():
+        is_asked_for = request.config.getoption("--postgres")
+        (pytest.fail if is_asked_for else pytest.skip)("needs PostgreSQL's initdb on the PATH")
+    with running_postgres() as make:
+        yield make
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _database_of_the_run(request):
+    """With --postgres, each archive folder that this process opens gets a database of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("HULLSONG_DB", raising=False)
+        if request.config.getoption("--postgres"):
+            urls = defaultdict(request.getfixturevalue("new_database"))
+            patch.setattr("hullsong.archive.Store", lambda at, url: Store(at, url or urls[at]))
+        yield
 
 
 @pytest.fixture(autouse=True)

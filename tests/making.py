@@ -1,10 +1,12 @@
 """Small recordings and AIS logs with known contents."""
 
 import csv
+import socket
 import struct
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pyarrow.parquet
 import soundfile
 from geographiclib.geodesic import Geodesic
 
@@ -93,3 +95,15 @@ def write_ais(path, *voyages):
 def read_table(path):
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def contents(archive, folder):
+    """All that an export shows of each clip, with its vector, whatever order they were added in."""
+    archive.export(out := folder / "contents.parquet", embeddings=True)
+    clips = pyarrow.parquet.read_table(out).drop_columns("clip_id").to_pylist()
+    return sorted(clips, key=lambda clip: (clip["path"], clip["offset_s"]))

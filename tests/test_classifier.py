@@ -100,7 +100,9 @@ def test_every_clip_gets_the_same_answer_each_time_and_in_classify(equipped, aud
     )
     assert first.prediction == again.prediction == equipped.classify(path).results[0].prediction
     assert rain.vessel_probability < 0.5 < first.vessel_probability
-    assert 0 < first.prediction.model_uncertainty < first.uncertainty
+    faint = write(tmp_path / "faint.wav", noise(30, 902) + tone(30, 600) / 100)
+    unsure = equipped.classify(faint).results[0].prediction
+    assert 0 < unsure.model_uncertainty < unsure.uncertainty
     equipped.export(tmp_path / "clips.csv")
     row = read_table(tmp_path / "clips.csv")[0]
     assert (row["heard_as"], float(row["uncertainty"])) == (CLASSES[0], first.uncertainty)
@@ -133,7 +135,7 @@ def test_a_new_classifier_relabels_without_embedding_and_switches_when_whole(
     harbour_day.train_bcnn(dataset, name="next", training=QUICK.model_copy(update={"steps": 2}))
     monkeypatch.setattr("hullsong.clapp.encoder.Encoder.hear", None)
     with pytest.raises(KeyboardInterrupt):
-        harbour_day.index(classifier="next", on_progress=stop_at("Labelling", 100))
+        harbour_day.index(classifier="next", on_progress=stop_at("Labelling", 200))
     assert (harbour_day.status().classifier, harbour_day.clip(1)) == ("mine", before)
     report = harbour_day.index(classifier="next")
     assert (report.classifier, report.embedded_clips, report.classified_clips) == ("next", 0, 14)
