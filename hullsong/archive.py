@@ -26,6 +26,13 @@ from hullsong.index.findings import list_findings
 from hullsong.index.health import ping
 from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.jobs import JobRunner
+from hullsong.index.limits import (
+    MAX_LISTED,
+    check_count,
+    check_job,
+    checked_conditions,
+    checked_length,
+)
 from hullsong.index.models import list_models
 from hullsong.index.options import ReadingOptions, SiteOptions
 from hullsong.index.overview import Overview, read_overview
@@ -150,8 +157,8 @@ class Archive:
         """
         request = Request(
             text=text,
-            like=like if like is None or isinstance(like, int) else as_path(like),
-            where=where or Conditions(),
+            like=_example(like),
+            where=checked_conditions(where),
             by_sound=by_sound,
             sort=sort,
             top=top,
@@ -245,8 +252,8 @@ class Archive:
         """
         request = Request(
             text=query or "",
-            like=like if like is None or isinstance(like, int) else as_path(like),
-            where=where or Conditions(),
+            like=_example(like),
+            where=checked_conditions(where),
             by_sound=by_sound,
             sort=sort,
             top=top,
@@ -267,6 +274,7 @@ class Archive:
     ) -> Review:
         """Give a verdict on a clip, or on neighbouring clips. By default the user's login signs."""
         ids = [clip_ids] if isinstance(clip_ids, int) else clip_ids
+        check_count(ids, MAX_LISTED, "clips in the verdict", "give it in parts")
         with self._store.database.writing() as session:
             said = [labels] if isinstance(labels, str) else labels
             return reviews.add_review(session, ids, said, reviewer, note)
@@ -288,6 +296,7 @@ class Archive:
 
     def start_job(self, request: JobRequest) -> Job:
         """As `index`, in the background. If this process ends first, `resume_jobs` goes on."""
+        check_job(request)
         return self._jobs.start(request)
 
     def resume_jobs(self) -> None:
@@ -428,3 +437,7 @@ class Archive:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _example(like: AnyPath | int | None) -> Path | int | None:
+    return like if like is None or isinstance(like, int) else checked_length(as_path(like))

@@ -1,6 +1,7 @@
 """A real server on loopback."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,11 +12,12 @@ import httpx
 
 
 @contextmanager
-def serving(archive_folder, *options, token=""):
-    """Gives its address. It ends as in a power cut."""
+def serving(archive_folder, *options, token="", ending=signal.SIGKILL):
+    """Gives its address. By default it ends as in a power cut."""
     command = [Path(sys.executable).with_name("hullsong"), "serve", "--port", "0"]
     command += ["--archive", archive_folder, *options]
-    environment = os.environ | {"HULLSONG_TOKEN": token}
+    (scratch := Path(archive_folder).with_suffix(".tmp")).mkdir(exist_ok=True)
+    environment = os.environ | {"HULLSONG_TOKEN": token, "TMPDIR": str(scratch)}
     log = Path(archive_folder).with_suffix(".log")
     with log.open("w") as file, subprocess.Popen(command, stderr=file, env=environment) as server:
         try:
@@ -23,7 +25,7 @@ def serving(archive_folder, *options, token=""):
             assert server.poll() is None, log.read_text()
             yield next(word for word in log.read_text().split() if word.startswith("http://"))
         finally:
-            server.kill()
+            server.send_signal(ending)
     assert "Traceback" not in log.read_text(), log.read_text()
 
 

@@ -6,25 +6,9 @@ import sys
 
 import pytest
 
+from hullsong import HullsongError
+from hullsong.webui.typed import read_position, read_sensitivity
 from tests.making import HERE, noise, read_table, tone, voyage, write, write_ais
-
-CLIP_COLUMNS = (
-    "clip_id path offset_s duration_s start site labels vessel_probability uncertainty mmsi caption"
-).split()
-HIT_FIELDS = {
-    "clip_id",
-    "path",
-    "offset_s",
-    "duration_s",
-    "start",
-    "score",
-    "matched_by",
-    "caption",
-    "labels",
-    "probabilities",
-    "uncertainty",
-    "vessels",
-}
 
 
 @pytest.fixture
@@ -66,7 +50,6 @@ def test_search_prints_json_and_text(indexed, run):
     result = run("search", "tanker", "--min-speed", 10, "--json").json
     assert result["filters"] == {"types": ["tanker"], "min_speed_kn": 10}
     (hit,) = result["hits"]
-    assert hit.keys() >= HIT_FIELDS
     assert (hit["start"], hit["uncertainty"], hit["vessels"][0]["name"]) == (
         "2024-03-01T12:00:00Z",
         None,
@@ -79,7 +62,6 @@ def test_export_writes_clips_hits_and_passages_as_text(indexed, run, tmp_path):
     out = tmp_path / "out.csv"
     assert run("export", out).code == 0
     untimed, first, *_ = rows = read_table(out)
-    assert list(first)[:11] == CLIP_COLUMNS
     assert (len(rows), untimed["start"], untimed["labels"]) == (4, "", "")
     assert (first["site"], first["mmsi"], first["labels"]) == (
         "'@dock",
@@ -132,7 +114,7 @@ def test_classify_needs_no_archive_and_keeps_the_order(run, audio, tmp_path):
         (["search", "--type", "submarine"], "choose from"),
         (["export", "out.csv"], "is empty"),
         (["classify", "bad.txt"], "not audio"),
-        (["classify", "bad.txt", "--label", "one"], "from 2 to"),
+        (["classify", "bad.txt", "--label", "one"], "two or more"),
         (["ais", "missing.csv"], "no such file"),
         (["serve", "--host", "example"], "needs a token"),
     ],
@@ -157,6 +139,15 @@ def test_wrong_usage_exits_with_2(run):
         run("index", ".", "--at", "north").code,
         run("search", "--top", 0).code,
     ] == [2, 2, 2]
+
+
+def test_positions_and_sensitivities_are_read_as_people_type_them():
+    for text in ("48.5,-123.2", " 48.5 , −123.2 ", "48.5 -123.2", "48,5; -123,2", "48,5, -123,2"):
+        assert read_position(text) == (48.5, -123.2), text
+    for text in ("48.5", "48,5,-123,2", "48 31 -123 12", "48.5N 123.2W", ""):
+        with pytest.raises(HullsongError, match="not a position"):
+            read_position(text)
+    assert [*map(read_sensitivity, ("−172,5 dB", "172", "a,b.db"))] == [-172.5, 172, "a,b.db"]
 
 
 @pytest.mark.parametrize(

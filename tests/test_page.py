@@ -23,7 +23,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Nothing may leave the machine, and no script may fail."""
+    """Nothing may leave the machine, no script may fail, and no route that it needs is closed."""
     opened, faults = browser.new_page(), []
     opened.set_default_timeout(90_000)
     opened.route(
@@ -31,6 +31,10 @@ def page(browser):
         lambda route: faults.append(route.request.url) or route.abort(),
     )
     opened.on("pageerror", faults.append)
+    opened.on(
+        "response",
+        lambda got: got.status == 404 and "/gradio_api/" in got.url and faults.append(got.url),
+    )
     yield opened
     opened.close()
     assert faults == []

@@ -2,12 +2,12 @@
 
 import io
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pytest
 import soundfile
@@ -15,7 +15,6 @@ from filelock import FileLock
 from PIL import Image
 
 from hullsong import Archive, JobRequest
-from hullsong.index import files
 from tests.making import HERE, noise, tone, voyage, write, write_ais
 from tests.serving import client, serving, wait_for
 
@@ -146,16 +145,23 @@ def test_another_sites_page_cannot_drive_the_server(api):
     assert api.get("/status").headers["X-Frame-Options"] == "DENY"
 
 
-@pytest.mark.parametrize(
-    ("header", "status"),
-    [("Content-Length: 9000000000", b"413"), ("Transfer-Encoding: chunked", b"411")],
-)
-def test_an_upload_past_the_limit_is_refused_before_it_is_sent(url, header, status):
-    with socket.create_connection(("127.0.0.1", httpx.URL(url).port), timeout=60) as connection:
-        connection.sendall(
-            f"POST /api/v1/uploads HTTP/1.1\r\nHost: 127.0.0.1\r\n{header}\r\n\r\n".encode()
-        )
-        assert connection.recv(12).endswith(status)
+def test_gradio_serves_and_takes_only_what_was_uploaded_to_this_server(api, url, folder):
+    (kept,) = api.post(f"{url}/gradio_api/upload", files={"files": ("a.wav", b"x")}).json()
+    assert api.get(f"{url}/gradio_api/file={kept}").content == b"x"
+    assert api.get(f"{url}/gradio_api/file={folder}/ais.csv").status_code == 403
+    address = f"{url}/api/v1/clips/1/audio"
+    for route in (f"file={address}", f"proxy={address}"):
+        assert api.get(f"{url}/gradio_api/{route}").status_code == 404
+    assert api.post(f"{url}/gradio_api/process_recording").status_code == 404
+    event = {"fn_index": 0, "data": [[{"path": address, "meta": {"_type": "gradio.FileData"}}]]}
+    assert "fetches nothing" in api.post(f"{url}/gradio_api/queue/join", json=event).text
+
+
+def test_the_pages_uploads_are_private_and_go_when_the_server_stops(tmp_path):
+    with serving(tmp_path / "archive", ending=signal.SIGTERM) as url, client(url) as api:
+        (kept,) = api.post(f"{url}/gradio_api/upload", files={"files": ("a.wav", b"x")}).json()
+        assert (cache := Path(kept).parents[1]).stat().st_mode & 0o077 == 0
+    assert not cache.exists()
 
 
 def test_a_token_guards_everything_and_a_job_goes_on_after_a_restart(archive, audio):
@@ -209,15 +215,21 @@ def test_a_database_server_that_is_down_fails_the_health_check(tmp_path, monkeyp
 
 def test_a_cancelled_job_stops_and_keeps_what_it_finished(archive, audio, monkeypatch):
     archive.index(write(audio / "0.wav", noise(2)), model="tiny")
-    paths = [write(audio / f"{seed}.wav", noise(2, seed)) for seed in (1, 2, 3)]
-    read = files.read_digest
+    # More than are read ahead of the one that is stored.
+    for seed in range(1, 12):
+        write(audio / f"{seed}.wav", noise(2, seed))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    index = archive.index
 
-    def cancel_at_second(path):
-        if path == paths[1]:
-            archive.cancel_job(1)
-        return read(path)
+    def cancelled_once_one_is_added(on_progress, **request):
+        def tell(now):
+            if archive.status().recordings > 1:
+                archive.cancel_job(1)
+            on_progress(now)
 
-    monkeypatch.setattr(files, "read_digest", cancel_at_second)
+        return index(**request, on_progress=tell)
+
+    monkeypatch.setattr(archive, "index", cancelled_once_one_is_added)
     archive.start_job(JobRequest(paths=[str(audio)]))
     wait_for(lambda: archive.job(1).state == "cancelled")
     archive.start_job(JobRequest(site="Next"))

@@ -11,7 +11,6 @@ from hullsong.errors import HullsongError
 if TYPE_CHECKING:
     from hullsong.clapp.encoder import Encoder, Vectors
 
-MAX_LABELS = 200
 # The text tower makes nothing of "no ship", so that class is named by what is heard instead.
 VESSEL_CLASS_PHRASES = {
     label: [kind.noun for kind in vessels.TYPES.values() if kind.label == label]
@@ -25,10 +24,8 @@ def class_phrases(labels: Sequence[str] | None) -> dict[str, list[str]]:
     distinct = list(dict.fromkeys(label.strip() for label in labels))
     if not all(distinct):
         raise HullsongError("A label is empty: describe each class in a few words.")
-    if not 2 <= len(distinct) <= MAX_LABELS:
-        raise HullsongError(
-            f"Give from 2 to {MAX_LABELS} different labels: probabilities are shared among them."
-        )
+    if len(distinct) < 2:
+        raise HullsongError("Give two or more different labels: they share the probability.")
     return {label: [label] for label in distinct}
 
 

@@ -11,6 +11,7 @@ from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
 from hullsong.index.export import Format
 from hullsong.webui.phrases import counted
+from hullsong.webui.typed import read_sensitivity
 
 _SITE, _READING = "The site and its AIS", "Reading recordings"
 
@@ -133,7 +134,7 @@ def index(
             near_km=near_km,
             clear_km=clear_km,
             ignore_moored=ignore_moored,
-            sensitivity=options.parse_sensitivity(sensitivity),
+            sensitivity=None if sensitivity is None else read_sensitivity(sensitivity),
             timezone=timezone,
             name_pattern=name_pattern,
             clock_shift_s=clock_shift,

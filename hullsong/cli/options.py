@@ -7,6 +7,8 @@ from typer import BadParameter, Option
 
 from hullsong.ais.captions import CAPTION_FIELDS
 from hullsong.ais.reading import DateOrder
+from hullsong.errors import HullsongError
+from hullsong.webui.typed import read_position
 
 EVERY_CAPTION_FIELD = ",".join(CAPTION_FIELDS)
 _TABLES = "AIS tables that do not explain themselves"
@@ -52,19 +54,7 @@ def parse_columns(columns: list[str] | None) -> dict[str, str]:
 
 
 def parse_position(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
     try:
-        lat, lon = map(float, text.split(","))
-    except ValueError:
-        raise BadParameter(
-            "write it as LAT,LON in decimal degrees, such as 48.52,-123.19", param_hint="--at"
-        ) from None
-    return lat, lon
-
-
-def parse_sensitivity(text: str | None) -> float | str | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        return text
+        return None if text is None else read_position(text)
+    except HullsongError as error:
+        raise BadParameter(str(error), param_hint="--at") from None

@@ -19,6 +19,7 @@ from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
 from hullsong.cores import in_parallel
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files import storable
+from hullsong.index.limits import check_labels, checked_length
 from hullsong.index.listening import state_for
 from hullsong.index.results import Classification, ClassifyResult
 
@@ -31,12 +32,15 @@ def classify_files(
     classifier: StoredClassifier | None,
 ) -> ClassifyResult:
     """In the order given. At least one file must be readable."""
+    labels = [labels] if isinstance(labels, str) else labels  # Or each letter would be one.
+    check_labels(labels or ())
     phrases = class_phrases(labels)
     zero_shot = cache(lambda: ZeroShotClassifier(model.encoder(), phrases))
     results, errors = [], []
     for path in paths:
         try:
-            vector, prediction = _hear_file(read_file(path, channel), model, classifier)
+            clips = read_file(checked_length(path), channel)
+            vector, prediction = _hear_file(clips, model, classifier)
             probabilities = zero_shot().probabilities(vector)
             result = Classification(
                 path=storable(path),

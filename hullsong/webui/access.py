@@ -13,9 +13,10 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from hullsong.audio.discovery import find_audio
 from hullsong.errors import HullsongError
 from hullsong.index.job_records import JobRequest
+from hullsong.index.limits import check_job
 from hullsong.webui.phrases import API_PREFIX
+from hullsong.webui.request_limits import size_refusal
 
-MAX_UPLOAD_BYTES = 2 << 30
 _COOKIE = "hullsong_token"
 
 
@@ -33,6 +34,7 @@ class Access:
 
     def checked(self, request: JobRequest) -> JobRequest:
         """A link that leads out of an allowed folder is not allowed either."""
+        check_job(request)
         curve = [request.sensitivity] if isinstance(request.sensitivity, str) else []
         for given in (*request.paths, *request.ais, *curve):
             if not (self._allows(given) and all(map(self._allows, find_audio(Path(given))))):
@@ -52,7 +54,7 @@ class Access:
         self, request: Request, proceed: Callable[[Request], Awaitable[Response]]
     ) -> Response:
         """Judges by the headers alone, so that nothing is read of a request that is refused."""
-        if refusal := self._refusal(request):
+        if refusal := self._refusal(request) or size_refusal(request):
             return JSONResponse({"detail": refusal[1]}, refusal[0])
         if self._is_token(request.query_params.get("token")) and request.url.path == "/":
             response: Response = RedirectResponse("/", 303)
@@ -75,10 +77,6 @@ class Access:
         is_open = (request.method, request.url.path) == ("GET", f"{API_PREFIX}/health")
         if self.token and not (is_open or any(map(self._is_token, offered))):
             return 401, "This server needs its token: open /?token=TOKEN, or send it as a Bearer."
-        if "transfer-encoding" in headers:
-            return 411, "A request must declare its length: send Content-Length."
-        if int(headers.get("content-length", 0)) > MAX_UPLOAD_BYTES:
-            return 413, "A request is limited to 2 GiB: send less at a time, or index a folder."
         return None
 
     def _is_token(self, offered: str | None) -> bool:

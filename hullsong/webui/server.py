@@ -3,28 +3,31 @@
 import os
 import re
 import socket
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import gradio as gr
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.formparsers import MultiPartParser
 
 from hullsong.archive import Archive
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.webui import views
-from hullsong.webui.access import MAX_UPLOAD_BYTES, Access, NotAllowedError, is_loopback
+from hullsong.webui.access import Access, NotAllowedError, is_loopback
 from hullsong.webui.api import make_router
-from hullsong.webui.page import SCRIPT, STYLESHEET, THEME, make_page
+from hullsong.webui.mounting import mount_page
 from hullsong.webui.phrases import API_PREFIX
+from hullsong.webui.request_limits import MAX_FIELD_BYTES, MAX_FILES
 
 
 def make_app(archive: Archive, access: Access) -> FastAPI:
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    # Each file of a form stays in memory up to this size, and a form may have many.
+    MultiPartParser.spool_max_size = 64 << 10
     app = FastAPI(
         title="Hullsong",
         openapi_url=f"{API_PREFIX}/openapi.json",
@@ -32,6 +35,7 @@ def make_app(archive: Archive, access: Access) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        form_limits={"max_files": MAX_FILES, "max_part_size": MAX_FIELD_BYTES},
     )
     app.include_router(make_router(archive, access))
     app.get(f"{API_PREFIX}/docs", include_in_schema=False)(
@@ -39,21 +43,7 @@ def make_app(archive: Archive, access: Access) -> FastAPI:
     )
     app.add_exception_handler(HullsongError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
-    app = gr.mount_gradio_app(
-        app,
-        make_page(archive, access),
-        "/",
-        server_name="127.0.0.1",
-        theme=THEME,
-        css_paths=STYLESHEET,
-        head=f"<script>{SCRIPT.read_text('utf-8')}</script>",
-        footer_links=[],
-        max_file_size=MAX_UPLOAD_BYTES,
-        run_history=False,
-        ssr_mode=False,
-        mcp_server=False,
-        enable_monitoring=False,
-    )
+    mount_page(app, archive, access)
     app.middleware("http")(access.guard)
     return app
 
@@ -85,19 +75,34 @@ def run_server(
             f"Cannot listen on {host}, port {port} ({os.strerror(error.errno or 0)}): choose "
             "another with --host or --port."
         ) from error
+    _allow_many_open_files()
     with listener:
         app = make_app(archive, Access(token, folders, archive.upload_folder))
-        config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+        # Only h11 bounds the address and the headers.
+        config = uvicorn.Config(
+            app, http="h11", ws="none", log_level="warning", timeout_graceful_shutdown=2
+        )
         threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
         on_ready(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+def _allow_many_open_files() -> None:
+    """Every file of an upload is open at once, and a shell's usual limit is 256 or 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 10 * MAX_FILES if hard == resource.RLIM_INFINITY else min(10 * MAX_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _warm_up(archive: Archive) -> None:
     """Load the model now, not during the first search, which will report any failure itself."""
     with suppress(HullsongError):
         archive.resume_jobs()
-        archive.spectrogram(archive.search("sea", top=1).hits[0].clip_id)
+        for hit in archive.search("sea", top=1).hits:
+            archive.spectrogram(hit.clip_id)
 
 
 def _explain(_: Request, error: Exception) -> Response:

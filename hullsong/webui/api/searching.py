@@ -1,9 +1,11 @@
 """Routes that find things, and that hand them over as files."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Query, Response, UploadFile
 from pydantic import Field
 
 from hullsong.archive import Archive
@@ -11,6 +13,9 @@ from hullsong.index.conditions import Conditions, Sort
 from hullsong.index.export import SUFFIXES, Format
 from hullsong.index.results import ClassifyResult, Findings, Passage, SearchResult
 from hullsong.webui.api.files import file_response, saved
+from hullsong.webui.request_limits import check_sent_to_classify
+
+_LONG_REQUESTS_AT_ONCE = 4
 
 
 class _Asked(Conditions):
@@ -39,6 +44,15 @@ class ExportParameters(_Asked):
 
 
 def add_routes(router: APIRouter, archive: Archive) -> None:
+    places = asyncio.Semaphore(_LONG_REQUESTS_AT_ONCE)
+
+    async def take_turn() -> AsyncIterator[None]:
+        """One that waits here holds none of the 40 threads that all routes share."""
+        async with places:
+            yield
+
+    in_turn = [Depends(take_turn, scope="function")]
+
     def run_search(asked: SearchParameters, like: Path | int | None) -> SearchResult:
         options = asked.model_dump(include={"top", "clips", "by_sound", "sort", "channel"})
         return archive.search(asked.q, like=like, where=asked.where, **options)
@@ -48,7 +62,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
         """Search by a sentence, a clip, conditions, or all three."""
         return run_search(asked, asked.like)
 
-    @router.post("/search")
+    @router.post("/search", dependencies=in_turn)
     def search_by_example(
         asked: Annotated[SearchParameters, Query()],
         file: UploadFile,
@@ -60,7 +74,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
         with saved([file]) as names:
             return run_search(asked.model_copy(update=from_form), *names)
 
-    @router.post("/classify")
+    @router.post("/classify", dependencies=in_turn)
     def classify(
         file: Annotated[list[UploadFile], File()],
         label: Annotated[list[str] | None, Form()] = None,
@@ -68,6 +82,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
     ) -> ClassifyResult:
         """Choose among any labels for each file, and give the classifier's answer."""
         with saved(file) as names:
+            check_sent_to_classify(names)
             result = archive.classify(list(names), label, channel=channel)
         for each, name in zip(result.results, names.values(), strict=True):
             each.path = name
@@ -83,7 +98,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
         """Vessels heard while AIS shows none, and passages that sound unlike their type."""
         return archive.findings()
 
-    @router.get("/export", response_class=Response)
+    @router.get("/export", response_class=Response, dependencies=in_turn)
     def export(asked: Annotated[ExportParameters, Query()]) -> Response:
         """Download clips, hits or passages: all of them, or what a search finds."""
         options = asked.model_dump(exclude={*Conditions.model_fields, "q"})

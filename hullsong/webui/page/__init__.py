@@ -8,7 +8,7 @@ from hullsong.archive import Archive
 from hullsong.webui import views
 from hullsong.webui.access import Access
 from hullsong.webui.page import classify, detail, library, overview
-from hullsong.webui.page.parts import QUIETLY
+from hullsong.webui.page.parts import QUIETLY, with_toast
 from hullsong.webui.page.review import ReviewTab
 from hullsong.webui.page.search import SearchTab
 
@@ -22,6 +22,8 @@ THEME = gr.themes.Base(
     font_mono=["ui-monospace", "monospace"],
 ).set(body_text_color_subdued="*neutral_600", body_text_color_subdued_dark="*neutral_400")
 _HOUR_S = 3600
+# Gradio's default is one, so that a colleague's slow search would hold up everyone's.
+_EACH_EVENT_AT_ONCE = 4
 
 
 def make_page(archive: Archive, access: Access) -> gr.Blocks:
@@ -57,4 +59,6 @@ def make_page(archive: Archive, access: Access) -> gr.Blocks:
         search.results.open(lambda: gr.Tabs(selected="library"), outputs=tabs, **QUIETLY)
         gr.on([page.load, jobs.change], show_heading, outputs=heading, **QUIETLY)
         search.welcome_on([page.load, search_tab.select])
-    return page
+    for event in page.fns.values():
+        event.fn = event.fn and with_toast(event.fn)
+    return page.queue(default_concurrency_limit=_EACH_EVENT_AT_ONCE, api_open=False)

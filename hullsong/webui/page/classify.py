@@ -1,10 +1,13 @@
 """The Classify tab."""
 
+from pathlib import Path
+
 import gradio as gr
 
 from hullsong.archive import Archive
 from hullsong.webui import views
 from hullsong.webui.page.parts import WITH_SPINNER
+from hullsong.webui.request_limits import check_sent_to_classify
 
 
 def build(archive: Archive) -> None:
@@ -23,6 +26,7 @@ def build(archive: Archive) -> None:
 
     @views.explained
     def show(paths: list[str] | None, text: str) -> str:
+        check_sent_to_classify([*map(Path, paths or ())])
         asked = [label for label in text.splitlines() if label.strip()]
         return views.render("classes", result=archive.classify(paths or (), asked))
 

@@ -10,9 +10,11 @@ from hullsong.archive import Archive
 from hullsong.audio.discovery import is_audio
 from hullsong.errors import HullsongError
 from hullsong.index.job_records import JobRequest
+from hullsong.index.limits import MAX_LISTED, check_count
 from hullsong.webui import views
 from hullsong.webui.access import Access
 from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view
+from hullsong.webui.typed import read_position, read_sensitivity
 
 _SETTINGS = {
     "site": ("Site", "e.g. Haro Strait"),
@@ -65,12 +67,14 @@ def build(archive: Archive, access: Access, tab: gr.Tab) -> gr.HTML:
             zip(_SETTINGS | _RARE_SETTINGS, map(str.strip, typed), strict=True)
         )
         try:
-            given["at"] = _position(given["at"])
-            given["sensitivity"] = _decibels(given["sensitivity"])
+            given["at"] = given["at"] and read_position(given["at"])
+            given["sensitivity"] = read_sensitivity(given["sensitivity"])
             given |= {
                 "paths": [path.strip()] * bool(path.strip()),
                 "ais": [log.strip()] * bool(log.strip()),
             }
+            every = [*(sent or ()), *(sent_logs or ()), *given["paths"], *given["ais"]]
+            check_count(every, MAX_LISTED, "files", "add fewer at a time")
             request = access.checked(JobRequest.checked(**given))
             kept = {
                 field: [*given[field], *map(str, archive.keep(_opened(files or [])))]
@@ -101,18 +105,3 @@ def _opened(paths: list[str]) -> Iterator[tuple[str, BinaryIO]]:
     for path in map(Path, paths):
         with path.open("rb") as file:
             yield path.name, file
-
-
-def _position(text: str) -> list[str] | None:
-    parts = text.replace("−", "-").replace(",", " ").split()
-    if len(parts) not in (0, 2):
-        raise HullsongError(f"{text!r} is not a position: write it as 48.52, -123.19.")
-    return parts or None
-
-
-def _decibels(text: str) -> float | str:
-    """Anything else is the path of a curve."""
-    try:
-        return float(text.replace("−", "-").replace(",", ".").lower().removesuffix("db"))
-    except ValueError:
-        return text

@@ -1,8 +1,13 @@
 """What the tabs share."""
 
+import html
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import gradio as gr
+
+from hullsong.errors import HullsongError
 
 # The routes under /api/v1 are the API, so Gradio's own stays closed.
 QUIETLY: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
@@ -30,3 +35,16 @@ def line(label: str, placeholder: str = "", **options: Any) -> gr.Textbox:
     return gr.Textbox(
         "", label=label, placeholder=placeholder, max_lines=1, min_width=140, **options
     )
+
+
+def with_toast(handler: Callable[..., Any]) -> Callable[..., Any]:
+    """For a failure that has no place of its own, of which Gradio would say only "Error"."""
+
+    @wraps(handler)
+    def handle(*arguments: Any) -> Any:
+        try:
+            return handler(*arguments)
+        except HullsongError as error:
+            raise gr.Error(html.escape(str(error)), print_exception=False) from None
+
+    return handle

@@ -52,7 +52,8 @@ class ReviewTab:
         who.input(None, who, js="(name) => localStorage.setItem('reviewer', name)")
         for event in (tab.select, recalled.then, queue.input):
             event(self._enter, [place, queue, who], shown, **QUIETLY)
-        self.view.submit(self._act, given, [*shown, own, note], **QUIETLY)
+        # One at a time, so that a second press finds the place that the first left.
+        self.view.submit(self._act, given, [*shown, own, note], concurrency_limit=1, **QUIETLY)
         own.submit(
             lambda text, *rest: self._judge(text.split(";"), *rest),
             [own, *given],

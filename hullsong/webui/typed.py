@@ -1,0 +1,27 @@
+"""Values as people type them, on the page and on the command line alike."""
+
+import re
+
+from hullsong.errors import HullsongError
+
+
+def read_position(text: str) -> tuple[float, float]:
+    """Latitude, then longitude. Beside a semicolon or a space, a comma may be a decimal mark."""
+    plain = text.replace("−", "-").strip()
+    parts = re.split(r"\s*;\s*|\s*,\s+|\s+,?", plain)
+    try:
+        lat, lon = (float(p.replace(",", ".")) for p in (parts if parts[1:] else plain.split(",")))
+    except ValueError:
+        raise HullsongError(
+            f"{text[:80]!r} is not a position: write LAT,LON in decimal degrees, such as "
+            "48.52,-123.19."
+        ) from None
+    return lat, lon
+
+
+def read_sensitivity(text: str) -> float | str:
+    """Decibels. Anything else is the path of a curve."""
+    try:
+        return float(text.replace("−", "-").replace(",", ".").strip().lower().removesuffix("db"))
+    except ValueError:
+        return text
