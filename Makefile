@@ -9,7 +9,7 @@ MAKE_VENV := $(PYTHON) -m venv
 INSTALL = $(1)/bin/python -m pip install
 endif
 
-.PHONY: install demo test test-tfp lint
+.PHONY: install demo test test-postgres test-cluster test-release test-tfp lint
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
@@ -32,7 +32,18 @@ demo: install
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
 test: install .venv/reference
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+DATABASE_TESTS := classifier export indexing join levels reviews search vectors
+test-postgres: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --postgres \
+		$(DATABASE_TESTS:%=tests/test_%.py)
+
+test-cluster: install
+	$(BIN)/python -m pytest -m cluster
+
+test-release: install
+	$(BIN)/python -m pytest -m release
 
 test-tfp: install .venv/tfp/installed
 	$(BIN)/python -m pytest -m tfp tests/test_tfp.py

@@ -3,6 +3,7 @@
 import math
 import threading
 import zlib
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from hullsong.bcnn.prediction import Prediction, interpret
 from hullsong.bcnn.quality import flags_of
 from hullsong.bcnn.settings import Training
 from hullsong.errors import HullsongError
-from hullsong.learning.device import best_device
+from hullsong.learning.device import best_device, mixed_precision
 from hullsong.learning.folders import save_model
 
 
@@ -74,4 +75,5 @@ def sample_logits(
     network.seed(zlib.crc32(features.contiguous().numpy().tobytes()))
     count = 1 if settings.variant == "deterministic" else settings.samples
     inputs = features[None].to(network.device), embedding[None].to(network.device)
-    return network(*inputs, count)[0].float().cpu()
+    with mixed_precision(network.device) if network.device.type == "cuda" else nullcontext():
+        return network(*inputs, count)[0].float().cpu()

@@ -5,6 +5,7 @@ change, and adding clips never rebuilds it.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import faiss
@@ -12,11 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullsong.db.embedding_store import Halves, Ids
+from hullsong.index.vectors import gpu
 
 Floats = NDArray[np.float32]
 
 _FEWEST_TO_COMPRESS = 4_096
 _FIRST_PAGE = 64
+# A command that searches once would spend longer on the copy than it saved.
+_SEARCHES_BEFORE_GPU = 4
 # The strongest axes hold most of the spread, and get a second code of 4 bits.
 _STRONG_AXES, _FEWEST_AXES, _SPREAD_KEPT = 32, 128, 0.99
 _LEVELS = (np.arange(16, dtype=np.float32) + 0.5) / 16
@@ -26,6 +30,7 @@ class Block:
     def __init__(self, index: Any) -> None:
         self.index = index
         self.ids: Ids = faiss.vector_to_array(index.id_map)
+        self._searches = 0
 
     @classmethod
     def of(cls, ids: Ids, halves: Halves, is_closed: bool) -> "Block":
@@ -41,10 +46,7 @@ class Block:
         seen: set[int] = set()
         wanted = _FIRST_PAGE
         while True:
-            # A search alters its parameters for a while, so they cannot be shared.
-            parameters = faiss.SearchParameters()
-            parameters.sel = selector
-            scores, ids = self.index.search(query[None], wanted, params=parameters)
+            scores, ids = self._search(query[None], wanted, selector)
             for pair in zip((-scores[0]).tolist(), ids[0].tolist(), strict=True):
                 if pair[1] < 0:  # FAISS pads with -1 when fewer match than were asked for.
                     return
@@ -52,6 +54,20 @@ class Block:
                     seen.add(pair[1])
                     yield pair
             wanted *= 8
+
+    def _search(self, queries: Floats, count: int, selector: Any) -> tuple[Any, Any]:
+        self._searches += 1
+        may_use_gpu = self._searches > _SEARCHES_BEFORE_GPU and count <= gpu.MOST_RESULTS
+        if may_use_gpu and selector is None and self._on_gpu:
+            return self._on_gpu.search(queries, count)
+        # A search alters its parameters for a while, so they cannot be shared.
+        parameters = faiss.SearchParameters()
+        parameters.sel = selector
+        return self.index.search(queries, count, params=parameters)
+
+    @cached_property
+    def _on_gpu(self) -> gpu.GpuCopy | None:
+        return gpu.copy_of(self.index)
 
 
 def selector_of(ids: Ids) -> Any:
