@@ -71,6 +71,19 @@ def test_passages_agree_with_the_truth(harbour, harbour_archive):
     assert checked >= 8
 
 
+def test_a_clips_and_a_spans_passages_are_those_of_the_whole_list(harbour_archive):
+    every = harbour_archive.passages()
+    for clip_id in range(1, harbour_archive.status().clips + 1):
+        assert harbour_archive.passages(clip_id=clip_id) == [
+            passage for passage in every if clip_id in passage.clip_ids
+        ]
+    middle = every[len(every) // 2].closest
+    later = harbour_archive.overview(after=middle)
+    first_id = min(c.clip_id for c in every_clip(harbour_archive) if c.start >= middle)
+    assert later.passages == [passage for passage in every if passage.clip_ids[-1] >= first_id]
+    assert 0 < len(later.passages) < len(every)
+
+
 def test_a_clock_two_hours_out_is_reported_and_can_be_mended(harbour, harbour_at, archive):
     wrong = archive.index(
         harbour / "audio", ais=harbour / "ais.nmea", at=harbour_at, timezone="UTC-2", model="tiny"

@@ -1,13 +1,18 @@
 """Passages that sound like another class of vessel than AIS declares."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from sqlalchemy import false, select
 from sqlalchemy.orm import Session
 
 from hullsong.ais.vessels import CLASSES, NO_SHIP, label_of
+from hullsong.audio.clips import MAX_CLIP_S
 from hullsong.datasets.sound_names import vessel_class_of
 from hullsong.db.expressions import has_label
 from hullsong.db.prediction_store import active_classifier, classes_within
@@ -25,6 +30,8 @@ from hullsong.index.results import Disagreement
 
 # One odd clip is to be expected in any passage.
 _FEWEST_CLIPS, _LEAST_SHARE = 2, 2 / 3
+_START_S = attrgetter("start_s")
+_class_of = lru_cache(1024)(vessel_class_of)
 _TYPED = set(CLASSES) - {NO_SHIP}
 
 
@@ -44,15 +51,15 @@ def find_disagreements(session: Session) -> list[Disagreement]:
     votes = defaultdict(list)
     for vote in _votes(session):
         votes[vote.site, vote.mmsi].append(vote)
-    suspects = {(v.clip_id, v.mmsi) for each in votes.values() for v in each if _contradicts(v)}
+    for each in votes.values():
+        each.sort(key=_START_S)
+    suspects = {(vote.clip_id, vote.mmsi) for each in votes.values() for vote in _suspects(each)}
     found = []
     for passage in list_passages(session, suspects) if suspects else ():
         from_s, to_s = passage.start.timestamp(), passage.end.timestamp()
-        during = [
-            vote
-            for vote in votes[passage.site, passage.mmsi]
-            if vote.start_s <= to_s and vote.start_s + vote.duration_s > from_s
-        ]
+        own = votes[passage.site, passage.mmsi]
+        first, end = (bisect(own, at_s, key=_START_S) for at_s in (from_s - MAX_CLIP_S, to_s))
+        during = [vote for vote in own[first:end] if vote.start_s + vote.duration_s > from_s]
         against = list(filter(_contradicts, during))
         moments = {vote.start_s for vote in against}  # Two channels hear one moment.
         if len(moments) >= _FEWEST_CLIPS and len(against) >= _LEAST_SHARE * len(during):
@@ -62,6 +69,12 @@ def find_disagreements(session: Session) -> list[Disagreement]:
                 Disagreement(**dict(passage), heard_as=heard_as, disagreeing_clip_ids=clip_ids)
             )
     return found
+
+
+def _suspects(votes: list[_Vote]) -> Iterator[_Vote]:
+    """Where two thirds of a passage's votes are against, two of those are at most one apart."""
+    places = [place for place, vote in enumerate(votes) if _contradicts(vote)]
+    return (votes[place] for place, following in pairwise(places) if following - place <= 2)
 
 
 def _votes(session: Session) -> Iterator[_Vote]:
@@ -88,10 +101,10 @@ def _votes(session: Session) -> Iterator[_Vote]:
         .where(has_label(ReviewRow.labels, _TYPED))
     )
     for statement, classes in ((heard, set(map(vessel_class_of, known))), (reviewed, _TYPED)):
-        votes = map(_Vote._make, session.execute(statement))
+        votes = map(_Vote._make, session.connection().execute(statement))
         # A class that is not among the choices is one that cannot be agreed with.
         yield from (vote for vote in votes if label_of(vote.type) in classes)
 
 
 def _contradicts(vote: _Vote) -> bool:
-    return label_of(vote.type) not in map(vessel_class_of, vote.labels) and not vote.needs_review
+    return label_of(vote.type) not in map(_class_of, vote.labels) and not vote.needs_review

@@ -1,5 +1,6 @@
 """Stored levels, calibrated by the site's sensitivity as it is now."""
 
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -20,9 +21,12 @@ def packed_levels(levels_dbfs: Decibels) -> bytes:
     return levels_dbfs.astype(_FLOAT).tobytes()
 
 
-def calibrated(packed: bytes, offsets_db: Decibels) -> Decibels:
-    levels_dbfs = np.frombuffer(packed, _FLOAT)
-    return levels_dbfs + offsets_db[: len(levels_dbfs)]
+def calibrated_blocks(packed: Sequence[bytes], offsets_db: Decibels) -> Iterator[Decibels]:
+    """In order, as one (clips, bands) for each run of clips that have the same bands."""
+    for _, run in groupby(packed, len):
+        alike = list(run)
+        levels_dbfs = np.frombuffer(b"".join(alike), _FLOAT).reshape(len(alike), -1)
+        yield levels_dbfs + offsets_db[: levels_dbfs.shape[1]]
 
 
 def level_unit(site: SiteRow) -> str:
@@ -30,7 +34,7 @@ def level_unit(site: SiteRow) -> str:
 
 
 def levels_of(packed: bytes, site: SiteRow) -> Levels:
-    levels_db = calibrated(packed, full_scale_db(site.sensitivity))
+    ((levels_db,),) = calibrated_blocks([packed], full_scale_db(site.sensitivity))
     return Levels(
         unit=level_unit(site),
         broadband_db=round(float(total_db(levels_db)), 2),
@@ -51,8 +55,7 @@ def clip_levels_db(session: Session, clips: Select[Any], band_hz: float | None) 
     for page in session.connection().execute(statement).partitions(_PAGE):
         for (site_id, _), alike in groupby(page, lambda row: (row[2], len(row[1]))):
             ids, packed, _ = zip(*alike, strict=True)
-            levels_dbfs = np.frombuffer(b"".join(packed), _FLOAT).reshape(len(ids), -1)
-            levels_db = levels_dbfs + offsets_db[site_id][: levels_dbfs.shape[1]]
+            (levels_db,) = calibrated_blocks(packed, offsets_db[site_id])
             if band_hz is None:
                 found.update(zip(ids, total_db(levels_db).tolist(), strict=True))
             elif (band := band_number(band_hz)) < levels_db.shape[1] - 1:

@@ -1,23 +1,24 @@
 """A site's whole record at a glance."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 
 import numpy as np
 from pydantic import BaseModel
-from sqlalchemy import func, select
+from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from hullsong.ais.geodesy import Floats
 from hullsong.ais.tracks import MAX_GAP_S
-from hullsong.audio.levels import NOMINAL_HZ
+from hullsong.audio.levels import NOMINAL_HZ, Decibels
 from hullsong.audio.sensitivity import full_scale_db
 from hullsong.db.ais_store import DAY_S, load_heard_s
 from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.conditions import Conditions
-from hullsong.index.levels import calibrated, level_unit
-from hullsong.index.passages import list_passages
+from hullsong.index.levels import calibrated_blocks, level_unit
+from hullsong.index.passages import passages_during
 from hullsong.index.results import Passage, to_time
 
 _MOST_COLUMNS = 240
@@ -49,9 +50,10 @@ class Overview(BaseModel):
 
 
 def read_overview(session: Session, name: str | None, span: Conditions) -> Overview:
-    """Without a name, of the site with most clips."""
-    by_size = select(SiteRow).join(RecordingRow).join(ClipRow).group_by(SiteRow.id)
-    sites = session.scalars(by_size.order_by(func.count(ClipRow.start_s).desc())).all()
+    """Without a name, of the site with most audio that has a time."""
+    timed_s = func.sum(case((RecordingRow.start_s.is_(None), 0), else_=RecordingRow.duration_s))
+    by_size = select(SiteRow).join(RecordingRow).group_by(SiteRow.id).order_by(timed_s.desc())
+    sites = session.scalars(by_size).all()
     site = next((s for s in sites if name is None or s.name.casefold() == name.casefold()), None)
     if site is None:
         raise NotFoundError(f"There is no site {name!r} with recordings: see the archive's status.")
@@ -63,29 +65,23 @@ def read_overview(session: Session, name: str | None, span: Conditions) -> Overv
         .where(ClipRow.start_s < (span.before.timestamp() if span.before else 1e18))
     )
     stride = (
-        1 + (session.scalar(select(func.count()).select_from(clips.subquery())) or 0) // _MOST_CLIPS
+        1 + (session.scalar(clips.with_only_columns(func.count(ClipRow.id))) or 0) // _MOST_CLIPS
     )
     rows = session.execute(clips.where(ClipRow.id % stride == 0).order_by(ClipRow.start_s)).all()
     if not rows:
         raise HullsongError(f"{site.name} has no recordings with a time in that span.")
-    from_s, to_s = rows[0].start_s, max(row.start_s + row.duration_s for row in rows)
-    offsets_db = full_scale_db(site.sensitivity)
-    spectra = [calibrated(row.band_levels, offsets_db)[:-1] for row in rows]
-    columns = _columns(np.array([r.start_s for r in rows]), to_s, [r.id for r in rows], spectra)
-    passages = [
-        each
-        for each in list_passages(session)
-        if each.site == site.name
-        and from_s <= each.end.timestamp()
-        and each.start.timestamp() <= to_s
-    ]
+    starts_s, durations_s, clip_ids, packed = zip(*rows, strict=True)
+    from_s, to_s = starts_s[0], float(np.add(starts_s, durations_s).max())
+    power = _band_power(list(calibrated_blocks(packed, full_scale_db(site.sensitivity))))
+    columns = _columns(np.array(starts_s), to_s, clip_ids, power)
+    passages = passages_during(session, site.id, from_s, to_s)
     return Overview.model_validate(
         {
             "site": site.name,
             "start": to_time(from_s),
             "end": to_time(to_s),
             "level_unit": level_unit(site),
-            "bands_hz": NOMINAL_HZ[: max(map(len, spectra))],
+            "bands_hz": NOMINAL_HZ[: power.shape[1]],
             "columns": columns,
             "ais_gaps": _ais_gaps(session, site, from_s, to_s),
             "passages": passages,
@@ -94,11 +90,18 @@ def read_overview(session: Session, name: str | None, span: Conditions) -> Overv
     )
 
 
+def _band_power(blocks_db: list[Decibels]) -> Floats:
+    """(clips, bands), with NaN above a clip's highest whole band."""
+    most = max(block.shape[1] for block in blocks_db)
+    padded_db = [
+        np.pad(block[:, :-1], [(0, 0), (0, most - block.shape[1])], constant_values=np.nan)
+        for block in blocks_db
+    ]
+    return 10 ** (np.concatenate(padded_db) / 10)
+
+
 def _columns(
-    starts_s: Floats,
-    end_s: float,
-    clip_ids: list[int],
-    spectra: list[np.typing.NDArray[np.floating]],
+    starts_s: Floats, end_s: float, clip_ids: Sequence[int], power: Floats
 ) -> list[dict[str, object]]:
     # No narrower than the longest usual pause, so that a duty cycle does not look like gaps.
     usual_s = np.quantile(np.diff(starts_s), 0.97, method="lower") if len(starts_s) > 1 else np.inf
@@ -106,9 +109,6 @@ def _columns(
         np.clip((end_s - starts_s[0]) / np.clip(usual_s, 1, _LONGEST_CYCLE_S), 1, _MOST_COLUMNS)
     )
     edges_s = np.linspace(starts_s[0], end_s, count + 1)
-    power = np.full((len(spectra), max(map(len, spectra))), np.nan)
-    for row, levels_db in zip(power, spectra, strict=True):
-        row[: len(levels_db)] = 10 ** (levels_db / 10)
     columns: list[dict[str, object]] = []
     bounds = np.searchsorted(starts_s, edges_s)
     for start_s, first, last in zip(edges_s, bounds, bounds[1:], strict=False):

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
+import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from hullsong.audio.levels import EDGES_HZ, band_name
 from hullsong.db.embedding_store import active_model, load_embeddings
-from hullsong.db.tables import RecordingRow
+from hullsong.db.tables import ModelRow, RecordingRow
 from hullsong.index.results import Clip, Passage
 
+_PAGE = 2_000
 _CLIP_COLUMNS: dict[str, object] = {
     "clip_id": int, "path": str, "offset_s": float, "duration_s": float, "start": datetime,
     "site": str, "labels": list[str], "vessel_probability": float, "uncertainty": float,
@@ -43,17 +46,18 @@ def of_clips(session: Session, clips: Iterable[Clip], are_hits: bool, embeddings
     columns |= {"score": float, "matched_by": str} if are_hits else {}
     if not (embeddings and (model := active_model(session))):
         return Rows(columns, map(_row, clips))
-    vectors = (
-        _row(clip)
-        | {
-            "model": model.name,
-            "embedding": next(
-                iter(load_embeddings(session, model, [clip.clip_id])[1].tolist()), None
-            ),
-        }
-        for clip in clips
-    )
-    return Rows(columns | {"model": str, "embedding": list[float]}, vectors)
+    columns |= {"model": str, "embedding": list[float]}
+    return Rows(columns, _with_vectors(session, model, iter(clips)))
+
+
+def _with_vectors(
+    session: Session, model: ModelRow, clips: Iterator[Clip]
+) -> Iterator[dict[str, object]]:
+    while page := list(islice(clips, _PAGE)):
+        ids, halves = load_embeddings(session, model, [clip.clip_id for clip in page])
+        vectors = dict(zip(ids.tolist(), halves.astype(np.float32), strict=True))
+        for clip in page:
+            yield _row(clip) | {"model": model.name, "embedding": vectors.get(clip.clip_id)}
 
 
 def _row(clip: Clip) -> dict[str, object]:
