@@ -18,7 +18,8 @@ class Checked(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
-            raise HullsongError(
-                f"{first['input']!r} will not do for {first['loc'][0]}: "
-                f"{cause[0].lower()}{cause[1:]}."
-            ) from None
+            # A rule across several fields names none of them.
+            what = "These values will not do"
+            if first["loc"]:
+                what = f"{first['input']!r} will not do for {first['loc'][0]}"
+            raise HullsongError(f"{what}: {cause[:1].lower()}{cause[1:]}.") from None

@@ -3,7 +3,10 @@
 import csv
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import IO
+
+from hullsong.errors import HullsongError
 
 _WITHIN_LINES = 30
 _LONGEST_LINE = 1 << 16
@@ -11,17 +14,34 @@ _LONGEST_LINE = 1 << 16
 
 def plain(name: str) -> str:
     """In lower case, without punctuation or a unit in brackets."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.lower())
+    return re.sub(r"\([^()]*\)|\[[^\[\]]*\]|[\W_]", "", name.lower())
 
 
 def match_columns(header: Sequence[str], usual_names: Mapping[str, str]) -> dict[str, int]:
     """Each field's position. Its usual names are plain, separated by spaces, and best first."""
-    present = [plain(name) for name in header]
+    positions: dict[str, int] = {}
+    for at, name in enumerate(header):
+        positions.setdefault(plain(name), at)
+        positions.setdefault(re.sub(r"[\W_]", "", name.lower()), at)  # "Range (km)" is range_km.
     found = {}
     for field, names in usual_names.items():
-        if name := next((name for name in names.split() if name in present), None):
-            found[field] = present.index(name)
+        if name := next((name for name in names.split() if name in positions), None):
+            found[field] = positions[name]
     return found
+
+
+def require_distinct(header: Sequence[str], found: Mapping[str, int]) -> None:
+    names = [plain(name) for name in header]
+    for field, at in found.items():
+        if names.count(names[at]) > 1:
+            raise HullsongError(f"two columns could be its {field}, so rename or remove one")
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """No cells at all if it is not a line of a table."""
+    with suppress(csv.Error):
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return []
 
 
 def find_header(
@@ -32,7 +52,7 @@ def find_header(
     for _ in range(_WITHIN_LINES):
         line = text.readline(_LONGEST_LINE).strip("\r\n")
         for delimiter in ",;\t|":
-            header = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            header = split_line(line, delimiter)
             if (count := count_fields(header)) > best[0]:
                 best = count, header, delimiter
         if best[0] >= enough:

@@ -14,3 +14,8 @@ def as_path(path: AnyPath) -> Path:
 
 def as_paths(paths: Paths) -> list[Path]:
     return [as_path(paths)] if isinstance(paths, str | os.PathLike) else [*map(as_path, paths)]
+
+
+def real_path(path: AnyPath) -> Path:
+    """With links followed. Unlike `Path.resolve`, it does not raise on a loop of them."""
+    return Path(os.path.realpath(path))

@@ -1,4 +1,5 @@
 import gzip
+import os
 import struct
 import zipfile
 
@@ -27,6 +28,7 @@ POSITION = encode_dict(
     {"type": 1, "mmsi": 257000001, "lat": 60.25, "lon": -5.5}, sentence_type="VDM"
 )[0]
 NOON_S = 1709294400
+GZIPPED = gzip.compress(CLEAN.encode(), mtime=0)
 
 
 @pytest.fixture
@@ -54,6 +56,9 @@ SAME_TABLE = {
     "thousands in the MMSI": CLEAN.replace("257000001", '"257,000,001"'),
     "tabs": CLEAN.replace(",", "\t"),
     "title and empty rows": "Exported AIS, March\n\n" + CLEAN.replace("\n", "\n,,,,,,,\n\n"),
+    "two files joined": "\n".join([HEADER, ROWS[0], "\ufeff" + HEADER.lower(), ROWS[1]]),
+    "accents apart from their letters": CLEAN.replace("Å", "A\u030a"),
+    "a line break in a cell": CLEAN.replace("ÅSE", '"ÅSE\n"'),
     "stray spaces": CLEAN.replace(",", " , "),
     "camel case": CLEAN.replace(
         HEADER, "mmsi,msgtime,latitude,longitude,speedOverGround,courseOverGround,name,shipType"
@@ -210,6 +215,35 @@ def test_bad_rows_are_counted_and_cost_no_good_ones(read):
     }
 
 
+@pytest.mark.parametrize(("good", "warned"), [(3, True), (30, False)])
+def test_losing_over_a_tenth_of_the_lines_is_warned_of(read, good, warned):
+    summary, _ = read("\n".join([HEADER, ROWS[0].replace("60.25", "60,25"), *ROWS[:1] * good]))
+    assert summary.warnings == ["In log, 1 lines were passed over (garbled line)."] * warned
+
+
+def test_a_pipe_is_refused_rather_than_read_in_part(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(HullsongError, match="a pipe"):
+        read_ais(tmp_path / "pipe")
+
+
+def test_a_loop_of_links_and_an_unknown_encoding_are_named(read, tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(HullsongError, match="symbolic links"):
+        read(tmp_path / "loop")
+    with pytest.raises(HullsongError, match="unknown encoding 'hex'"):
+        read(CLEAN, encoding="hex")
+
+
+def test_a_zip_with_a_damaged_directory_is_refused(read, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as packed:
+        packed.writestr("AIS.csv", CLEAN)
+    content = bytearray(path.read_bytes())
+    content[content.index(b"PK\x01\x02") + 6] = 255  # The version needed to unpack it.
+    with pytest.raises(HullsongError, match="damaged"):
+        read(bytes(content))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -225,7 +259,16 @@ def test_bad_rows_are_counted_and_cost_no_good_ones(read):
         (CLEAN.replace("BaseDateTime", "Time (local)"), "not in UTC"),
         (CLEAN.replace("257000001", "2.57E+08"), "rounded its MMSIs"),
         (CLEAN.replace("SOG", "Speed (km/h)"), "not in knots"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "cut short"),
+        (CLEAN.replace("COG", "Length (ft)"), "not in metres"),
+        (CLEAN.replace("COG", "Latitude (°)").replace("LAT", "latitude"), "two columns"),
+        (CLEAN + CLEAN.replace("LAT,LON", "longitude,latitude"), "columns change"),
+        (dated("45364.6041", "45353.0001"), "one says '45364.6041'"),
+        (CLEAN.replace("-5.5", "5.5 W").replace("-5.25", "5.25 W"), "lon .* such as '5.5 W'"),
+        (f"2024-03-01 12:00:00 PST {POSITION}", "not plain UTC"),
+        (f"2024-03-01 02:00:00 PM {POSITION}", "not plain UTC"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as CSV"),
+        (GZIPPED[:-20], "cut short"),
+        (GZIPPED[:10] + b"\xff" + GZIPPED[11:], "damaged"),
     ],
 )
 def test_a_log_that_cannot_be_used_says_why_and_writes_nothing(read, tmp_path, content, cause):
@@ -242,6 +285,10 @@ def test_a_log_that_cannot_be_used_says_why_and_writes_nothing(read, tmp_path, c
         f"$PGHP,1,2024,3,1,12,0,0,0,219,,2190064,1,5D*57\n{POSITION}",
         f"{POSITION},d-080,S2118,t050056.00,r003669946,{NOON_S},{NOON_S - 59}",
         f"20240301T120000.000Z {POSITION}",
+        f"{POSITION},636021061,{NOON_S}",
+        f"2024-03-01 13:00:00 +0100 {POSITION}",
+        f"2024-03-01 04:00:00-08 {POSITION}",
+        f"2024-03-01 12:00:00 UTC -85 {POSITION}",
     ],
 )
 def test_every_way_of_stamping_a_sentence_is_read(read, line):
@@ -275,6 +322,20 @@ def test_odd_sentences_do_not_stop_a_log(read):
     )
     assert [row[-2:] for row in rows] == [["tug", "LATE NAME"]]
     assert summary.skipped == {"garbled line": 4, "incomplete message": 1}
+
+
+def test_fill_bits_and_letters_that_no_receiver_writes_are_garbled(read):
+    fields = {"type": 27, "mmsi": 257000001, "lat": 60, "lon": 5, "course": 359}
+    payload = encode_dict(fields)[0].split(",")[5]
+    lines = [sentence(f"AIVDM,1,1,,{end}") for end in (f"A,{payload},5", f"A,{payload},0")]
+    summary, rows = read("\n".join([*lines, lines[1].replace(",A,", ",ß,")]))
+    assert ([row[5] for row in rows], summary.skipped) == (["359.0"], {"garbled line": 2})
+
+
+def test_messages_that_never_finish_are_all_counted(read):
+    starts = [sentence(f"AIVDM,2,1,{number},A,55,0") for number in range(1500)]
+    summary, _ = read("\n".join([*starts, f"{POSITION},{NOON_S}"]))
+    assert summary.skipped == {"incomplete message": 1500}
 
 
 def test_long_range_reports_have_their_own_unknown_speed(read):

@@ -68,6 +68,41 @@ def test_deepship_lines_are_confirmed_by_duration(tmp_path):
     assert "1 of 4" in read_listing(tmp_path).doubts[0]
 
 
+METAFILE = "1,80,ONE,20160101,010203,2,100-300,\n2,80,TWO,20160102,120000,2,1-2,\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffTankers\r\n\r\n" + METAFILE.replace("\n", "\r\n,,,\r\n"),
+        METAFILE.replace(",", ";").replace("010203", "10203"),
+        METAFILE.replace(",", " , "),
+        '"' + METAFILE.replace(",", '"\t"').replace("\n", '"\n"')[:-1],
+    ],
+    ids=["title", "semicolons", "spaces", "quotes"],
+)
+def test_a_metafile_reads_the_same_however_it_was_saved(tmp_path, text):
+    write(tmp_path / "Tanker" / "2.wav", noise(2))
+    write(tmp_path / "Tanker" / "20160101-1" / "010203.wav", noise(1))
+    (tmp_path / "Tanker" / "Tanker-Metafile.CSV").write_bytes(text.encode())
+    (tmp_path / "Tanker" / "._Tanker-Metafile.CSV").write_bytes(bytes(4096))
+    assert [entry.subject.vessel for entry in read_listing(tmp_path).entries] == ["TWO", "ONE"]
+
+
+def test_a_metafile_line_that_cannot_be_read_is_named_and_keeps_its_place(tmp_path):
+    write(tmp_path / "Tanker" / "2.wav", noise(2))
+    (tmp_path / "Tanker" / "metafile").write_text(METAFILE.replace("20160101", "2.016E+07"))
+    listing = read_listing(tmp_path)
+    assert [entry.subject.vessel for entry in listing.entries] == ["TWO"]
+    assert "cannot be read, such as '1,80,ONE,2.016E+07" in listing.doubts[0]
+
+
+def test_a_manifest_in_capitals_is_not_overlooked(tmp_path):
+    write(tmp_path / "audio" / "a.wav", noise(1))
+    (tmp_path / "MANIFEST.CSV").write_text("path,label\naudio/a.wav,tug")
+    assert summary(tmp_path) == [("a.wav", "tug", None)]
+
+
 def test_real_deepship_vessels_are_those_in_the_samples_manifest(samples):
     with (samples / "audio" / "manifest.csv").open() as file:
         expected = {
@@ -289,3 +324,13 @@ def test_a_corrected_manifest_corrects_the_archive(archive, audio):
         archive.index(dataset=audio, model="tiny")
         found.append((archive.clip(1).site, [vessel.type for vessel in archive.clip(1).vessels]))
     assert found == [("Lime", ["tanker"]), ("Lime", ["tug"]), ("Lime", [])]
+
+
+def test_a_second_data_set_joins_the_first_in_searches(archive, tmp_path):
+    paths = {}
+    for seed, label in enumerate(["tanker", "tug"]):
+        paths[label] = write(tmp_path / f"set{seed}" / label / "a.wav", noise(2, seed))
+        archive.index(dataset=tmp_path / f"set{seed}", model="tiny")
+        for known, path in paths.items():
+            assert archive.search(known).hits[0].path == str(path)
+            assert archive.search(like=path).hits[0].path == str(path)

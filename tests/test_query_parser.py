@@ -4,8 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import model_validator
 
 from hullsong import HullsongError
+from hullsong.checked import Checked
 from hullsong.index.query import Vocabulary, parse_query
 
 VOCABULARY = Vocabulary(
@@ -87,6 +89,9 @@ CONDITIONS = {
     "all ships but tankers": of("any") | {"not_types": ["tanker"]},
     "ships other than tankers within 2 km": of("any")
     | {"not_types": ["tanker"], "max_range_km": 2},
+    "in March 2 tankers": of("tanker") | {"months": [3]} | between("vessels", 2, 2),
+    "during May 3 ships": {"months": [5]} | between("vessels", 3, 3),
+    "on March 2 tankers": of("tanker") | during("2021-03-02", "2021-03-03"),
     "tankers and ferries": of("tanker", "passenger"),
     "trawler towing a net": of("fishing"),
     "tug towing a barge": of("tug", "towing"),
@@ -504,3 +509,42 @@ WORDS = sorted({word for text in CONDITIONS for word in text.split()})
 def test_any_sentence_parses_or_is_refused_in_words(text):
     with suppress(HullsongError):
         assert all(words for words, _ in parse_query(text, VOCABULARY).conditions.parts())
+
+
+PHRASES = [
+    ["tankers", "a ferry", "trawlers"],
+    ["faster than 12 knots", "between 5 and 10 kn", "under 8 knots"],
+    ["within 2 km", "beyond 500 m"],
+    ["longer than 200 m", "shorter than 50 ft"],
+    ["in March", "on 5 March 2021", "since 2021-03-05", "in winter"],
+    ["at night", "between 22:00 and 23:30"],
+    ["at MB01", "at Haro Strait"],
+]
+
+
+@given(
+    st.tuples(*map(st.sampled_from, PHRASES)).flatmap(st.permutations),
+    st.integers(2, len(PHRASES)),
+    st.sampled_from([" ", ", ", "\t \xa0"]),
+    st.sampled_from([str, str.upper, str.lower]),
+)
+def test_conditions_add_up_in_any_order_case_and_spacing(phrases, count, joint, case):
+    def conditions(text):
+        given = parse_query(text, VOCABULARY).conditions.given()
+        return given | {("exclusive", bound): True for bound in given.pop("exclusive", [])}
+
+    apart = {key: v for phrase in phrases[:count] for key, v in conditions(phrase).items()}
+    assert conditions(case(joint.join(phrases[:count]))) == apart
+
+
+def test_a_rule_across_fields_is_explained_without_naming_one():
+    class Span(Checked):
+        low: int
+        high: int
+
+        @model_validator(mode="after")
+        def in_order(self):
+            raise ValueError("Put the lower first")
+
+    with pytest.raises(HullsongError, match="will not do: put the lower first"):
+        Span.checked(low=2, high=1)

@@ -1,8 +1,10 @@
+import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -61,6 +63,24 @@ def test_clips_tile_a_recording_but_for_a_remainder_under_a_second(
     assert (clips[-1].start - NOON).total_seconds() == pytest.approx(clips[-1].offset_s)
 
 
+@given(
+    st.integers(20, 96_000),
+    st.lists(st.floats(0.1, 200), min_size=1, max_size=6),
+    st.floats(1, 120),
+)
+def test_no_clip_spans_a_pause_and_each_keeps_its_segments_clock(rate_hz, lengths_s, clip_s):
+    edges = np.cumsum([0, *(round(s * rate_hz) for s in [*lengths_s, 1])]).tolist()
+    segments = tuple(Segment(at, NOON + timedelta(hours=n)) for n, at in enumerate(edges[:-1]))
+    recording = Recording(Path("a.x.wav"), rate_hz, 1, edges[-1], segments, False, ())
+    heard = [0] * len(segments)
+    for clip in cut_clips(recording, Cutting(1, clip_s)):
+        number, into_s = divmod((clip.start - NOON).total_seconds(), 3600)
+        assert round(clip.offset_s * rate_hz) == edges[int(number)] + heard[int(number)]
+        assert round(into_s * rate_hz) == heard[int(number)]
+        heard[int(number)] += round(clip.duration_s * rate_hz)
+    assert all(0 <= left < rate_hz for left in np.diff(edges) - heard)
+
+
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_duty_cycled_harp_file_gets_its_segments_times(tmp_path, version):
     later = NOON + timedelta(minutes=10, milliseconds=250)
@@ -80,16 +100,83 @@ def test_a_duty_cycled_harp_file_gets_its_segments_times(tmp_path, version):
     assert [pitch_hz(sound) for sound in read_clips(path, clips)] == [300, 300, 700, 700]
 
 
-def test_a_wav_that_declares_no_data_is_read_and_left_alone(tmp_path):
-    path = write(tmp_path / "a.wav", tone(3))
+def overwrite(path, after, distance, content):
+    whole = bytearray(path.read_bytes())
+    at = whole.index(after) + distance
+    whole[at : at + len(content)] = content
+    path.write_bytes(whole)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("options", "sizes"),
+    [
+        ({}, [(b"RIFF", 4, b"\x24\0\0\0"), (b"data", 4, bytes(4))]),
+        ({"endian": "BIG"}, [(b"data", 4, bytes(4))]),
+        ({"format": "RF64"}, [(b"ds64", 8, bytes(24))]),
+        ({"format": "AIFF"}, [(b"COMM", 10, bytes(4)), (b"SSND", 4, (8).to_bytes(4))]),
+    ],
+    ids=["WAV", "RIFX", "RF64", "AIFF"],
+)
+def test_a_file_that_declares_no_data_is_read_and_left_alone(tmp_path, options, sizes):
+    path = write(tmp_path / "a.wav", tone(3), **options)
     (whole,) = read_file(path)
-    content = path.read_bytes()
-    path.write_bytes(
-        broken := content[:4] + (36).to_bytes(4, "little") + content[8:40] + bytes(4) + content[44:]
-    )
+    for size in sizes:
+        broken = overwrite(path, *size).read_bytes()
     assert np.array_equal(next(read_file(path)).samples, whole.samples)
     assert "declares no audio" in read_header(path).warnings[0]
     assert path.read_bytes() == broken
+
+
+def test_audio_past_the_declared_length_is_warned_of_and_a_trailing_chunk_is_not(tmp_path):
+    path = write(tmp_path / "a.wav", tone(30))
+    path.write_bytes(path.read_bytes() + b"wamd" + (4000).to_bytes(4, "little") + bytes(4000))
+    assert not read_header(path).warnings
+    overwrite(path, b"data", 4, (32_000).to_bytes(4, "little"))
+    assert "452,008 bytes after the 2 s" in read_header(path).warnings[0]
+
+
+def test_an_mp3_whose_length_is_guessed_too_short_is_warned_of(tmp_path):
+    path = write(tmp_path / "a.mp3", np.zeros(80_000), noise(60))
+    assert not read_header(path).warnings
+    assert "left out" in read_header(overwrite(path, b"Xing", 0, bytes(4))).warnings[0]
+
+
+def test_a_flac_with_no_length_and_a_wav_that_cannot_be_sought_say_so(tmp_path):
+    with pytest.raises(UnusableFileError, match="gives no length"):
+        read_header(overwrite(write(tmp_path / "a.flac", tone(3)), b"fLaC", 22, bytes(4)))
+    with pytest.raises(UnusableFileError, match="GSM610, cannot be read in parts"):
+        read_header(write(tmp_path / "a.wav", tone(3), subtype="GSM610"))
+
+
+def test_a_recorders_log_that_disagrees_with_the_audio_is_not_believed(tmp_path):
+    path = write(tmp_path / "67416073.240301120000.wav", noise(40))
+    path.with_suffix(".log.xml").write_text(
+        '<ST><CFG><FS UNIT="Hz">96000</FS></CFG><WavFileHandler SampleCount="960000" '
+        'SamplingStopTimeUTC="2024-03-01T12:00:10"/></ST>'
+    )
+    assert find_audio(tmp_path) == [path]
+    clips = cut_clips(read_header(path), Cutting())
+    assert [((c.start - NOON).seconds, c.duration_s) for c in clips] == [(0, 30), (30, 10)]
+
+
+@pytest.mark.parametrize(
+    "name", ["A.MP3", "b ü/海 1.FLAC", "a.raw", "/".join(["d" * 200] * 6) + ".wav"], ids=range(4)
+)
+def test_neither_a_name_nor_a_macos_twin_stops_a_file_from_being_read(tmp_path, name):
+    if len(name) > os.pathconf(tmp_path, "PC_PATH_MAX") // 2:
+        pytest.skip("this system has no paths so long")
+    (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        soundfile.write(file, tone(2, 300), 8000, format="MP3" if "MP3" in name else "FLAC")
+    path.with_name(f"._{path.name}").write_bytes(b"\0\x05\x16\x07" + bytes(4092))
+    assert pitch_hz(next(read_file(path))) == 300
+
+
+def test_a_name_that_is_not_utf_8_is_refused_in_words(tmp_path):
+    path = write(tmp_path / "a.wav", tone(2)).rename(tmp_path / os.fsdecode(b"\xe5.wav"))
+    with pytest.raises(UnusableFileError, match="rename it"):
+        read_header(path)
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.aiff"])
@@ -116,6 +203,50 @@ def test_a_walk_takes_audio_once_and_passes_over_the_rest(tmp_path):
         (tmp_path / name).write_text("x")
     (tmp_path / "b ü" / "loop").symlink_to(tmp_path)
     assert sorted(find_audio(tmp_path)) == sorted(wanted)
+
+
+def test_a_walk_neither_climbs_out_through_a_link_nor_enters_the_recycle_bin(tmp_path, audio):
+    wanted = write(audio / "a.wav", noise(1))
+    write(tmp_path / "another site" / "b.wav", noise(1))
+    write(audio / "$RECYCLE.BIN" / "$R1.wav", noise(1))
+    (audio / "up").symlink_to(tmp_path)
+    assert find_audio(audio) == [wanted]
+
+
+def test_a_folder_that_cannot_be_listed_is_not_passed_over_in_silence(audio, monkeypatch):
+    write(audio / "locked" / "a.wav", noise(1))
+
+    # A real lock would not stop the superuser.
+    def scandir(folder, real=os.scandir):
+        if Path(folder).name == "locked":
+            raise PermissionError(13, "Permission denied", folder)
+        return real(folder)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert find_audio(audio) == [audio / "locked"]
+
+
+def test_a_careless_folder_is_indexed_and_its_faults_listed(archive, audio):
+    folder = audio / "Mars 2024 – 海"
+    write(folder / "20240301_120000.WAV", noise(2), format="WAV")
+    write(folder / "silent.wav", np.zeros(16_000))
+    write(folder / "not numbers.wav", np.tile([np.nan, np.inf], 8000), subtype="FLOAT")
+    overwrite(write(folder / "unfinished.wav", noise(2, 1)), b"data", 4, bytes(4))
+    write_harp(folder / "a.x.wav", [(NOON + timedelta(hours=n), noise(2, n)) for n in (1, 2)])
+    cut = write(folder / "cut.flac", noise(40))
+    cut.write_bytes(cut.read_bytes()[:200_000])
+    (folder / "._silent.wav").write_bytes(bytes(4096))
+    (folder / "loop.wav").symlink_to("loop.wav")
+    (folder / "back").symlink_to(audio)
+    report = archive.index(audio, model="tiny")
+    assert {Path(each.path).name: each.reason[:8] for each in report.skipped} == {
+        "cut.flac": "cut shor",
+        "loop.wav": "too many",
+    }
+    assert any("unfinished.wav declares no audio" in warning for warning in report.warnings)
+    hits = archive.search("rain", clips=True).hits
+    assert (len(hits), np.isfinite([hit.score for hit in hits]).all()) == (6, True)
+    assert sorted(hit.start.hour for hit in hits if hit.start) == [12, 13, 14]
 
 
 def test_the_shipping_level_counts_only_its_band():

@@ -1,8 +1,9 @@
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 import soundfile
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hullsong import HullsongError
@@ -64,6 +65,24 @@ def test_no_serial_number_disturbs_the_time(time, serial):
     assert start_of(f"site_{serial}_{time:%Y%m%dT%H%M%SZ}.wav") == expected
 
 
+@given(
+    st.integers(631_152_000, 2_840_000_000),
+    st.sampled_from(["America/Vancouver", "Europe/Oslo", "Australia/Lord_Howe", "Asia/Kathmandu"]),
+    st.sampled_from(["a_%Y%m%d_%H%M%S", "%Y-%m-%d_%H-%M-%S", "a_%y%m%d_%H%M%S", "%Y%m%dT%H%M%S%z"]),
+    st.integers(-86_400, 86_400),
+)
+@example(1_667_093_400, "Europe/Oslo", "a_%Y%m%d_%H%M%S", 0)
+def test_a_local_name_gives_back_its_moment_or_is_known_to_be_ambiguous(
+    epoch_s, zone, form, shift_s
+):
+    local, clock = datetime.fromtimestamp(epoch_s, ZoneInfo(zone)), Clock(zone, None, shift_s)
+    written = clock.read_start(f"{local:{form}}.wav")
+    is_repeated = local.replace(fold=0).utcoffset() != local.replace(fold=1).utcoffset()
+    assert clock.is_ambiguous(written) == (is_repeated and "%z" not in form)
+    error_s = clock.localise(written).timestamp() - epoch_s - shift_s
+    assert abs(error_s) <= 3600 * clock.is_ambiguous(written)
+
+
 @pytest.mark.parametrize(
     ("name", "zone", "hour"),
     [
@@ -102,9 +121,22 @@ def test_a_pattern_reads_other_names():
     )
 
 
+def test_many_stars_in_a_pattern_do_not_multiply_the_search():
+    pattern = "*" * 40 + "%Y*%m*%d*h%H"
+    assert start_of("buoy_" * 20 + "2022 m01 d03 h18.wav", name_pattern=pattern).hour == 18
+    assert start_of("buoy_" * 20 + "2022 m01 d03.wav", name_pattern=pattern) is None
+
+
 @pytest.mark.parametrize(
     "clock", [{"zone": "Mars/Olympus"}, {"name_pattern": "%H%M"}, {"name_pattern": "%Y%m%d%H%Q"}]
 )
 def test_a_bad_zone_or_pattern_is_refused(clock):
     with pytest.raises(HullsongError, match=next(iter(clock.values()))):
         Clock(**clock)
+
+
+def test_index_shows_how_it_read_a_local_name(run, audio):
+    write(audio / "rec_20240301_120000.wav", noise(2))
+    outcome = run("index", audio, "--timezone", "UTC-8", "--model", "tiny")
+    assert "rec_20240301_120000.wav" in (shown := outcome.out + outcome.err)
+    assert "20:00:00" in shown

@@ -17,7 +17,11 @@ def parse_numbers(cells: pd.Series) -> tuple[NDArray[np.float64], pd.Series]:
     except pa.ArrowException:
         text = cells.astype("str").str.strip().str.replace(",", ".").str.replace("−", "-")
         numbers = pd.to_numeric(text, errors="coerce").to_numpy(float, na_value=np.nan)
-        return numbers, cells[np.isnan(numbers) & ~text.fillna("").str.lower().isin(BLANKS)]
+        return numbers, not_blank(cells[np.isnan(numbers)])
+
+
+def not_blank(cells: pd.Series) -> pd.Series:
+    return cells[~cells.astype("str").fillna("").str.strip().str.lower().isin(BLANKS)]
 
 
 def plain_mmsis(cells: pd.Series) -> pd.Series:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from hullsong.ais.dates import require_utc_header
 from hullsong.ais.reading import NotAisError
 from hullsong.errors import HullsongError
-from hullsong.headers import match_columns, plain
+from hullsong.headers import match_columns, plain, require_distinct
 
 _USUAL_NAMES = {
     "mmsi": "mmsi userid mmsinumber mmsino sourcemmsi ssvid",
@@ -25,6 +24,15 @@ _USUAL_NAMES = {
 }
 _NEEDED = ("mmsi", "time", "lat", "lon")
 _DANISH_HEADER = {"timestamp", "typeofmobile", "mmsi", "latitude", "longitude"}
+_LOCAL_TIME = r"[(\[][^(\[]*(?:(?i:local)|(?:UTC|GMT) ?[+−-]0*[1-9]|\b[A-Z]{1,3}[SDE]T\b)"
+# The unit that a field must have, and how a header shows another.
+_UNITS = {
+    "time": ("UTC", _LOCAL_TIME),
+    "date": ("UTC", _LOCAL_TIME),
+    "start": ("UTC", _LOCAL_TIME),
+    "speed_kn": ("knots", r"(?i)km ?/?h|kph|m ?/ ?s|\bm ?s-1|mph"),
+    "length_m": ("metres", r"(?i)\b(?:ft|feet)\b"),
+}
 
 
 def is_danish(header: Sequence[str]) -> bool:
@@ -55,10 +63,12 @@ def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str
             f"it has no column for {' or '.join(missing)} among {', '.join(header)[:300]}: "
             f"name one with --column {missing[0]}=HEADER"
         )
-    for field, position in found.items():
-        if sum(plain(name) == plain(header[position]) for name in header) > 1:
-            raise HullsongError(f"two columns could be its {field}: rename or remove one")
-    if "speed_kn" in found and re.search(r"km/?h|m/s|mph", header[found["speed_kn"]].lower()):
-        raise HullsongError(f"{header[found['speed_kn']]} is not in knots: convert it")
-    require_utc_header(header[found["time"]])
+    require_distinct(header, found)
+    require_units(header, found)
     return found
+
+
+def require_units(header: Sequence[str], found: Mapping[str, int]) -> None:
+    for field, (unit, another) in _UNITS.items():
+        if field in found and re.search(another, name := header[found[field]]):
+            raise HullsongError(f"its column {name} is not in {unit}, so convert and rename it")

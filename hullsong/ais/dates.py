@@ -40,11 +40,6 @@ def seconds_since_epoch(times: pd.Series) -> NDArray[np.float64]:
     return seconds.to_numpy(float, na_value=np.nan, copy=True)
 
 
-def require_utc_header(name: str) -> None:
-    if re.search(r"[(\[].*(?:(?i:local)|(?:UTC|GMT) ?[+−-]0*[1-9]|\b[A-Z]{1,3}[SDE]T\b)", name):
-        raise HullsongError(f"its column {name} is not in UTC: convert the times and rename it")
-
-
 def with_dates(times: pd.Series, dates: pd.Series) -> pd.Series:
     """A time of day takes its date from the other column, which a database pads with midnight."""
     times, dates = times.astype("str").str.strip(), dates.astype("str").str.strip()

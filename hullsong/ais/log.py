@@ -1,5 +1,6 @@
 """One AIS file as clean positions, with a count of all that was left out."""
 
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -8,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hullsong.ais.files import read_reports
-from hullsong.ais.reading import PARTICULARS, SHIP, UNKNOWN_KN, Notes, TableHints
+from hullsong.ais.reading import GARBLED, PARTICULARS, SHIP, UNKNOWN_KN, Notes, TableHints
 from hullsong.ais.vessels import Vessel
 from hullsong.errors import HullsongError, UnusableFileError
 
-_NO_TIME = "no date and time"
+_NO_TIME, _IMPOSSIBLE, _NO_MMSI = "no date and time", "impossible position", "no MMSI"
+# Radio loses a few lines in a hundred. More suggests that the file is being misread.
+_TOLERATED_LOSS = 0.1
 _PLAUSIBLE_TIME_S = (631_152_000, 4_102_444_800)  # 1990 to 2100.
 _UNKNOWN_LAT, _UNKNOWN_LON, _UNKNOWN_COURSE_DEG = 91, 181, 360
 
@@ -58,7 +61,11 @@ class AisLog:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"In {self.path.name}, {n:,} {doubt}." for doubt, n in (+self.notes.doubts).items()]
+        doubts = +self.notes.doubts
+        for reason in (GARBLED, _IMPOSSIBLE, _NO_MMSI, _NO_TIME):
+            if (count := self.notes.skipped[reason]) > _TOLERATED_LOSS * self.position_count:
+                doubts[f"lines were passed over ({reason})"] = count
+        return [f"In {self.path.name}, {count:,} {doubt}." for doubt, count in doubts.items()]
 
     def vessels(self) -> dict[int, Vessel]:
         """Each vessel's latest particulars, from wherever in the file they came."""
@@ -66,6 +73,7 @@ class AisLog:
         vessels = {mmsi: Vessel(mmsi) for mmsi in self.mmsis}
         for mmsi, name, kind, length_m in known[["name", "type", "length_m"]].itertuples():
             name = " ".join((name or "").rstrip("@ ").replace("\0", "").split())
+            name = unicodedata.normalize("NFC", name)
             vessels[int(mmsi)] = Vessel(int(mmsi), name or None, kind, length_m)
         return vessels
 
@@ -82,8 +90,8 @@ class AisLog:
         is_unknown = (lat == _UNKNOWN_LAT) | (lon == _UNKNOWN_LON) | ((lat == 0) & (lon == 0))
         faults = {
             "no position fix": is_unknown | lat.isna() | lon.isna(),
-            "impossible position": (lat.abs() > 90) | (lon.abs() > 180),
-            "no MMSI": ~_is_mmsi(mmsi),
+            _IMPOSSIBLE: (lat.abs() > 90) | (lon.abs() > 180),
+            _NO_MMSI: ~_is_mmsi(mmsi),
             _NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
         }
         is_ship = (reports["role"] == SHIP) & ~_is_station(mmsi)
@@ -102,9 +110,11 @@ class AisLog:
 
     def _why_empty(self) -> str:
         if undated := self.skipped.get(_NO_TIME):
+            first = self.notes.unread.get("time")
             return (
-                f"its {undated:,} positions have no date and time that can be read, so they cannot "
-                "be joined to audio: use a log with timestamps such as 2024-03-01T14:30:00Z"
+                f"its {undated:,} positions have no date and time that can be read"
+                f"{f' (one says {first})' if first else ''}, so they cannot be joined to audio: "
+                "use a log with timestamps such as 2024-03-01T14:30:00Z"
             )
         faults = self.notes.skipped + self.notes.doubts
         counts = "; ".join(f"{reason}: {count:,}" for reason, count in faults.items())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
@@ -14,17 +15,24 @@ from pyais.util import compute_checksum
 
 from hullsong.ais.reading import GARBLED, PARTICULARS, REPORT_COLUMNS, SHIP, STATION, Notes
 from hullsong.ais.vessels import type_from_code
+from hullsong.errors import HullsongError
 
 SENTENCE = re.compile(
-    r"[!$][A-Z-]{2}VD[MO],(?P<count>\d),(?P<part>\d),(?P<sequence>\d*),(?P<channel>\w?),"
-    r"(?P<payload>[0-W`-w]*),(?P<fill>[0-5])\*(?P<checksum>[0-9A-Fa-f]{2})"
+    r"[!$][A-Z-]{2}VD[MO],(?P<count>\d),(?P<part>\d),(?P<sequence>\d{0,9}),(?P<channel>\w?),"
+    r"(?P<payload>[0-W`-w]*),(?P<fill>[0-5])\*(?P<checksum>[0-9A-Fa-f]{2})",
+    re.ASCII,
 )
 SIMULATED_SOURCE = "SIMULATED"
-_EPOCH = r"(\d{13}|\d{9,10}(?:\.\d+)?)(?!\d)"
+# Nine digits would be before 2002, and are more likely a station's MMSI.
+_EPOCH = r"(\d{13}|[1-3]\d{9}(?:\.\d+)?)(?!\d)"
 _TAG_TIME = re.compile(rf"[\\,]c:{_EPOCH}")
-_TAG_GROUP = re.compile(r"[\\,]g:\d+-\d+-(\d+)")
+_TAG_GROUP = re.compile(r"[\\,]g:\d+-\d+-(\d{1,20})")
 _BARE_EPOCH = re.compile(rf"(?:^|[,;\s]){_EPOCH}")
-_ISO_TIME = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d:?\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_ISO_TIME = re.compile(
+    r"(?P<time>\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d:?\d\d(?:\.\d+|,\d{3}(?!\d))?)"
+    r"(?: ?(?:UTC|GMT)?(?P<offset>[+-]\d\d:?\d\d|(?<! )[+-]\d\d)(?!\d)"
+    r"|(?P<other_clock> ?(?:[A-Z]{1,3}[SDE]T\b|[AP]M\b|(?:UTC|GMT)[+-])))?"
+)
 _GATEHOUSE = re.compile(r"\$PGHP,1,(\d{4})" + r",(\d{1,3})" * 6)
 
 # By the payload's first character: the role, and the bits needed for the fields that are used.
@@ -42,6 +50,8 @@ _MESSAGES = {
 _LONG_RANGE_MESSAGE, _LONG_RANGE_UNKNOWN_KN = 27, 63
 _INCOMPLETE = "incomplete message"
 _BATCH_MESSAGES = 50_000
+# The parts of a message follow within a few lines, even in a feed from many stations.
+_MOST_UNFINISHED = 1000
 
 
 @dataclass
@@ -91,6 +101,9 @@ def _messages(lines: Iterable[str], notes: Notes) -> Iterator[_Message]:
                 continue
             if sentence["part"] != sentence["count"]:
                 unfinished[key] = message
+                if len(unfinished) > _MOST_UNFINISHED:
+                    del unfinished[next(iter(unfinished))]
+                    notes.skipped[_INCOMPLETE] += 1
                 continue
         message.fill = sentence["fill"]
         yield message
@@ -107,11 +120,13 @@ def _line_time_s(before: str, after: str) -> float | None:
     if epoch := _TAG_TIME.search(before) or _BARE_EPOCH.search(after) or _BARE_EPOCH.match(before):
         return float(epoch[1]) / (1000 if re.fullmatch(r"\d{13}", epoch[1]) else 1)
     if written := _ISO_TIME.search(before) or _ISO_TIME.search(after):
-        try:
-            time = datetime.fromisoformat(written[0])
-        except ValueError:
-            return None
-        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+        if written["other_clock"]:
+            raise HullsongError(
+                f"its time {written[0]!r} is not plain UTC: write times as 2024-03-01T14:30:00Z, "
+                "or with an offset such as -08:00"
+            )
+        with suppress(ValueError):
+            return datetime.fromisoformat(written["time"] + (written["offset"] or "Z")).timestamp()
     return None
 
 
@@ -130,7 +145,8 @@ def _decode(message: _Message, notes: Notes) -> tuple[object, ...] | None:
         notes.skipped["other kind of message"] += 1
         return None
     role, bits_needed = _MESSAGES.get(message.payload[:1], (SHIP, 1))
-    if 6 * len(message.payload) < bits_needed:
+    # pyais decodes a field that is cut short as if it were whole.
+    if 6 * len(message.payload) - int(message.fill) < bits_needed:
         notes.skipped[GARBLED] += 1
         return None
     try:

@@ -50,3 +50,5 @@ class Notes:
     # Values that were there but could not be read, by what to tell the user.
     doubts: Counter[str] = field(default_factory=Counter)
     simulated: bool = False
+    # By field, the first value that could not be read.
+    unread: dict[str, str] = field(default_factory=dict)

@@ -1,7 +1,5 @@
 """AIS as CSV or Parquet, read a block at a time."""
 
-import io
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cache, partial
@@ -10,30 +8,34 @@ from typing import IO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
-from hullsong.ais.cells import BLANKS, parse_numbers, plain_mmsis
-from hullsong.ais.columns import find_columns, is_danish, require_columns
+from hullsong.ais.cells import BLANKS, not_blank, parse_numbers, plain_mmsis
+from hullsong.ais.columns import is_danish, require_columns
+from hullsong.ais.csv_cells import read_cells
 from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch, with_dates
-from hullsong.ais.reading import GARBLED, SHIP, STATION, DateOrder, NotAisError, Notes, TableHints
+from hullsong.ais.reading import SHIP, STATION, DateOrder, Notes, TableHints
+from hullsong.ais.unpacking import require_plausible_size
 from hullsong.ais.vessels import type_from_text
-from hullsong.headers import find_header
 
 OpenText = Callable[[], AbstractContextManager[IO[str]]]
 # Blocks of cells as written, in columns named by field. `attrs` has the table's header.
 Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
 
-_BLOCK_CHARACTERS = 1 << 24
 _BLOCK_ROWS = 200_000
+# An MMSI, a time and a position, at the least.
+_ROW_BYTES = 20
 _STATIONS = "(?i)station|aton|airborne|transp|device"
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
 
 
 def read_csv(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
-    return _reports(lambda notes: _csv_blocks(open_text, hints.columns, notes), hints, notes)
+    def blocks(notes: Notes) -> Iterator[pd.DataFrame]:
+        with open_text() as text:
+            yield from read_cells(text, hints.columns, notes)
+
+    return _reports(blocks, hints, notes)
 
 
 def read_parquet(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
@@ -42,6 +44,7 @@ def read_parquet(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
 
 def _parquet_blocks(path: Path, named: Mapping[str, str]) -> Iterator[pd.DataFrame]:
     with pyarrow.parquet.ParquetFile(path) as file:
+        require_plausible_size(_ROW_BYTES * file.metadata.num_rows, path.stat().st_size)
         header = file.schema_arrow.names
         columns = {field: header[at] for field, at in require_columns(header, named).items()}
         for batch in file.iter_batches(_BLOCK_ROWS, columns=list(columns.values())):
@@ -50,55 +53,6 @@ def _parquet_blocks(path: Path, named: Mapping[str, str]) -> Iterator[pd.DataFra
             )
             cells.attrs["header"] = header
             yield cells
-
-
-def _csv_blocks(
-    open_text: OpenText, named: Mapping[str, str], notes: Notes
-) -> Iterator[pd.DataFrame]:
-    with open_text() as text:
-        header, delimiter = find_header(text, lambda names: len(find_columns(names, named)), 4)
-        if len(find_columns(header, named)) < 2:
-            raise NotAisError(
-                "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
-                "name the columns with --column, or give --encoding if the text is not UTF-8"
-            )
-        columns = {field: str(at) for field, at in require_columns(header, named).items()}
-        while block := text.read(_BLOCK_CHARACTERS):
-            cells = _split_cells(block + text.readline(), delimiter, len(header), columns, notes)
-            cells.attrs["header"] = header
-            yield cells[cells["mmsi"].notna() | cells["time"].notna()]
-
-
-def _split_cells(
-    block: str, delimiter: str, width: int, columns: Mapping[str, str], notes: Notes
-) -> pd.DataFrame:
-    if '"' in block:
-        # A quote that never closes would swallow the good lines after it.
-        unclosed = re.compile(rf'(?:^|{re.escape(delimiter)})"[^"]*$')
-        lines = block.split("\n")
-        kept = [line for line in lines if not (line.count('"') % 2 and unclosed.search(line))]
-        notes.skipped[GARBLED] += len(lines) - len(kept)
-        block = "\n".join(kept)
-
-    def count_garbled(row: pyarrow.csv.InvalidRow) -> str:
-        notes.skipped[GARBLED] += bool(row.text.strip(f" \t{delimiter}"))
-        return "skip"
-
-    data = (block + "\n").encode()
-    table = pyarrow.csv.read_csv(
-        io.BytesIO(data),
-        pyarrow.csv.ReadOptions(
-            column_names=[str(at) for at in range(width)], block_size=len(data), use_threads=False
-        ),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=count_garbled),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(columns.values(), pa.string()),
-            include_columns=sorted(set(columns.values())),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-    return pd.DataFrame({field: table[name].to_pandas() for field, name in columns.items()})
 
 
 def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
@@ -118,10 +72,11 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
             reports["time_s"] = seconds_since_epoch(cells["time"])
         else:
             order = partial(date_order, is_danish(cells.attrs["header"]))
-            reports["time_s"] = parse_times(_written_times(cells), order)
+            reports["time_s"] = parse_times(written := _written_times(cells), order)
+            _note_unread("time", not_blank(written[reports["time_s"].isna()]), notes)
         for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m"):
             reports[field], unread = parse_numbers(cells[field]) if field in cells else (np.nan, ())
-            notes.doubts[f"values of {field} are not numbers"] += len(unread)
+            _note_unread(field, unread, notes)
         reports["name"] = _each_distinct(cells.get("name"), lambda name: _name(name, notes))
         reports["type"] = _each_distinct(cells.get("type"), type_from_text)
         if "mobile" in cells:
@@ -133,6 +88,12 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
 def _written_times(cells: pd.DataFrame) -> pd.Series:
     times = cells["time"].astype("str")
     return with_dates(times, cells["date"]) if "date" in cells else times
+
+
+def _note_unread(field: str, cells: pd.Series, notes: Notes) -> None:
+    if len(cells):
+        first = notes.unread.setdefault(field, repr(str(cells.iloc[0])[:40]))
+        notes.doubts[f"values of {field} cannot be read, such as {first}"] += len(cells)
 
 
 def _name(written: str, notes: Notes) -> str | None:

@@ -109,7 +109,10 @@ def _compile_user_pattern(pattern: str) -> re.Pattern[str]:
             f"The name pattern {pattern!r} needs a year, a day and an hour, each once, from "
             "%Y %y %m %d %j %H %M %S %f %z: for example %d%m%Y-%H%M%S."
         )
-    return _compile(re.escape(pattern).replace(r"\*", ".*?"))
+    first, *rest = map(re.escape, pattern.split("*"))
+    # Atomic but for the last, or the time to fail would multiply with each star.
+    middle = "".join(f"(?>.*?{piece})" for piece in rest[:-1])
+    return _compile(first + middle + "".join(f".*?{piece}" for piece in rest[-1:]))
 
 
 def _first_time(pattern: re.Pattern[str], text: str) -> datetime | None:

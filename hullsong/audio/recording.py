@@ -1,19 +1,25 @@
 """Describe a recording from its header, without reading its audio."""
 
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import soundfile
 
-from hullsong.audio.chunks import FinishedWav, Layout, read_layout
+from hullsong.audio.chunks import Layout, Patch, PatchedFile, read_layout
 from hullsong.audio.clock import Clock
 from hullsong.audio.harp import read_segment_table
 from hullsong.errors import UnusableFileError
 
 MIN_DURATION_S = 1.0
+MIN_RATE_HZ, MAX_RATE_HZ = 20, 2_000_000
+MAX_DAYS = 100
+_UNKNOWN_FRAMES = 2**63 - 1  # libsndfile's SF_COUNT_MAX.
+# Tags at the end of an MP3 come to less.
+_MP3_TAG_SHARE = 0.1
 # In the header of every simulated file, so that the mark survives a move or a new name.
 SIMULATED_COMMENT = "Simulated by Hullsong. Not a real recording."
 # A HARP segment that starts within this of the last one's end continues it.
@@ -58,14 +64,9 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
         if layout and layout.is_cut:
             raise UnusableFileError(path, CUT_SHORT)
         with ExitStack() as stack:
-            source: Path | FinishedWav = path
-            if layout and layout.is_unfinished:
-                source = stack.enter_context(FinishedWav(path, layout.data_offset))
-            try:
-                file = stack.enter_context(soundfile.SoundFile(source))
-            except (soundfile.LibsndfileError, TypeError) as error:
-                reason = "not audio, or not in WAV, RF64, FLAC, AIFF, Ogg or MP3 format"
-                raise UnusableFileError(path, reason) from error
+            file = stack.enter_context(_open(path, layout and layout.patch, stack))
+            if reason := _fault_in_header(file):
+                raise UnusableFileError(path, reason)
             yield file
     except soundfile.LibsndfileError as error:
         raise UnusableFileError(path, CUT_SHORT) from error
@@ -73,25 +74,59 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
         raise UnusableFileError(path, (error.strerror or str(error)).lower()) from error
 
 
+def _open(path: Path, patch: Patch | None, stack: ExitStack) -> soundfile.SoundFile:
+    try:
+        if patch:
+            return soundfile.SoundFile(stack.enter_context(PatchedFile(path, patch)))
+        with suppress(soundfile.LibsndfileError, TypeError):
+            return soundfile.SoundFile(path)
+        # Given a name, libsndfile takes an MP3 with a `._` twin for a Sound Designer file, and
+        # refuses a path of over 1,024 bytes. soundfile takes any ".raw" to have no header.
+        return soundfile.SoundFile(os.open(path, os.O_RDONLY))
+    except UnicodeEncodeError as error:
+        raise UnusableFileError(path, "its name is not valid UTF-8, so rename it") from error
+    except soundfile.LibsndfileError as error:
+        reason = "not audio, or not in WAV, RF64, FLAC, AIFF, Ogg or MP3 format"
+        raise UnusableFileError(path, reason) from error
+
+
+def _fault_in_header(file: soundfile.SoundFile) -> str | None:
+    if not MIN_RATE_HZ <= file.samplerate <= MAX_RATE_HZ:
+        return (
+            f"its header gives a rate of {file.samplerate:,} Hz: mend it, or resample to between "
+            f"{MIN_RATE_HZ} and {MAX_RATE_HZ:,} Hz"
+        )
+    if file.frames == _UNKNOWN_FRAMES:
+        return "its header gives no length, as when it was never closed: convert it to WAV"
+    if not file.seekable():
+        return f"its encoding, {file.subtype}, cannot be read in parts: convert it to plain WAV"
+    if file.frames > MAX_DAYS * 86_400 * file.samplerate:
+        return f"its header declares over {MAX_DAYS} days of audio: mend it, or split the file"
+    return None
+
+
 def read_header(path: Path, clock: Clock | None = None) -> Recording:
     """Describe any file that opens, however short. Logs beside it are never consulted."""
     clock = clock or Clock()
     with open_audio(path) as file:
-        rate_hz, channels, frames, comment = (
-            file.samplerate,
-            file.channels,
-            file.frames,
-            file.comment,
-        )
-        layout = read_layout(path)
+        rate_hz, channels, frames = file.samplerate, file.channels, file.frames
+        comment, layout = file.comment, read_layout(path)
+        undeclared_bytes = layout.undeclared_bytes if layout else 0
         if frames:
             file.seek(frames - 1)  # A cut FLAC declares its full length, and fails here.
+        if frames and file.format == "MP3":
+            undeclared_bytes = _mp3_undeclared_bytes(path)
     written = [Segment(0, clock.read_start(path.name, comment))]
     if layout and layout.harp_chunk:
         written = _harp_segments(path, layout, rate_hz, channels, frames) or written
     warnings = []
-    if layout and layout.is_unfinished:
+    if layout and layout.patch:
         warnings.append(f"{path.name} declares no audio but holds some, which was read.")
+    if undeclared_bytes:
+        warnings.append(
+            f"{path.name} has {undeclared_bytes:,} bytes after the {frames / rate_hz:,.0f} s that "
+            "it declares, which were left out: if they are audio, mend its header."
+        )
     if written[0].start and clock.is_ambiguous(written[0].start):
         warnings.append(
             f"{path.name} starts in an hour that {clock.zone} repeats or skips, and may be an "
@@ -100,6 +135,17 @@ def read_header(path: Path, clock: Clock | None = None) -> Recording:
     segments = tuple(Segment(s.first_frame, s.start and clock.localise(s.start)) for s in written)
     simulated = comment == SIMULATED_COMMENT
     return Recording(path, rate_hz, channels, frames, segments, simulated, tuple(warnings))
+
+
+def _mp3_undeclared_bytes(path: Path) -> int:
+    """With no length in a header, libsndfile guesses from the first frame's size, and stops."""
+    with suppress(soundfile.LibsndfileError):
+        with soundfile.SoundFile(descriptor := os.open(path, os.O_RDONLY)) as file:
+            file.seek(file.frames - 1)
+            read_bytes = os.lseek(descriptor, 0, os.SEEK_CUR)
+        left_bytes = path.stat().st_size - read_bytes
+        return left_bytes * (left_bytes > _MP3_TAG_SHARE * read_bytes)
+    return 0
 
 
 def _harp_segments(

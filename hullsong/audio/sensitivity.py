@@ -12,6 +12,7 @@ from hullsong.headers import find_header, match_columns
 
 # Pairs of a frequency in hertz and the level in dB re 1 µPa that reaches full scale there.
 Curve = list[list[float]]
+MAX_CURVE_BYTES = 10_000_000
 _PLAUSIBLE_DB = (80, 260)
 _USUAL_NAMES = {
     "hz": "frequencyhz frequency freqhz freq hz frequencykhz freqkhz khz",
@@ -43,6 +44,10 @@ def full_scale_db(curve: Curve | None) -> Decibels:
 
 def _read_points(path: Path) -> list[tuple[float, float]]:
     try:
+        if path.stat().st_size > MAX_CURVE_BYTES:
+            raise HullsongError(
+                f"{path} is over {MAX_CURVE_BYTES // 10**6} MB: give a few frequencies an octave."
+            )
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as text:
             header, delimiter = find_header(text, lambda h: len(match_columns(h, _USUAL_NAMES)), 2)
             rows = [row for row in csv.reader(text, delimiter=delimiter) if "".join(row).strip()]

@@ -10,6 +10,7 @@ from hullsong.ais.vessels import Vessel
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.csv_file import write_csv
 from hullsong.index.results import AisSummary, Skipped, to_time
+from hullsong.paths import real_path
 
 _POSITION_COLUMNS = "mmsi time lat lon speed_kn course_deg type name".split()
 
@@ -17,7 +18,7 @@ _POSITION_COLUMNS = "mmsi time lat lon speed_kn course_deg type name".split()
 def summarise_logs(paths: Sequence[Path], hints: TableHints, positions: Path | None) -> AisSummary:
     if not paths:
         raise HullsongError("There is nothing to read: give an AIS file.")
-    if positions and any(positions.resolve() == path.resolve() for path in paths):
+    if positions and any(real_path(positions) == real_path(path) for path in paths):
         raise HullsongError(f"{positions} is one of the logs: write the positions somewhere else.")
     logs, refusals = [], []
     for path in paths:

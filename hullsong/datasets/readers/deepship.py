@@ -1,7 +1,6 @@
 """DeepShip: a folder for each class, with a metafile that has no header."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +10,9 @@ from hullsong.audio.recording import read_header
 from hullsong.datasets.examples import Subject
 from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
 from hullsong.errors import UnusableFileError
+from hullsong.headers import split_line
 
-_METAFILE = "*/*metafile*"
-# Id, AIS type, name, date, time, seconds, and the ranges in metres at the start and the end.
-_LINE = re.compile(r"\s*\d+,[^,]*,([^,]*),(\d{8}),(\d{1,6}),(\d+),\s*(\d+)-(\d+)")
+_ROW_START = re.compile(r' *"?\d+"? *([,;\t])')
 _DURATION_SLACK_S = 0.99
 # The metafiles name any of several ferries so.
 _CUT_NAMES = ("QUEEN OF", "SPIRIT OF")
@@ -30,13 +28,17 @@ class _Line:
 
 
 def is_deepship(folder: Path) -> bool:
-    return any(folder.glob(_METAFILE))
+    return bool(_metafiles(folder))
 
 
 def read_deepship(folder: Path) -> Listing:
-    entries = []
-    for metafile in sorted(folder.glob(_METAFILE)):
-        lines = _read_lines(metafile)
+    entries, damage = [], []
+    for metafile in _metafiles(folder):
+        lines, unread = _read_lines(metafile)
+        damage += [
+            f"{len(unread):,} lines of {metafile.name} cannot be read, such as {row[:80]!r}."
+            for row in unread[:1]
+        ]
         entries += [
             _entry(path, metafile.parent.name, lines) for path in find_audio(metafile.parent)
         ]
@@ -47,22 +49,43 @@ def read_deepship(folder: Path) -> Listing:
             unknown, len(entries), "files match no metafile line, so have no known vessel"
         ),
         *share_doubt(cut, len(entries), "files have a name cut short, shared by several vessels"),
+        *damage,
         "Cargo ships and tugs come only from late 2017, so a date gives their class away.",
     ]
     return Listing(folder.name, entries, doubts)
 
 
-def _read_lines(metafile: Path) -> list[_Line]:
-    """Numbered by position, because the tankers' ids restart."""
-    lines = []
-    for number, written in enumerate(metafile.read_text("utf-8-sig", "replace").splitlines(), 1):
-        if parts := _LINE.match(written):
-            name, day, clock, seconds, from_m, to_m = parts.groups()
-            with suppress(ValueError):
-                start = datetime.strptime(day + clock.zfill(6), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
-                range_km = (int(from_m) + int(to_m)) / 2000
-                lines.append(_Line(number, " ".join(name.split()), start, int(seconds), range_km))
-    return lines
+def _metafiles(folder: Path) -> list[Path]:
+    """One for each class. Hidden files, such as macOS's `._` twins, are not metafiles."""
+    found = [
+        path
+        for path in folder.glob("[!.]*/[!.]*")
+        if "metafile" in path.name.lower() and path.is_file()
+    ]
+    # Of "cargo-metafile" and "cargo-metafile.bak", the first.
+    return sorted({path.parent: path for path in sorted(found, reverse=True)}.values())
+
+
+def _read_lines(metafile: Path) -> tuple[list[_Line], list[str]]:
+    """The lines, and those that cannot be read. Numbered by position, as tankers' ids restart."""
+    lines, unread = [], []
+    text = metafile.read_text("utf-8-sig", "replace").replace("\0", "")
+    rows = [(row, start[1]) for row in text.splitlines() if (start := _ROW_START.match(row))]
+    for number, (row, delimiter) in enumerate(rows, 1):
+        try:
+            lines.append(_parse_line(number, split_line(row, delimiter)))
+        except (ValueError, OverflowError):
+            unread.append(row)
+    return lines, unread
+
+
+def _parse_line(number: int, cells: list[str]) -> _Line:
+    """Id, AIS type, name, date, time, seconds, and the ranges in metres at the start and end."""
+    name, day, clock, seconds, ranges_m = (" ".join(cell.split()) for cell in cells[2:7])
+    # A spreadsheet drops the time's leading zeros.
+    start = datetime.strptime(f"{day} {clock:0>6}", "%Y%m%d %H%M%S").replace(tzinfo=UTC)
+    from_m, to_m = map(int, re.findall(r"\d+", ranges_m)[:2])
+    return _Line(number, name, start, int(seconds), (from_m + to_m) / 2000)
 
 
 def _entry(path: Path, label: str, lines: list[_Line]) -> Entry:

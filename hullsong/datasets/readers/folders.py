@@ -1,6 +1,7 @@
 """A folder for each class."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 from hullsong.audio.discovery import find_audio
 from hullsong.datasets.examples import Subject
@@ -16,6 +17,7 @@ def read_class_folders(folder: Path) -> Listing:
         folders = list(path.relative_to(folder).parent.parts)
         split = folders.pop(0).lower() if folders and folders[0].lower() in _SPLITS else None
         if folders:
-            entries.append(Entry(path, Subject.called(folders[0]), given_split=split))
+            subject = Subject.called(normalize("NFC", folders[0]))
+            entries.append(Entry(path, subject, given_split=split))
     doubt = "Folders do not say which vessel is which, so one may be on both sides of any split."
     return Listing(folder.name, entries, [doubt])

@@ -11,13 +11,22 @@ from hullsong.errors import HullsongError
 
 
 def read_listing(path: Path) -> Listing:
+    try:
+        return _read_layout(path)
+    except OSError as error:
+        raise HullsongError(
+            f"Cannot open {error.filename or path} ({error.strerror}): check the path."
+        ) from error
+
+
+def _read_layout(path: Path) -> Listing:
     if path.is_file():
         return read_manifest(path.resolve())
     if not path.is_dir():
         raise HullsongError(f"There is no data set at {path}: give a folder or a CSV manifest.")
     folder = path.resolve()
-    if (folder / "manifest.csv").is_file():
-        return read_manifest(folder / "manifest.csv")
+    if manifests := [each for each in folder.iterdir() if each.name.lower() == "manifest.csv"]:
+        return read_manifest(max(manifests))
     if is_deepship(folder):
         return read_deepship(folder)
     return read_shipsear(folder) if is_shipsear(folder) else read_class_folders(folder)

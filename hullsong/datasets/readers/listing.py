@@ -1,5 +1,6 @@
 """What a data set says about its files, and how that becomes examples."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -57,7 +58,8 @@ class Listing:
                 f"Found no labelled audio in {self.name}: give a folder for each class, or a CSV "
                 "manifest with the columns path and label."
             )
-        if missing := [path for path in files if not path.is_file()]:
+        # Path's own test raises on a name that is too long.
+        if missing := [path for path in files if not os.path.isfile(path)]:  # noqa: PTH113
             raise HullsongError(
                 " ".join(
                     [

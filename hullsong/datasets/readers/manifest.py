@@ -1,10 +1,12 @@
 """A CSV table of files and labels. Oceanship's tables are such, with AIS fields."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
 from hullsong.datasets.readers.manifest_table import read_table
 from hullsong.datasets.sound_names import lineage
 from hullsong.errors import HullsongError
+from hullsong.paths import real_path
 
 
 def read_manifest(path: Path) -> Listing:
@@ -33,14 +36,14 @@ def read_manifest(path: Path) -> Listing:
         int((~is_labelled).sum()), len(table), "rows lack a path or a label, and were left out"
     )
     return Listing(
-        path.stem if path.stem != "manifest" else path.parent.name,
+        path.stem if path.stem.lower() != "manifest" else path.parent.name,
         entries,
         doubts + _ais_doubts(table[is_labelled]),
     )
 
 
 def _entries(row: Any, folder: Path) -> Iterator[Entry]:
-    path = _audio_for(folder / row.path.replace("\\", "/"))
+    path = _audio_for(folder, row.path)
     for label in (row.label or row.kind).split(";"):
         subject = Subject.called(
             label,
@@ -56,7 +59,7 @@ def _entries(row: Any, folder: Path) -> Iterator[Entry]:
                 label=kind.label,
                 name=subject.name if kind.name in lineage(subject.name) else kind.name,
             )
-        elif row.ais_time is not None or row.path.endswith(".pt"):
+        elif row.ais_time is not None or _is_tensor(row.path):
             # All of Oceanship's labels are vessel types, even "Spare".
             vessel_type = type_from_text(label) or "other"
             subject = replace(subject, label=vessel_type, name=vessel_type)
@@ -73,14 +76,23 @@ def _entries(row: Any, folder: Path) -> Iterator[Entry]:
         )
 
 
-def _audio_for(listed: Path) -> Path:
-    """Oceanship lists tensors, not audio: look for a recording of the same stem."""
-    if listed.suffix != ".pt":
-        return listed.parent.resolve() / listed.name
-    paths = (
-        listed.parent.resolve() / f"{listed.stem}{suffix}" for suffix in sorted(AUDIO_SUFFIXES)
-    )
-    return next((path for path in paths if path.is_file()), listed.with_suffix(".wav"))
+def _audio_for(folder: Path, listed: str) -> Path:
+    """The first spelling that is a file. If none is, the plainest, to be reported as missing."""
+    listed = listed.replace("\\", "/")
+    # A name that came from macOS has its accents apart from their letters.
+    names = dict.fromkeys([listed, normalize("NFC", listed), normalize("NFD", listed)])
+    paths = [real_path((folder / name).parent) / Path(name).name for name in names]
+    if _is_tensor(listed):
+        endings = dict.fromkeys([".wav", *sorted(AUDIO_SUFFIXES)])
+        endings |= dict.fromkeys(map(str.upper, endings))
+        spellings = [f"{str(path)[:-3]}{ending}" for path in paths for ending in endings]
+        return Path(next(filter(os.path.isfile, spellings), spellings[0]))
+    return next(filter(os.path.isfile, paths), paths[0])
+
+
+def _is_tensor(listed: str) -> bool:
+    """Oceanship lists tensors, not audio, and a recording of the same stem stands for one."""
+    return listed.lower().endswith(".pt")
 
 
 def _ais_doubts(table: pd.DataFrame) -> list[str]:

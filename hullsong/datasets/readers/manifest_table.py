@@ -1,17 +1,22 @@
 """A manifest's cells as typed columns, under the same names whatever its header calls them."""
 
 import csv
+from collections.abc import Iterator
 from functools import partial
+from math import inf
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
 from hullsong.ais.cells import BLANKS, parse_numbers, plain_mmsis
-from hullsong.ais.dates import infer_date_order, parse_times, require_utc_header, with_dates
+from hullsong.ais.columns import require_units
+from hullsong.ais.dates import infer_date_order, parse_times, with_dates
 from hullsong.ais.reading import UNKNOWN_KN, DateOrder
 from hullsong.errors import HullsongError
-from hullsong.headers import find_header, match_columns
+from hullsong.headers import find_header, match_columns, require_distinct
 
+MAX_MANIFEST_BYTES = 250_000_000
 _USUAL_NAMES = {
     "path": "path wavpath file filename filepath audio",
     "label": "label class labels type",
@@ -45,6 +50,10 @@ def read_table(path: Path) -> pd.DataFrame:
     table = _read_cells(path)
     for field in table.columns.difference(["label", "kind"]):
         table[field] = table[field].mask(table[field].str.lower().isin(BLANKS))
+    # macOS writes an accent apart from its letter.
+    for field in ("label", "kind", "vessel", "site"):
+        table[field] = table[field].str.normalize("NFC").str.replace("[\\s\xa0]+", " ", regex=True)
+    table["site"] = table["site"].groupby(table["site"].str.lower()).transform("first")
     for field in ("label", "kind"):
         table[field] = table[field].map(_labels, na_action="ignore").astype("str")
     table["split"] = _splits(table["split"])
@@ -66,6 +75,7 @@ def read_table(path: Path) -> pd.DataFrame:
     table["course_deg"] = (
         table["course_deg"].where(table["course_deg"].between(0, 360, "left")).round(1)
     )
+    table["range_km"] = table["range_km"].where(table["range_km"].between(0, inf, "left"))
     lat, lon = table["lat"], table["lon"]
     table["has_fix"] = (lat.abs() <= 90) & (lon.abs() <= 180) & ((lat != 0) | (lon != 0))
     return table
@@ -73,34 +83,60 @@ def read_table(path: Path) -> pd.DataFrame:
 
 def _read_cells(path: Path) -> pd.DataFrame:
     try:
+        if path.stat().st_size > MAX_MANIFEST_BYTES:
+            raise HullsongError(f"it is over {MAX_MANIFEST_BYTES // 10**6} MB, so split it")
         with path.open(encoding="utf-8-sig") as text:
-            header, delimiter = find_header(
-                text, lambda names: len(match_columns(names, _USUAL_NAMES)), 2
-            )
-            columns = match_columns(header, _USUAL_NAMES)
-            if "path" not in columns or not columns.keys() & {"label", "kind"}:
+            header, delimiter = find_header(text, _count_needed, 2)
+            if _count_needed(header) < 2:
                 raise HullsongError("it needs a header with the columns path and label")
-            lines = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
-            rows = [row for line in lines if any(row := [cell.strip() for cell in line])]
+            columns = match_columns(header, _USUAL_NAMES)
+            require_distinct(header, columns)
+            require_units(header, columns)
+            rows = [
+                [row[at] if at < len(row) else "" for at in columns.values()]
+                for row in _rows(text, header, delimiter)
+            ]
     except UnicodeDecodeError:
         raise HullsongError("it is not UTF-8 text, so save it as CSV UTF-8") from None
     except csv.Error as error:
-        raise HullsongError("a quotation mark is unpaired or out of place, so mend it") from error
+        raise HullsongError(
+            "a quotation mark is unpaired or out of place, or a cell is over "
+            f"{csv.field_size_limit():,} characters, so mend it"
+        ) from error
     except OSError as error:
         raise HullsongError(str(error)) from error
-    if "start" in columns:
-        require_utc_header(header[columns["start"]])
-    # Empty cells at the end of every row are harmless. In some rows only, they were pushed there.
-    width = max(len(header), min(map(len, rows), default=0))
-    for row in rows:
-        if len(row) > width or any(row[len(header) :]):
-            raise HullsongError(
-                f"the row {delimiter.join(row)[:200]!r} has more cells than the header, so remove "
-                f"one or put quotes around the cell that holds {delimiter!r}"
-            )
-    cells = pd.DataFrame(rows, dtype="str").reindex(columns=list(columns.values()))
-    table = cells.set_axis(list(columns), axis="columns").reindex(columns=list(_USUAL_NAMES))
+    table = pd.DataFrame(rows, columns=list(columns), dtype="str").reindex(columns=[*_USUAL_NAMES])
     return table.mask(table == "").dropna(how="all").astype("str")
+
+
+def _count_needed(header: list[str]) -> int:
+    columns = match_columns(header, _USUAL_NAMES)
+    return ("path" in columns) + ("label" in columns or "kind" in columns)
+
+
+def _rows(text: IO[str], header: list[str], delimiter: str) -> Iterator[list[str]]:
+    """Without empty rows, or the header again where two tables were joined."""
+    names, widths = [name.strip() for name in header], set()
+    widest: list[str] = []
+    for line in csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True):
+        # Fixed-width exports pad with NUL, and a joined file may bring its byte-order mark.
+        row = [cell.replace("\0", "").lstrip("\ufeff").strip() for cell in line]
+        if any(row[len(header) :]):
+            raise _too_wide(row, delimiter)
+        if any(row) and row != names:
+            widths.add(len(row))
+            widest = max(widest, row, key=len)
+            yield row
+    # Empty cells at the end of every row are harmless. In some rows only, they were pushed there.
+    if len(widest) > len(header) and len(widths) > 1:
+        raise _too_wide(widest, delimiter)
+
+
+def _too_wide(row: list[str], delimiter: str) -> HullsongError:
+    return HullsongError(
+        f"the row {delimiter.join(row)[:200]!r} has more cells than the header, so remove one or "
+        f"put quotes around the cell that holds {delimiter!r}"
+    )
 
 
 def _labels(written: str) -> str | None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time, timedelta
 from hullsong.ais.captions import MONTHS
 from hullsong.errors import HullsongError
 from hullsong.index.query.clock import AROUND_A_MOMENT, CLOCK, IN_UTC, minutes_of
-from hullsong.index.query.quantities import UNIT
+from hullsong.index.query.quantities import BEFORE_TYPE, UNIT
 from hullsong.index.query.sentence import TO, Sentence, refuse_negated_span
 
 MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?"
@@ -56,6 +56,8 @@ def respell_dates(sentence: Sentence) -> None:
     sentence.rewrite(rf"\b{name}[-/](\d{{4}})\b", r"\1 \2")
     sentence.rewrite(r"\b(20\d\d)\.?(0[1-9]|1[0-2])\.?([0-3]\d)\b", r"\1-\2-\3")
     sentence.rewrite(r"(?<![\w/.-])(0[1-9]|1[0-2])/(20\d\d)\b", r"\2-\1")
+    # Nobody says "in March 2" of a day, so before a type the number is a count.
+    sentence.rewrite(rf"\b((?:in|during|throughout) {MONTH})(?= [1-9]\d?{BEFORE_TYPE})", r"\1,")
     short = rf"(?<![\w/-])(?:\d\d?(?:[-/]{name}[-/]|/\d\d?/)|{name} ')\d\d(?![\w/])"
     if written := re.search(short, sentence.text, re.IGNORECASE):
         raise HullsongError(f'"{written[0]}" could be read two ways: write it as YYYY-MM-DD.')

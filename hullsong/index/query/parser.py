@@ -65,11 +65,9 @@ class Query:
 
 def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
     """With no vocabulary, no conditions are read and the whole sentence describes sound."""
-    if len(text) > MAX_QUERY_CHARACTERS:
-        raise HullsongError(
-            f"The query is too long: keep it to {MAX_QUERY_CHARACTERS:,} characters."
-        )
+    _require_short(text)
     sentence = Sentence(text, vocabulary or Vocabulary())
+    _require_short(sentence.text)  # One ligature can stand for 18 letters.
     if vocabulary:
         _read_conditions(sentence)
     sound = _tidied(_UNWANTED.sub(HOLE, sentence.text))
@@ -101,6 +99,13 @@ def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
         conditions,
         sentence.sort,
     )
+
+
+def _require_short(text: str) -> None:
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise HullsongError(
+            f"The query is too long: keep it to {MAX_QUERY_CHARACTERS:,} characters."
+        )
 
 
 def _read_conditions(sentence: Sentence) -> None:

@@ -1,0 +1,102 @@
+"""Split the text of an AIS table into cells, a block at a time."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from hullsong.ais.columns import find_columns, require_columns
+from hullsong.ais.reading import GARBLED, NotAisError, Notes
+from hullsong.errors import HullsongError
+from hullsong.headers import find_header, split_line
+
+_BLOCK_CHARACTERS = 1 << 24
+_FIELDS_IN_A_HEADER = 4
+
+
+def read_cells(text: IO[str], named: Mapping[str, str], notes: Notes) -> Iterator[pd.DataFrame]:
+    """Columns are named by field. `attrs` has the table's header."""
+    header, delimiter = find_header(
+        text, lambda names: len(find_columns(names, named)), _FIELDS_IN_A_HEADER
+    )
+    if len(find_columns(header, named)) < 2:
+        raise NotAisError(
+            "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
+            "name the columns with --column, or give --encoding if the text is not UTF-8"
+        )
+    columns = require_columns(header, named)
+    while block := text.read(_BLOCK_CHARACTERS):
+        block = _without_headers(block + text.readline(), header, delimiter, named)
+        if '"' in block:
+            block = "\n".join(_closed_lines(block.split("\n"), delimiter, notes))
+        cells = _split_cells(block, delimiter, len(header), columns, notes)
+        cells.attrs["header"] = header
+        yield cells[cells["mmsi"].notna() | cells["time"].notna()]
+
+
+def _without_headers(
+    block: str, header: list[str], delimiter: str, named: Mapping[str, str]
+) -> str:
+    """Joined files repeat their headers. NOAA's of 2025 is as wide as before, longitude first."""
+    columns = find_columns(header, named)
+    word = header[columns["mmsi"]].strip().lower()
+    if word not in block.lower():
+        return block
+    lines = block.split("\n")
+    for number, line in enumerate(lines):
+        names = split_line(line, delimiter) if word in line.lower() else []
+        if names and len(found := find_columns(names, named)) >= _FIELDS_IN_A_HEADER:
+            if (found, len(names)) != (columns, len(header)):
+                raise HullsongError(
+                    f"its columns change part of the way down, at {line[:80]!r}: give each "
+                    "table as a file of its own"
+                )
+            lines[number] = ""
+    return "\n".join(lines)
+
+
+def _closed_lines(lines: list[str], delimiter: str, notes: Notes) -> Iterator[str]:
+    """A quoted cell may go on in the next line. One that never closes would swallow good lines."""
+    opens = re.compile(rf'(?:^|{re.escape(delimiter)})"(?:[^"]|"")*+$')
+    closes = re.compile(rf'(?:[^"]|"")*+"(?:{re.escape(delimiter)}|$)')
+    opened = None
+    for line in [*lines, ""]:
+        is_odd = line.count('"') % 2
+        if opened is not None:
+            first, opened = opened, None
+            if is_odd and closes.match(line):
+                yield f"{first} {line}"
+                continue
+            notes.skipped[GARBLED] += 1
+        if is_odd and opens.search(line):
+            opened = line
+        else:
+            yield line
+
+
+def _split_cells(
+    block: str, delimiter: str, width: int, columns: Mapping[str, int], notes: Notes
+) -> pd.DataFrame:
+    def count_garbled(row: pyarrow.csv.InvalidRow) -> str:
+        notes.skipped[GARBLED] += bool(row.text.strip(f" \t{delimiter}"))
+        return "skip"
+
+    data, wanted = (block + "\n").encode(), sorted(set(map(str, columns.values())))
+    table = pyarrow.csv.read_csv(
+        io.BytesIO(data),
+        pyarrow.csv.ReadOptions(
+            column_names=[str(at) for at in range(width)], block_size=len(data), use_threads=False
+        ),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, invalid_row_handler=count_garbled),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(wanted, pa.string()),
+            include_columns=wanted,
+            null_values=[""],
+            strings_can_be_null=True,
+        ),
+    )
+    return pd.DataFrame({field: table[str(at)].to_pandas() for field, at in columns.items()})
