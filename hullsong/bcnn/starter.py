@@ -27,6 +27,7 @@ from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.simulator.scenes.mixing import HARBOUR_SOURCES, SOURCES, scene_examples
 from hullsong.datasets.sound_names import VESSEL
 from hullsong.learning.balance import balanced_weights
+from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.intervals import main_groups
 from hullsong.progress import OnProgress
 
@@ -67,7 +68,9 @@ def train_starter(
     Vessels and the rest count equally there, since their shares among the samples are an accident.
     """
     inputs = Inputs(SETTINGS, embeddings, work / "features")
-    trainer = Trainer(SETTINGS, OUTPUTS, inputs, work / "checkpoints", on_progress, _VIEWS)
+    trainer = Trainer(
+        SETTINGS, OUTPUTS, inputs, Checkpoints(work / "checkpoints"), on_progress, _VIEWS
+    )
     real, (scenes, validation) = in_vessel_classes(real), _scenes()
 
     def train_members(recordings: Sequence[Example]) -> _Members:

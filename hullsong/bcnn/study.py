@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from hullsong.datasets.examples import Example
 from hullsong.datasets.splits import SEASONS, Split, learned_sources, season_of
 from hullsong.errors import HullsongError
 from hullsong.learning.baselines import mean_log_mels, probe_scores
+from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.intervals import main_groups
 from hullsong.learning.report import Table
 from hullsong.progress import OnProgress, Progress
@@ -37,6 +39,10 @@ class Study:
     work: Path
     on_progress: OnProgress
 
+    @cached_property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self.work / "checkpoints")
+
     def fit(
         self, settings: Training, embeddings: Embeddings | None, season: str | None = None
     ) -> Classifier:
@@ -44,9 +50,7 @@ class Study:
         if not validation:
             raise HullsongError("There are too few vessels to spare any for calibration: add more.")
         inputs = Inputs(settings, embeddings, self.work / "features")
-        trainer = Trainer(
-            settings, self.outputs, inputs, self.work / "checkpoints", self.on_progress
-        )
+        trainer = Trainer(settings, self.outputs, inputs, self.checkpoints, self.on_progress)
         network, steps_kept = trainer.train(train, validation)
         self.on_progress(Progress("Calibrating"))
         logits = trainer.logits(network, validation)

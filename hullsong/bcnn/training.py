@@ -20,7 +20,7 @@ from hullsong.bcnn.settings import Training
 from hullsong.datasets.examples import Example
 from hullsong.errors import HullsongError
 from hullsong.learning.balance import balanced_weights
-from hullsong.learning.checkpoint import Best, checkpoint_path, load_checkpoint, save_checkpoint
+from hullsong.learning.checkpoint import Best, Checkpoints, load_checkpoint, save_checkpoint
 from hullsong.learning.device import best_device, mixed_precision
 from hullsong.progress import OnProgress, Progress
 
@@ -39,7 +39,7 @@ class Trainer:
     settings: Training
     outputs: Outputs
     inputs: Inputs
-    checkpoints: Path
+    checkpoints: Checkpoints
     on_progress: OnProgress
     views: int = 1
 
@@ -55,13 +55,14 @@ class Trainer:
         )
         trunk = self.inputs.trunk
         described = self.settings, self.outputs, trunk, self.views
-        checkpoint = checkpoint_path(self.checkpoints, described, train, validation)
-        with torch.random.fork_rng(devices=[]):
+        with (
+            self.checkpoints.of_run(described, train, validation) as checkpoint,
+            torch.random.fork_rng(devices=[]),
+        ):
             torch.manual_seed(self.settings.seed)
             size = trunk.size if trunk else 0
             network = build_network(self.settings, len(self.outputs.classes), size)
             best = self._optimise(network.to(best_device()), train, validation, checkpoint)
-        checkpoint.unlink(missing_ok=True)
         network.load_state_dict(best.weights)
         return network.eval(), best.step
 

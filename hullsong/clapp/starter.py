@@ -9,6 +9,7 @@ from hullsong.clapp.settings import Tuning
 from hullsong.clapp.training import Tuned, tune
 from hullsong.datasets.examples import Example
 from hullsong.datasets.simulator.scenes.mixing import SOURCES, scene_examples
+from hullsong.learning.checkpoint import Checkpoints
 from hullsong.progress import OnProgress
 
 BASE = Model("clap-mosaic", "clap-mosaic")
@@ -41,4 +42,11 @@ def tune_starter(
         [example for example in side if example.labels.isdisjoint(_UNTEACHABLE | without)]
         for side in ([*scenes[held:], *real], scenes[:held])
     )
-    return tune(towers, train, validation, settings, work / "checkpoints", on_progress=on_progress)
+    return tune(
+        towers,
+        train,
+        validation,
+        settings,
+        Checkpoints(work / "checkpoints"),
+        on_progress=on_progress,
+    )

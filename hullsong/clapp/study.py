@@ -20,6 +20,7 @@ from hullsong.datasets.simulator.scenes.mixing import scene_examples
 from hullsong.datasets.sound_names import paper_class_of
 from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
+from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.report import Table
 from hullsong.progress import OnProgress
 
@@ -36,6 +37,7 @@ class Study:
     ) -> None:
         self._base, self._split, self._settings = base, split, settings
         self._work, self._on_progress = work, on_progress
+        self.checkpoints = Checkpoints(work / "checkpoints")
         self._exam = self._new_exam(split.train, split.test)
 
     @cached_property
@@ -60,7 +62,7 @@ class Study:
             train,
             validation,
             settings,
-            self._work / "checkpoints",
+            self.checkpoints,
             rehearsal,
             self._on_progress,
         )

@@ -21,7 +21,7 @@ from hullsong.clapp.wording import EVERYDAY_SOUNDS, wordings
 from hullsong.datasets.examples import Example
 from hullsong.datasets.sound_names import NAMES, lineage
 from hullsong.errors import HullsongError
-from hullsong.learning.checkpoint import Best, checkpoint_path, load_checkpoint, save_checkpoint
+from hullsong.learning.checkpoint import Best, Checkpoints, load_checkpoint, save_checkpoint
 from hullsong.learning.device import mixed_precision
 from hullsong.progress import OnProgress, Progress, quietly
 
@@ -44,7 +44,7 @@ def tune(
     train: Sequence[Example],
     validation: Sequence[Example],
     settings: Tuning,
-    checkpoints: Path,
+    checkpoints: Checkpoints,
     rehearsal: Sequence[Example] = (),
     on_progress: OnProgress = quietly,
 ) -> Tuned:
@@ -59,8 +59,10 @@ def tune(
         on_progress,
     )
     run = towers.backbone.identity, settings
-    checkpoint = checkpoint_path(checkpoints, run, train, validation)
-    with torch.random.fork_rng(devices=[]):
+    with (
+        checkpoints.of_run(run, train, validation) as checkpoint,
+        torch.random.fork_rng(devices=[]),
+    ):
         torch.manual_seed(settings.seed)
         objective = _Objective(towers, train, rehearsal or train, settings)
         with attached_lora(
@@ -69,7 +71,6 @@ def tune(
             best = _optimise(
                 objective, lora_parameters(layers), validation, checkpoint, on_progress
             )
-    checkpoint.unlink(missing_ok=True)
     return Tuned(best.weights, best.step, len(train))
 
 

@@ -3,8 +3,7 @@
 A verdict is about a stretch of a recording's content, so it outlives the clips it was given on.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
 
 from sqlalchemy import ColumnElement, ScalarSelect, select, update
 from sqlalchemy.orm import Session
@@ -40,13 +39,16 @@ def link_reviews(session: Session, sha256: str, channel: int) -> None:
     )
 
 
+def note_place(session: Session, sha256: str, path: str) -> None:
+    session.execute(update(ReviewRow).filter_by(sha256=sha256).values(path=path))
+
+
 def carry_reviews(
-    session: Session, old: RecordingRow, sha256: str, levels: Mapping[Any, object]
+    session: Session, old: RecordingRow, sha256: str, is_unchanged: Callable[[ClipRow], bool]
 ) -> int:
     """To a file's new content, where the audio is as it was, as when the file has only grown.
 
-    A clip's stored band levels tell its audio. `levels` gives the new ones by offset. Returns how
-    many standing reviews stay behind.
+    Returns how many standing reviews stay behind.
     """
     clips = session.scalars(select(ClipRow).filter_by(recording_id=old.id)).all()
     left = 0
@@ -57,7 +59,7 @@ def carry_reviews(
         under = [c for c in clips if c.offset_s < to_s and c.offset_s + c.duration_s > from_s]
         # The last clip of a file that was still being written has grown since.
         whole = [clip for clip in under if clip.duration_s + _SLACK_S >= old.clip_s] or under
-        if whole and all(levels.get(clip.offset_s) == clip.band_levels for clip in whole):
+        if whole and all(map(is_unchanged, whole)):
             review.sha256 = sha256
         else:
             left += not review.is_undone

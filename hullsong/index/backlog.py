@@ -61,7 +61,8 @@ def lacking(
         first = select(func.min(ClipRow.id)).where(ClipRow.recording_id == RecordingRow.id)
         firsts = select(first.correlate(RecordingRow).scalar_subquery()).select_from(RecordingRow)
         recordings = recordings.where(ClipRow.id.in_(firsts.correlate(None)))
-    return session.scalars(select(RecordingRow).where(RecordingRow.id.in_(recordings))).all()
+    rows = select(RecordingRow).where(RecordingRow.id.in_(recordings))
+    return session.scalars(rows.order_by(RecordingRow.id)).all()
 
 
 def clip_ids_of(session: Session, recording_id: int) -> list[int]:

@@ -11,6 +11,7 @@ from hullsong.bcnn.settings import Training
 from hullsong.bcnn.study import BASELINE, Study
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.splits import sources_of
+from hullsong.drafts import whole_or_absent
 from hullsong.errors import HullsongError
 from hullsong.index.results import TrainReport
 from hullsong.index.store import Store
@@ -21,10 +22,11 @@ from hullsong.progress import OnProgress, Progress
 
 
 def train_classifier(
-    store: Store, data: Data, name: str | None, settings: Training, on_progress: OnProgress
+    store: Store, data: Data, wanted_name: str | None, settings: Training, on_progress: OnProgress
 ) -> TrainReport:
     """Saves a new classifier and leaves the archive on its current one."""
-    name, dataset = store.new_model_name(name, "bcnn"), data.load(store)
+    store.new_model_name(wanted_name, "bcnn")  # Asked again later, as another run may take it.
+    dataset = data.load(store)
     syllabus = plan_classes(dataset.examples, settings)
     for doubt in syllabus.doubts:
         on_progress(Progress("Planning", warning=doubt))
@@ -33,18 +35,21 @@ def train_classifier(
     store.make_folder()
     study = Study(dataset.name, syllabus.outputs, split, store.cache, on_progress)
     embeddings = _embeddings(store, _trunk_for(store, settings))
-    classifier = study.fit(syllabus.settings, embeddings)
-    folder, card = store.classifier_folder / name, classifier.card
-    classifier.save(folder)
-    systems = {name: study.answers(classifier, embeddings)}
-    if (old := store.current_classifier()) and store.exists and _is_comparable(old, study):
-        systems[old.name] = study.answers(old.load(), _embeddings(store, old.card.trunk))
-    if card.outputs.vessel_classes and card.calibration.type_from is None:
-        dataset.doubts.append(
-            f"{name} did not tell types apart surely enough on the vessels held back, so it will "
-            'say "vessel, type uncertain": more vessels may change that.'
-        )
-    evaluation = write_report(_evaluation(dataset, study, "Old against new", systems), folder)
+    with study.checkpoints.kept():
+        classifier = study.fit(syllabus.settings, embeddings)
+        name, card = store.new_model_name(wanted_name, "bcnn"), classifier.card
+        systems = {name: study.answers(classifier, embeddings)}
+        if (old := store.current_classifier()) and store.exists and _is_comparable(old, study):
+            systems[old.name] = study.answers(old.load(), _embeddings(store, old.card.trunk))
+        if card.outputs.vessel_classes and card.calibration.type_from is None:
+            dataset.doubts.append(
+                f"{name} did not tell types apart surely enough on the vessels held back, so it "
+                'will say "vessel, type uncertain": more vessels may change that.'
+            )
+        evaluation = _evaluation(dataset, study, "Old against new", systems)
+        with whole_or_absent(folder := store.classifier_folder / name) as draft:
+            classifier.save(draft)
+            evaluation = write_report(evaluation, folder, draft)
     return TrainReport(model=name, base=None, steps_kept=card.steps_kept, evaluation=evaluation)
 
 
@@ -71,8 +76,11 @@ def evaluate_classifier(
     store.make_folder()
     study = Study(dataset.name, syllabus.outputs, split, store.cache, on_progress)
     embeddings = _embeddings(store, card.trunk)
-    crossed = [study.seasons(syllabus.settings, embeddings)] if seasons else []
-    classifier = study.fit(syllabus.settings, embeddings) if is_trained_afresh else stored.load()
+    with study.checkpoints.kept():
+        crossed = [study.seasons(syllabus.settings, embeddings)] if seasons else []
+        classifier = (
+            study.fit(syllabus.settings, embeddings) if is_trained_afresh else stored.load()
+        )
     name = "trained here" if is_trained_afresh else stored.name
     systems = {name: study.answers(classifier, embeddings)}
     return _evaluation(dataset, study, "The Bayesian classifier", systems, *crossed)

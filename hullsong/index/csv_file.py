@@ -1,12 +1,11 @@
 """Write a table that is safe to open in a spreadsheet, whole or not at all."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from uuid import uuid4
 
+from hullsong.drafts import whole_or_absent
 from hullsong.errors import HullsongError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -25,23 +24,6 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
             writer.writerow(as_cell(row.get(column)) for column in columns)
             count += 1
     return count
-
-
-@contextmanager
-def whole_or_absent(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the path's place if nothing goes wrong."""
-    draft = path.parent / f".{uuid4().hex}.tmp"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield draft
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise HullsongError(
-            f"Cannot write {path} ({error.strerror}): choose another place."
-        ) from error
 
 
 def as_cell(value: object) -> object:

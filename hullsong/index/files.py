@@ -4,15 +4,18 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from sqlalchemy import ColumnElement, func
 from sqlalchemy.orm import Session
 
-from hullsong.db.tables import FileRow
+from hullsong.db.tables import FileRow, RecordingRow
 from hullsong.errors import UnusableFileError
 
+IS_ITS_FILE = (FileRow.path == RecordingRow.path) & (FileRow.sha256 == RecordingRow.sha256)
 
-@dataclass(frozen=True)
-class Stamp:
+
+class Stamp(NamedTuple):
     size_bytes: int
     modified_ns: int
 
@@ -40,6 +43,11 @@ def stored_stamp(row: FileRow) -> Stamp:
 def storable(path: Path | str) -> str:
     """The path as text. It differs from the real one only where that is not valid UTF-8."""
     return str(path).encode(errors="replace").decode()
+
+
+def path_begins(text: str) -> ColumnElement[bool]:
+    """LIKE would ignore case in SQLite, and a range would follow the locale in PostgreSQL."""
+    return func.substr(RecordingRow.path, 1, len(text)) == text
 
 
 def require_storable(path: Path) -> None:
@@ -73,7 +81,9 @@ def holds(session: Session, path: Path, sha256: str) -> bool:
 
 
 def remember_file(session: Session, path: Path, digest: Digest) -> None:
-    row = FileRow(path=storable(path), sha256=digest.sha256, skip_reason=None, **vars(digest.stamp))
+    row = FileRow(
+        path=storable(path), sha256=digest.sha256, skip_reason=None, **digest.stamp._asdict()
+    )
     session.merge(row)
 
 

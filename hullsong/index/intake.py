@@ -1,6 +1,7 @@
 """What a file needs: nothing, a new place or time for clips that are stored, or to be heard."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hullsong.db.tables import FileRow, RecordingRow
 from hullsong.errors import UnusableFileError
 from hullsong.index import files
 from hullsong.index.listening import Task
-from hullsong.index.options import ReadingOptions, clock_of, cutting_of
+from hullsong.index.options import ReadingOptions, cutting_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,23 +33,32 @@ class Plan(Task):
         return self.same is None or self.cutting != cutting_of(self.same)
 
 
-@dataclass(frozen=True)
 class Intake:
-    options: ReadingOptions
-    site_id: int | None
+    """With `afresh`, every file is heard again."""
 
-    def is_current(self, session: Session, path: Path) -> bool:
-        files.require_storable(path)
-        digest = files.remembered_digest(session, path)
-        row = self.recording_of(session, path, digest.sha256) if digest else None
-        return (
-            row is not None
-            and row.path == str(path)
-            and self.site_id in (None, row.site_id)
-            and self.options.clock(row) == clock_of(row)
-            and self.options.cutting(row) == cutting_of(row)
-            and session.get_one(FileRow, str(path)).skip_reason is None
+    def __init__(self, options: ReadingOptions, site_id: int | None, afresh: bool = False) -> None:
+        self.options, self._site_id, self._afresh = options, site_id, afresh
+        self._neighbours: dict[Path, RecordingRow | None] = {}
+
+    def current_among(self, session: Session, paths: Sequence[str]) -> dict[str, int]:
+        """The files that need nothing, with the ids of their recordings."""
+        if self._afresh:
+            return {}
+        stored = (
+            select(RecordingRow.path, RecordingRow.id, FileRow.size_bytes, FileRow.modified_ns)
+            .filter_by(**self.options.demands())
+            .join(FileRow, files.IS_ITS_FILE)
+            .where(FileRow.skip_reason.is_(None))
+            .where(RecordingRow.path.in_([path for path in paths if files.storable(path) == path]))
+            .add_columns(RecordingRow.site_id)
         )
+        # The site is left out of the query, or SQLite would search by it and not by path.
+        return {
+            path: id_
+            for path, id_, size_bytes, modified_ns, site_id in session.execute(stored)
+            if self._site_id in (None, site_id)
+            and files.stamp_of(path) == (size_bytes, modified_ns)
+        }
 
     def recording_of(self, session: Session, path: Path, sha256: str) -> RecordingRow | None:
         """The stored recording with this content, unless this file is a second copy of it."""
@@ -65,7 +75,7 @@ class Intake:
         like = same or session.scalar(here) or self._neighbour(session, path)
         clock, cutting = self.options.clock(like), self.options.cutting(like)
         cut_clips(recording := read_header(path, clock), cutting)  # Refuses one that has none.
-        site_id = self.site_id or (like.site_id if like else None)
+        site_id = self._site_id or (like.site_id if like else None)
         return Plan(
             path,
             cutting,
@@ -73,21 +83,21 @@ class Intake:
             recording=recording,
             clock=clock,
             site_id=site_id,
-            same=same,
+            same=None if self._afresh else same,
         )
 
     def _neighbour(self, session: Session, path: Path) -> RecordingRow | None:
         """What a new file takes its options from: the last one at its site, else in its folder."""
-        latest = select(RecordingRow).order_by(RecordingRow.id.desc()).limit(1)
-        if self.site_id:
-            return session.scalar(latest.filter_by(site_id=self.site_id))
-        folder = f"{path.parent}{os.sep}"
-        name = func.substr(RecordingRow.path, len(folder) + 1)
-        return session.scalar(
-            latest.where(func.substr(RecordingRow.path, 1, len(folder)) == folder).where(
-                ~name.contains(os.sep, autoescape=True)
-            )
-        )
+        if self._site_id:
+            latest = select(RecordingRow).order_by(RecordingRow.id.desc()).limit(1)
+            return session.scalar(latest.filter_by(site_id=self._site_id))
+        if path.parent not in self._neighbours:
+            folder = str(path.parent).rstrip(os.sep) + os.sep
+            name = func.substr(RecordingRow.path, len(folder) + 1)
+            is_here = files.path_begins(folder) & ~name.contains(os.sep, autoescape=True)
+            ids = session.scalars(select(RecordingRow.id).where(is_here)).all()
+            self._neighbours[path.parent] = session.get(RecordingRow, max(ids)) if ids else None
+        return self._neighbours[path.parent]
 
 
 def duplicate(path: Path, original: Path | str) -> UnusableFileError:

@@ -7,11 +7,13 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
+from hullsong.db.database import explained
+from hullsong.db.sqlite import JOBS_LOCK
 from hullsong.db.tables import LARGEST_ID, JobRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.job_records import Job, JobRequest
 from hullsong.index.results import IndexReport, to_time
-from hullsong.index.store import Store
+from hullsong.index.store import POLL_S, Store
 from hullsong.progress import OnProgress, Progress
 
 _UNFINISHED = ("queued", "running")
@@ -73,22 +75,40 @@ class JobRunner:
 
     def _work(self) -> None:
         try:
-            while row := self._next():
-                self._do(row.id, JobRequest.model_validate_json(row.request))
-        except HullsongError as error:  # The database is at fault. The next job tries again.
+            while self._has_work():
+                self._take_a_turn()
+        except (HullsongError, OSError) as error:  # Of the archive. The next job tries again.
             logging.getLogger(__name__).error("%s", error)
             self._worker = None
 
-    def _next(self) -> JobRow | None:
-        with self._lock, self._store.database.reading() as session:
-            waiting = select(JobRow).where(JobRow.state.in_(_UNFINISHED)).order_by(JobRow.id)
-            if self._is_closing or (row := session.scalar(waiting.limit(1))) is None:
+    def _take_a_turn(self) -> None:
+        """Of the processes that serve an archive, only one runs a job at a time."""
+        with explained(self._store.backend), self._store.backend.locks() as locks:
+            if not locks.take(JOBS_LOCK):
+                time.sleep(POLL_S)
+            elif row := self._oldest_unfinished():
+                self._do(row.id, JobRequest.model_validate_json(row.request))
+
+    def _has_work(self) -> bool:
+        with self._lock:
+            if self._is_closing or self._oldest_unfinished() is None:
                 self._worker = None
-                return None
-            return row
+            return self._worker is not None
+
+    def _oldest_unfinished(self) -> JobRow | None:
+        with self._store.database.reading() as session:
+            waiting = select(JobRow).where(JobRow.state.in_(_UNFINISHED)).order_by(JobRow.id)
+            return session.scalar(waiting.limit(1))
 
     def _do(self, job_id: int, request: JobRequest) -> None:
+        asked_s = time.monotonic()
+
         def on_progress(now: Progress) -> None:
+            nonlocal asked_s
+            if time.monotonic() - asked_s > POLL_S:  # Another process may have cancelled it.
+                asked_s = time.monotonic()
+                if self.find(job_id).state == "cancelled":
+                    raise _StoppedError
             if self._is_closing or job_id in self._cancelled:
                 raise _StoppedError
             self._progress[job_id] = now

@@ -1,18 +1,21 @@
 """Recordings whose files are no longer where, or what, they were."""
 
 import os
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import groupby
 from pathlib import Path
 
-from sqlalchemy import distinct, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, aliased
 
 from hullsong.db.expressions import among
 from hullsong.db.tables import FileRow, RecordingRow
-from hullsong.index.files import Stamp, holds, stamp_of, storable
+from hullsong.index.files import IS_ITS_FILE, holds, path_begins, stamp_of, storable
 
 REMEDY = (
-    "put them back, name their new place with `hullsong move`, or drop them with `hullsong remove`"
+    "put them back, index them again, name their new place with `hullsong move`, or drop them "
+    "with `hullsong remove`"
 )
 
 
@@ -20,32 +23,53 @@ def missing_among(session: Session, recordings: Iterable[RecordingRow]) -> list[
     return [row for row in recordings if not holds(session, Path(row.path), row.sha256)]
 
 
-def missing_under(session: Session, places: Sequence[Path]) -> list[RecordingRow]:
-    """With no places, anywhere."""
+def missing_under(
+    session: Session, places: Sequence[Path], present_ids: Set[int] = frozenset()
+) -> list[RecordingRow]:
+    """With no places, anywhere. The files of `present_ids` are not looked at again."""
     known = select(RecordingRow.id, RecordingRow.path, FileRow.size_bytes, FileRow.modified_ns)
-    is_its = (FileRow.path == RecordingRow.path) & (FileRow.sha256 == RecordingRow.sha256)
-    known = known.outerjoin(FileRow, is_its)
+    known = known.outerjoin(FileRow, IS_ITS_FILE)
     if places:
-        known = known.where(among(RecordingRow.id, ids_under(session, places)))
+        ids = {id_ for found in ids_by_place(session, places).values() for id_ in found}
+        known = known.where(among(RecordingRow.id, sorted(ids - present_ids)))
     doubted = [
         id_
         for id_, path, size_bytes, modified_ns in session.execute(known)
-        if stamp_of(path) != Stamp(size_bytes or 0, modified_ns or 0)
+        if stamp_of(path) != (size_bytes, modified_ns)
     ]
     return missing_among(session, recordings_in(session, doubted))
 
 
-def ids_under(session: Session, places: Sequence[Path]) -> list[int]:
-    """Of the recordings that are one of the places, or inside one."""
-    roots = {storable(form) for place in places for form in (place.resolve(), as_stored(place))}
-    folders = tuple(root.rstrip(os.sep) + os.sep for root in roots if not os.path.isfile(root))  # noqa: PTH113
-    rows = select(RecordingRow.id, RecordingRow.path)
-    return [i for i, path in session.execute(rows) if path in roots or path.startswith(folders)]
+def ids_by_place(session: Session, places: Sequence[Path]) -> dict[Path, set[int]]:
+    """Of the recordings that are each place, or are inside it."""
+    roots = {place: [storable(root) for root in roots_of(place)] for place in places}
+    shared = os.path.commonpath([root for each in roots.values() for root in each] or [os.sep])
+    nearby = select(RecordingRow.path, RecordingRow.id).where(path_begins(shared))
+    rows = sorted((path, id_) for path, id_ in session.execute(nearby))
+
+    def between(low: str, high: str) -> set[int]:
+        return {id_ for _, id_ in rows[bisect_left(rows, (low,)) : bisect_left(rows, (high,))]}
+
+    def under(root: str) -> set[int]:
+        folder, past_sep = root.rstrip(os.sep), chr(ord(os.sep) + 1)
+        return between(root, f"{root}\0") | between(folder + os.sep, folder + past_sep)
+
+    return {place: set().union(*map(under, each)) for place, each in roots.items()}
 
 
-def as_stored(file: Path) -> Path:
+def roots_of(place: Path) -> list[Path]:
+    """The ways that it may be stored. A link on the way may be newer than the recordings."""
+    plain = Path(os.path.abspath(place))  # noqa: PTH100 (Path's own keeps "..".)
+    return list(dict.fromkeys([Path(os.path.realpath(place)), *as_stored([place]), plain]))
+
+
+def as_stored(files: Iterable[Path]) -> Iterator[Path]:
     """A file's own link is not followed, because its name holds the time."""
-    return file.absolute().parent.resolve() / file.name
+    for folder, inside in groupby(files, key=os.path.dirname):
+        if (real := os.path.realpath(folder)) == folder:
+            yield from inside
+        else:
+            yield from (Path(real, file.name) for file in inside)
 
 
 def recordings_in(session: Session, ids: list[int]) -> Sequence[RecordingRow]:
@@ -53,19 +77,24 @@ def recordings_in(session: Session, ids: list[int]) -> Sequence[RecordingRow]:
     return session.scalars(rows).all()
 
 
-def shared_paths(session: Session) -> set[str]:
-    """Those under which more than one content is stored."""
-    is_shared = func.count(distinct(RecordingRow.sha256)) > 1
-    paths = select(RecordingRow.path).group_by(RecordingRow.path).having(is_shared)
-    return set(session.scalars(paths))
+def overwritten(session: Session, gone: Sequence[RecordingRow]) -> list[RecordingRow]:
+    """Those onto whose file another recording has been moved."""
+    ids, other = [row.id for row in gone], aliased(RecordingRow)
+    is_in_its_place = (other.path == RecordingRow.path) & (other.channel == RecordingRow.channel)
+    covered = select(RecordingRow.id).join(other, is_in_its_place & ~among(other.id, ids))
+    covered_ids = set(session.scalars(covered.where(among(RecordingRow.id, ids))))
+    return [row for row in gone if row.id in covered_ids]
 
 
-def may_be_unplugged(recording: RecordingRow) -> bool:
-    """An unplugged drive leaves no folder, or an empty one."""
+def is_deleted(recording: RecordingRow) -> bool:
+    """An unplugged drive leaves no folder, or one with nothing to see in it."""
+    path = Path(recording.path)
     try:
-        return not any(Path(recording.path).parent.iterdir())
+        with os.scandir(path.parent) as entries:
+            has_others = any(not entry.name.startswith(".") for entry in entries)
     except OSError:
-        return True
+        return False
+    return has_others and not os.path.lexists(path)
 
 
 def in_words(missing: Sequence[RecordingRow]) -> str:

@@ -26,6 +26,11 @@ class ReadingOptions:
         self.cutting(None)
         self.clock(None)
 
+    def demands(self) -> dict[str, object]:
+        """The values that these options would leave unchanged in a recording's columns."""
+        given = {column: value for column, value in vars(self).items() if value is not None}
+        return given | ({"name_pattern": None} if self.name_pattern == "" else {})
+
     def cutting(self, earlier: RecordingRow | None) -> Cutting:
         clip_s, skip_s = (earlier.clip_s, earlier.skip_s) if earlier else (CLIP_S, 0.0)
         return Cutting(

@@ -1,7 +1,7 @@
 """One indexing run: the site and its AIS, then the recordings, then the checks."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -75,9 +75,10 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
     # Unknown names are refused before anything is written.
     model = store.models.find(job.model) if job.model else None
     store.classifiers.find(job.classifier or NO_CLASSIFIER)
+    changes_a_model = _changes_a_model(store, job)
     with (
         _workers(job.ray, on_progress) as workers,
-        store.turn(on_progress, alone=job.prune or _changes_a_model(store, job)) as locks,
+        store.turn(on_progress, alone=changes_a_model or job.prune) as locks,
     ):
         database = store.create()
         # A log on its own does not settle which models the archive will use.
@@ -88,16 +89,17 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
         locks.release(_SITES_LOCK)
         embedder = Embedder(store, job.model)
         labeller = Labeller(database, classifier) if classifier else None
-        writer = RecordingWriter(embedder, labeller)
+        writer = wanted = RecordingWriter(embedder, labeller)
+        # A new recording needs the answers of whichever models serve when it is stored.
+        if changes_a_model and audio and _has_every_file(database):
+            _catch_up(database, job, wanted, workers, on_progress)
+        elif changes_a_model and audio:  # The switch must wait for what this run may find.
+            with suppress(HullsongError):
+                writer = RecordingWriter.with_models_of(store)
         intake, tally = Intake(job.reading, site.id if site else None), writer.tally
         RecordingIndexer(database, locks, intake, workers, writer, on_progress).run(audio)
         pruned = _tidy(database, locks, job, listing, site, tally)
-        with database.reading() as session:
-            has_model = active_model(session) is not None
-        if has_model or job.model:
-            cautions += work_off(database, embedder, workers, on_progress)
-        if labeller:
-            cautions += work_off(database, labeller, workers, on_progress)
+        cautions += _catch_up(database, job, wanted, workers, on_progress)
         store.refresh_vectors(on_progress)
         on_progress(Progress("Checking"))
         with database.reading() as session:
@@ -107,7 +109,7 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
                 warnings=[*cautions, *_warnings(session, site, logs, tally)],
                 added=tally.added,
                 updated=tally.updated,
-                unchanged=tally.unchanged,
+                unchanged=len(tally.unchanged_ids),
                 pruned=pruned,
                 embedded_clips=embedder.clip_count,
                 classified_clips=labeller.clip_count if labeller else 0,
@@ -156,6 +158,25 @@ def _changes_a_model(store: Store, job: IndexJob) -> bool:
     return any(name and current and current.name != name for name, current in pairs)
 
 
+def _has_every_file(database: Database) -> bool:
+    with database.reading() as session:
+        return not missing.missing_under(session, ())
+
+
+def _catch_up(
+    database: Database,
+    job: IndexJob,
+    writer: RecordingWriter,
+    workers: Workers,
+    on_progress: OnProgress,
+) -> list[str]:
+    """Give every stored clip the answers of this run's models. Returns any warnings."""
+    with database.reading() as session:
+        has_model = job.model or active_model(session)
+    models = filter(None, [writer.embedder if has_model else None, writer.labeller])
+    return [words for model in models for words in work_off(database, model, workers, on_progress)]
+
+
 def _tidy(
     database: Database,
     locks: Locks,
@@ -166,22 +187,27 @@ def _tidy(
 ) -> int:
     """What is left to store once the recordings are in. Returns how many were pruned."""
     with database.reading() as session:
-        gone = missing.missing_under(session, job.paths) if job.paths or job.prune else []
-    kept = [row for row in gone if not job.prune or missing.may_be_unplugged(row)]
-    if kept:
-        why = ", in a folder that may be unplugged" * job.prune
+        is_asked = job.paths or job.prune
+        gone = missing.missing_under(session, job.paths, tally.unchanged_ids) if is_asked else []
+        # Only now, as two files may have swapped names.
+        dropped = set(missing.overwritten(session, gone))
+    # One that has only changed is kept, so that indexing it can carry its reviews over.
+    pruned = {row for row in gone if job.prune and missing.is_deleted(row)}
+    dropped |= pruned
+    if kept := [row for row in gone if row not in dropped]:
+        why = ", and --prune keeps what is changed or may be unplugged" * job.prune
         tally.warnings.insert(0, f"{missing.in_words(kept)}{why}: {missing.REMEDY}.")
     with database.writing() as session:
         if listing:
             apply_listing(session, listing, job.reading.channel, keep_sites=site is not None)
             tally.warnings += listing.doubts
-        delete_recordings(session, [row.id for row in set(gone) - set(kept)])
+        delete_recordings(session, [row.id for row in dropped])
         if locks.take(RUN_LOCK):  # Else another run may be about to fill a new site.
             drop_empty_sites(session, keep_id=site.id if site else None)
             locks.release(RUN_LOCK)
         if job.classifier == NO_CLASSIFIER:
             stop_labelling(session)
-    return len(gone) - len(kept)
+    return len(pruned)
 
 
 def _read_listing(path: Path) -> Listing:
@@ -206,7 +232,7 @@ def _find_all_audio(paths: Sequence[Path]) -> tuple[list[Path], list[Skipped]]:
         raise HullsongError(
             f"Found no audio at {barren[0].path} ({barren[0].reason}): check the path."
         )
-    resolved = (missing.as_stored(file) for audio in found.values() for file in audio)
+    resolved = missing.as_stored(file for audio in found.values() for file in audio)
     return list(dict.fromkeys(resolved)), barren
 
 

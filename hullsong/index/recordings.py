@@ -1,26 +1,25 @@
 """From files to stored clips: plan each, have it heard, and store it."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import select
-
 from hullsong.audio.recording import read_header
 from hullsong.db.backend import Locks
 from hullsong.db.database import Database
-from hullsong.db.embedding_store import delete_recordings
-from hullsong.db.tables import RecordingRow
 from hullsong.errors import UnusableFileError
-from hullsong.index import files, missing
+from hullsong.index import files
 from hullsong.index.intake import Intake, Plan, duplicate
 from hullsong.index.listening import Ears, Outcome, Workers
 from hullsong.index.recording_writer import RecordingWriter
 from hullsong.index.results import Skipped
 from hullsong.index.store import POLL_S
 from hullsong.progress import OnProgress, Progress
+
+# Paths to a query: under the fewest parameters that any build of SQLite takes.
+_PAGE = 900
 
 
 class RecordingIndexer:
@@ -45,13 +44,16 @@ class RecordingIndexer:
 
     def run(self, paths: Sequence[Path]) -> None:
         """Headers are read first, so that the time left is known from the start."""
-        for number, path in enumerate(paths):
-            self._on_progress(Progress("Looking at files", number, len(paths)))
-            try:
-                if not self._is_current(path):
+        for first in range(0, len(paths), _PAGE):
+            page = paths[first : first + _PAGE]
+            self._on_progress(Progress("Looking at files", first, len(paths)))
+            for number, path in enumerate(self._not_current(page), first):
+                self._on_progress(Progress("Looking at files", number, len(paths)))
+                try:
+                    files.require_storable(path)
                     self._pending_s[path] = read_header(path).duration_s
-            except UnusableFileError as error:
-                self._skip(path, error)
+                except UnusableFileError as error:
+                    self._skip(path, error)
         self._total_s = sum(self._pending_s.values())
         self._hash_on_workers()
         self._index_unlocked()
@@ -59,13 +61,12 @@ class RecordingIndexer:
             self._on_progress(Progress("Waiting for files that another run has taken"))
             time.sleep(POLL_S)
             self._index_unlocked()
-        self._forget_overwritten(paths)
 
-    def _is_current(self, path: Path) -> bool:
+    def _not_current(self, paths: Sequence[Path]) -> list[Path]:
         with self._database.reading() as session:
-            is_current = self._intake.is_current(session, path)
-        self._tally.unchanged += is_current
-        return is_current
+            current = self._intake.current_among(session, list(map(str, paths)))
+        self._tally.unchanged_ids.update(current.values())
+        return [path for path in paths if str(path) not in current]
 
     def _hash_on_workers(self) -> None:
         with self._database.reading() as session:
@@ -108,7 +109,7 @@ class RecordingIndexer:
             self._finish(path)
 
     def _plan(self, path: Path) -> Plan | None:
-        if self._is_current(path):
+        if not self._not_current([path]):
             return None
         with self._database.reading() as session:
             digest = files.remembered_digest(session, path)
@@ -142,17 +143,10 @@ class RecordingIndexer:
         del self._pending_s[path]
         self._locks.release(str(path))
 
-    def _forget_overwritten(self, paths: Iterable[Path]) -> None:
-        """Where one indexed file was moved onto another. Last, as two may have swapped names."""
-        with self._database.writing() as session:
-            for path in missing.shared_paths(session).intersection(map(str, paths)):
-                rows = session.scalars(select(RecordingRow).filter_by(path=path)).all()
-                if len(gone := missing.missing_among(session, rows)) < len(rows):
-                    delete_recordings(session, [row.id for row in gone])
-
     def _skip(self, path: Path, error: UnusableFileError) -> None:
-        with self._database.writing() as session:
-            files.remember_skip(session, path, error.reason)
+        if files.stamp_of(path):  # Else the reason would outlast an unplugged drive.
+            with self._database.writing() as session:
+                files.remember_skip(session, path, error.reason)
         self._tally.skipped.append(Skipped(path=files.storable(path), reason=error.reason))
 
     def _advance(self, seconds: float) -> None:

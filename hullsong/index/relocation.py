@@ -1,12 +1,14 @@
 """Tell an archive that recordings have moved, or are no longer wanted."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from sqlalchemy import update
 
 from hullsong.db.embedding_store import delete_recordings
-from hullsong.db.tables import FileRow, RecordingRow, ReviewRow
+from hullsong.db.review_store import note_place
+from hullsong.db.tables import FileRow, RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index import files, missing
 from hullsong.index.results import MoveReport, Skipped
@@ -21,11 +23,14 @@ def move_recordings(store: Store, old: Path, new: Path, on_progress: OnProgress)
     with store.turn(on_progress, alone=True):
         with database.reading() as session:
             rows = missing.recordings_in(session, _ids_under(store, [old]))
-        roots = old.resolve(), missing.as_stored(old)
+        roots = missing.roots_of(old)
         for number, row in enumerate(rows):
             on_progress(Progress("Moving", number, len(rows)))
             root = next(each for each in roots if Path(row.path).is_relative_to(each))
-            path = missing.as_stored(new / Path(row.path).relative_to(root))
+            inside = Path(row.path).relative_to(root)
+            # As with mv, a file may be given the folder that it went into.
+            is_into_folder = not inside.name and os.path.isdir(new)  # noqa: PTH112
+            (path,) = missing.as_stored([new / (root.name if is_into_folder else inside)])
             try:
                 _move(store, row, path)
                 report.moved += 1
@@ -50,7 +55,7 @@ def _move(store: Store, row: RecordingRow, path: Path) -> None:
     with store.database.writing() as session:
         files.remember_file(session, path, digest)
         session.execute(update(RecordingRow).filter_by(id=row.id).values(path=str(path)))
-        session.execute(update(ReviewRow).filter_by(sha256=row.sha256).values(path=str(path)))
+        note_place(session, row.sha256, str(path))
 
 
 def remove_recordings(store: Store, places: Sequence[Path], on_progress: OnProgress) -> int:
@@ -66,9 +71,10 @@ def remove_recordings(store: Store, places: Sequence[Path], on_progress: OnProgr
 
 def _ids_under(store: Store, places: Sequence[Path]) -> list[int]:
     with store.database.reading() as session:
-        for place in places:
-            if not missing.ids_under(session, [place]):
-                raise HullsongError(
-                    f"The archive has no recordings at {place}: give a path as searches show it."
-                )
-        return missing.ids_under(session, places)
+        found = missing.ids_by_place(session, places)
+    for place, ids in found.items():
+        if not ids:
+            raise HullsongError(
+                f"The archive has no recordings at {place}: give a path as searches show it."
+            )
+    return sorted(set().union(*found.values()))

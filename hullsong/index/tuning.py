@@ -8,9 +8,11 @@ from hullsong.clapp.card import Card
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.settings import Tuning
 from hullsong.clapp.study import Study
+from hullsong.clapp.training import Tuned
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.datasets.splits import Split, learned_sources
+from hullsong.drafts import whole_or_absent
 from hullsong.errors import HullsongError
 from hullsong.index.results import TrainReport
 from hullsong.index.store import Store
@@ -29,14 +31,15 @@ class Protocols:
 def train_adapter(
     store: Store,
     data: Data,
-    name: str | None,
+    wanted_name: str | None,
     base_name: str | None,
     backbone: str | None,
     settings: Tuning,
     on_progress: OnProgress,
 ) -> TrainReport:
     """Saves a new model and leaves the archive on its current one."""
-    name, current = store.new_model_name(name, "tuned"), store.current_model()
+    store.new_model_name(wanted_name, "tuned")  # Asked again later, as another run may take it.
+    current = store.current_model()
     base = store.models.find(base_name or backbone or current.name)
     if backbone and base.backbone != backbone:
         raise HullsongError(
@@ -50,12 +53,29 @@ def train_adapter(
     split = _split(dataset, data, settings.seed, rivals)
     store.make_folder()
     study = Study(base, split, settings, store.cache, on_progress)
-    tuned = study.tune(split.train, split.validation, settings)
-    learned = [*split.train, *split.validation]
-    earlier = base.card
-    card = Card(
+    with study.checkpoints.kept():
+        tuned = study.tune(split.train, split.validation, settings)
+        name = store.new_model_name(wanted_name, "tuned")
+        table = study.compare("Old against new", rivals, {name: tuned})
+        identity = base.card.backbone_identity if base.card else study.towers.backbone.identity
+        card = _card(base, identity, dataset, split, settings, tuned)
+        own = tuned.factors
+        factors = stacked(read_factors(base.folder), own) if base.folder else own
+        with whole_or_absent(folder := store.model_folder / name) as draft:
+            save_adapter(draft, card, factors)
+            evaluation = write_report(evaluation_of(dataset, split, [table]), folder, draft)
+    return TrainReport(
+        model=name, base=base.name, steps_kept=tuned.steps_kept, evaluation=evaluation
+    )
+
+
+def _card(
+    base: Model, identity: str, dataset: Dataset, split: Split, settings: Tuning, tuned: Tuned
+) -> Card:
+    learned, earlier = [*split.train, *split.validation], base.card
+    return Card(
         backbone=base.backbone,
-        backbone_identity=earlier.backbone_identity if earlier else study.towers.backbone.identity,
+        backbone_identity=identity,
         base=base.name,
         data=dataset.name,
         simulated=any(example.simulated for example in learned),
@@ -65,13 +85,6 @@ def train_adapter(
         learned_from=sorted(
             learned_sources(learned).union(earlier.learned_from if earlier else ())
         ),
-    )
-    factors = stacked(read_factors(base.folder), tuned.factors) if base.folder else tuned.factors
-    save_adapter(folder := store.model_folder / name, card, factors)
-    table = study.compare("Old against new", rivals, {name: tuned})
-    evaluation = write_report(evaluation_of(dataset, split, [table]), folder)
-    return TrainReport(
-        model=name, base=base.name, steps_kept=tuned.steps_kept, evaluation=evaluation
     )
 
 
@@ -91,21 +104,22 @@ def evaluate_model(
     split = _split(dataset, data, settings.seed, [model])
     store.make_folder()
     study = Study(model, split, settings, store.cache, on_progress)
-    tuned = (
-        {"tuned here": study.tune(split.train, split.validation, settings)}
-        if is_tuned_afresh
-        else {}
-    )
-    tables = [
-        study.compare("Retrieval and zero-shot classification, by sound alone", [model], tuned)
-    ]
-    if other:
-        tables.append(study.cross_domain(other))
-        dataset.doubts.extend(f"{other.name}: {doubt}" for doubt in other.doubts)
-    if protocols.one_percent:
-        tables.append(study.one_percent())
-    if protocols.ablations:
-        tables += study.ablations()
+    with study.checkpoints.kept():
+        tuned = (
+            {"tuned here": study.tune(split.train, split.validation, settings)}
+            if is_tuned_afresh
+            else {}
+        )
+        tables = [
+            study.compare("Retrieval and zero-shot classification, by sound alone", [model], tuned)
+        ]
+        if other:
+            tables.append(study.cross_domain(other))
+            dataset.doubts.extend(f"{other.name}: {doubt}" for doubt in other.doubts)
+        if protocols.one_percent:
+            tables.append(study.one_percent())
+        if protocols.ablations:
+            tables += study.ablations()
     return evaluation_of(dataset, split, tables)
 
 

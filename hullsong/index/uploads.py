@@ -2,17 +2,23 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 from uuid import uuid4
 
+from hullsong.drafts import put_in_place
 from hullsong.errors import HullsongError
 from hullsong.index.files import read_digest
+
+_ABANDONED_AFTER_S = 86_400
 
 
 def keep_uploads(folder: Path, files: Iterable[tuple[str, BinaryIO]]) -> list[Path]:
     """Each under its own name, which holds its time, in a folder named for its content."""
+    _delete_abandoned_drafts(folder)
     kept = []
     for sent_name, content in files:
         # This kind of path knows both separators.
@@ -25,12 +31,20 @@ def keep_uploads(folder: Path, files: Iterable[tuple[str, BinaryIO]]) -> list[Pa
             path = folder / read_digest(draft).sha256[:16] / (name or "upload")
             path.parent.mkdir(exist_ok=True)
             if not os.path.exists(path):  # noqa: PTH110 (Path's own raises on a long name.)
-                draft.replace(path)
+                put_in_place(draft, path)
         except OSError as error:
             raise HullsongError(
                 f"Cannot keep {name[:80]!r} in {folder} ({error.strerror}): rename it or make room."
             ) from error
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
         kept.append(path)
     return kept
+
+
+def _delete_abandoned_drafts(folder: Path) -> None:
+    with suppress(OSError):
+        for draft in folder.glob(".*.tmp"):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER_S:
+                draft.unlink()

@@ -1,16 +1,18 @@
 """Where a training run has got to, so that it can go on after a stop."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from hullsong.datasets.examples import Example
+from hullsong.drafts import whole_or_absent
 
 
 @dataclass
@@ -20,10 +22,36 @@ class Best:
     weights: dict[str, Tensor] = field(default_factory=dict)
 
 
-def checkpoint_path(folder: Path, run: object, *sides: Sequence[Example]) -> Path:
-    """The same only for the same run, as its repr describes it, on the same clips and labels."""
-    described = repr([run, *([(e.key, e.subjects) for e in side] for side in sides)])
-    return folder / f"{hashlib.sha256(described.encode()).hexdigest()[:16]}.safetensors"
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._finished: list[Path] | None = None
+
+    @contextmanager
+    def of_run(self, run: object, *sides: Sequence[Example]) -> Iterator[Path]:
+        """The same only for the same run, as its repr describes it, on the same clips and labels.
+
+        The file is deleted when the run is finished.
+        """
+        described = repr([run, *([(e.key, e.subjects) for e in side] for side in sides)])
+        path = self._folder / f"{hashlib.sha256(described.encode()).hexdigest()[:16]}.safetensors"
+        yield path
+        if self._finished is None:
+            path.unlink(missing_ok=True)
+        else:
+            self._finished.append(path)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Keep those of finished runs until the block, which saves their results, ends well."""
+        finished: list[Path] = []
+        self._finished = finished
+        try:
+            yield
+        finally:
+            self._finished = None
+        for path in finished:
+            path.unlink(missing_ok=True)
 
 
 def save_checkpoint(
@@ -40,9 +68,8 @@ def save_checkpoint(
     for number, parameter in enumerate(optimiser.param_groups[0]["params"]):
         tensors[f"value/{number}"] = parameter.detach()
         tensors |= {f"{number}/{name}": value for name, value in optimiser.state[parameter].items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    save_file(tensors, draft := path.with_suffix(".tmp"))
-    draft.replace(path)
+    with whole_or_absent(path) as draft:
+        draft.write_bytes(save(tensors))
 
 
 def load_checkpoint(

@@ -1,9 +1,10 @@
 """Features of labelled clips, kept on disk."""
 
 import hashlib
+import io
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 from hullsong.audio.sound import Sound
 from hullsong.datasets.augmentation import augment
 from hullsong.datasets.examples import Example
+from hullsong.errors import HullsongError
 
 
 class ClipCache:
@@ -29,16 +31,25 @@ class ClipCache:
 
     def get(self, example: Example, view: int = 0) -> Tensor:
         path = self.path_of(example, view)
-        if not path.exists():
-            sound = example.load()
-            if view:
-                sound = augment(sound, np.random.default_rng(list(_digest(example, view))))
-            with torch.no_grad():
-                values = self._compute(sound).half().cpu().numpy()
+        # A file that was cut short does not load, so no draft is needed.
+        with suppress(OSError, ValueError, EOFError):
+            return torch.from_numpy(np.load(path)).float()
+        sound = example.load()
+        if view:
+            sound = augment(sound, np.random.default_rng(list(_digest(example, view))))
+        with torch.no_grad():
+            values = self._compute(sound).half().cpu().contiguous().numpy()
+        # NumPy's own writing does not say why it failed.
+        np.save(content := io.BytesIO(), values)
+        try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            np.save(draft := path.with_name(f"{uuid4().hex}.tmp.npy"), values)
-            draft.replace(path)
-        return torch.from_numpy(np.load(path)).float()
+            path.write_bytes(content.getbuffer())
+        except OSError as error:
+            raise HullsongError(
+                f"Cannot keep features in {self._folder} ({error.strerror}): make room, then run "
+                "the same command to go on."
+            ) from error
+        return torch.from_numpy(values).float()
 
 
 def _digest(example: Example, view: int) -> bytes:

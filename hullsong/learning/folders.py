@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
-from uuid import uuid4
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
@@ -31,6 +30,10 @@ Card = TypeVar("Card", bound=StoredCard)
 def model_folders(parents: Iterable[Path]) -> dict[str, Path]:
     cards = (card for parent in parents for card in sorted(parent.glob(f"[!.]*/{_CARD_FILE}")))
     return {card.parent.name: card.parent for card in cards}
+
+
+def folders_without_cards(parent: Path) -> list[Path]:
+    return [each for each in sorted(parent.glob("[!.]*/")) if not (each / _CARD_FILE).exists()]
 
 
 def new_name(wanted: str | None, stem: str, names: Collection[str]) -> str:
@@ -73,14 +76,12 @@ def read_weights(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def save_model(path: Path, card: StoredCard, weights: dict[str, "Tensor"]) -> None:
-    """`path` is the weights' file. Its folder appears whole or not at all."""
+    """`path` is the weights' file."""
     from safetensors.torch import save
 
-    draft = path.parent.with_name(f".{uuid4().hex}.tmp")
-    draft.mkdir(parents=True)
-    (draft / path.name).write_bytes(save(weights))
-    (draft / _CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    draft.rename(path.parent)
+    path.parent.mkdir(parents=True)
+    path.write_bytes(save(weights))
+    path.with_name(_CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def _damaged(path: Path) -> HullsongError:

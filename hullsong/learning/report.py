@@ -78,25 +78,28 @@ class Evaluation(BaseModel):
         return self.model_copy(update=both)
 
 
-def write_report(evaluation: Evaluation, folder: Path) -> Evaluation:
+def write_report(evaluation: Evaluation, folder: Path, draft: Path | None = None) -> Evaluation:
+    """With `draft`, the files go there, and the caller gives it the name `folder`."""
     from hullsong.learning.plots import plot_curves, plot_table  # Brings in Matplotlib.
 
     evaluation = evaluation.model_copy(update={"report": str(folder / "report.md")})
     parts = ["# Evaluation", evaluation.headline, *(f"- {each}" for each in evaluation.warnings)]
     parts.append("Brackets hold 95% intervals, from resampling whole vessels, days or recordings.")
+    into = draft or folder
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        into.mkdir(parents=True, exist_ok=True)
         for number, table in enumerate(evaluation.tables, 1):
-            plot_table(table, evaluation.headline, folder / (name := f"table-{number}.png"))
+            plot_table(table, evaluation.headline, into / (name := f"table-{number}.png"))
             size = f"{table.test_clips:,} test clips in {table.test_groups:,} groups."
             parts += [f"## {table.title}", size, table.markdown(), f"![{table.title}]({name})"]
         for number, curves in enumerate(evaluation.curves, 1):
-            plot_curves(curves, evaluation.headline, folder / (name := f"curves-{number}.png"))
+            plot_curves(curves, evaluation.headline, into / (name := f"curves-{number}.png"))
             parts += [f"## {curves.title}", f"![{curves.title}]({name})"]
-        (folder / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
-        (folder / "report.json").write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
+        (into / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+        (into / "report.json").write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")
     except OSError as error:
         raise HullsongError(
-            f"Cannot write the report to {folder} ({error.strerror}): choose another place."
+            f"Cannot write the report to {folder} ({error.strerror}): make room or choose another "
+            "place."
         ) from error
     return evaluation
