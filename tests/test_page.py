@@ -1,5 +1,7 @@
 """The page, in a real browser."""
 
+import os
+import re
 import shutil
 
 import pytest
@@ -31,9 +33,11 @@ def page(browser):
         lambda route: faults.append(route.request.url) or route.abort(),
     )
     opened.on("pageerror", faults.append)
+    # Gradio may ask after an upload's progress before it has begun.
+    needed = re.compile("/gradio_api/(?!upload_progress)")
     opened.on(
         "response",
-        lambda got: got.status == 404 and "/gradio_api/" in got.url and faults.append(got.url),
+        lambda got: got.status == 404 and needed.search(got.url) and faults.append(got.url),
     )
     yield opened
     opened.close()
@@ -130,6 +134,29 @@ def test_dropped_files_are_classified_among_typed_labels(page, url, tmp_path):
     expect(page.locator("#classes .bars")).to_contain_text("<i>hum</i>")
 
 
+def test_a_careless_upload_is_explained(page, url, tmp_path):
+    halves, said = [tmp_path / "a.wav", tmp_path / "b.wav"], []
+    for path in halves:
+        path.touch()
+        os.truncate(path, 1100 << 20)
+    (notes := tmp_path / "notes" / "a.txt").parent.mkdir()
+    notes.write_text("text")
+    page.on("dialog", lambda dialog: said.append(dialog.message) or dialog.accept())
+    page.goto(url)
+    page.get_by_role("tab", name="Classify").click()
+    page.locator("#to-classify input[type=file]").set_input_files(halves)
+    page.locator("#to-classify input[type=file]").set_input_files(notes)
+    expect(page.locator("#to-classify .file-preview")).to_be_visible()
+    assert [text[:29] for text in said] == ["An upload is limited to 2 GiB"]
+    page.locator("#run-classify").click()
+    expect(page.locator("#classes")).to_contain_text("Cannot use a.txt: not audio")
+    page.get_by_role("tab", name="Library").click()
+    with page.expect_file_chooser() as choosing:
+        press(page, "Choose a folder…")
+    choosing.value.set_files(notes.parent)
+    expect(page.locator(".toast-body")).to_contain_text("no recordings in that folder")
+
+
 def test_recordings_are_indexed_and_reviewed_from_the_page_and_survive_a_restart(
     page, archive, audio
 ):
@@ -144,9 +171,11 @@ def test_recordings_are_indexed_and_reviewed_from_the_page_and_survive_a_restart
         page.locator("#logs input[type=file]").set_input_files(log)
         for box in ("#recordings", "#logs"):
             expect(page.locator(f"{box} .file-preview")).to_be_visible()
-        page.get_by_label("Position").fill("48.5, -123.2")
         press(page, "Add to the archive")
-        expect(page.locator(".job")).to_contain_text("Skipped notes.wav: not audio")
+        expect(page.locator(".job .failed")).to_be_visible()  # AIS needs a position.
+        page.get_by_label("Position").fill("48.5, -123.2")
+        press(page, "Run with the settings above")
+        expect(page.locator(".job").first).to_contain_text("Skipped notes.wav: not audio")
         page.get_by_role("tab", name="Review").click()
         expect(page.locator("#review .hit")).to_contain_text("A tanker at 12 knots")
         page.get_by_label("Your name").fill("Åse")

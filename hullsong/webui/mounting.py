@@ -1,5 +1,6 @@
 """Gradio inside the application, with no more of it open than the page uses."""
 
+import json
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -14,7 +15,7 @@ from hullsong.archive import Archive
 from hullsong.webui.access import Access
 from hullsong.webui.page import SCRIPT, STYLESHEET, THEME, make_page
 from hullsong.webui.phrases import API_PREFIX
-from hullsong.webui.request_limits import MAX_UPLOAD_BYTES
+from hullsong.webui.request_limits import MAX_UPLOAD_BYTES, UPLOAD_TOO_LARGE
 
 _EVENTS = "/gradio_api/queue/join"
 # Gradio's other routes call handlers directly, relay web addresses and run ffmpeg.
@@ -38,6 +39,7 @@ def mount_page(app: FastAPI, archive: Archive, access: Access) -> None:
             yield
 
     app.router.lifespan_context = with_cache
+    limit = json.dumps({"bytes": MAX_UPLOAD_BYTES, "refusal": UPLOAD_TOO_LARGE})
     gr.mount_gradio_app(
         app,
         make_page(archive, access),
@@ -45,7 +47,7 @@ def mount_page(app: FastAPI, archive: Archive, access: Access) -> None:
         server_name="127.0.0.1",
         theme=THEME,
         css_paths=STYLESHEET,
-        head=f"<script>{SCRIPT.read_text('utf-8')}</script>",
+        head=f"<script>const uploadLimit = {limit};\n{SCRIPT.read_text('utf-8')}</script>",
         footer_links=[],
         max_file_size=MAX_UPLOAD_BYTES,
         run_history=False,

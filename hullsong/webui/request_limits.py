@@ -12,6 +12,10 @@ from hullsong.index.limits import MAX_HEARD_S, check_count
 from hullsong.webui.phrases import API_PREFIX
 
 MAX_UPLOAD_BYTES = 2 << 30
+UPLOAD_TOO_LARGE = (
+    f"An upload is limited to {MAX_UPLOAD_BYTES >> 30} GiB: send fewer files at a time, or index "
+    "their folder where it is."
+)
 # Any other body is held in memory. This leaves room for the page's list of 10,000 files.
 MAX_BODY_BYTES = 8 << 20
 MAX_FILES = 1_000
@@ -33,10 +37,7 @@ def size_refusal(request: Request) -> tuple[int, str] | None:
         if size_bytes > MAX_BODY_BYTES:
             return 413, f"Only a form with files may exceed {MAX_BODY_BYTES >> 20} MiB: send less."
     elif size_bytes > MAX_UPLOAD_BYTES:
-        return 413, (
-            f"An upload is limited to {MAX_UPLOAD_BYTES >> 30} GiB: send fewer files at a time, "
-            "or index their folder."
-        )
+        return 413, UPLOAD_TOO_LARGE
     return None
 
 

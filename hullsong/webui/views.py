@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hullsong.errors import HullsongError
+from hullsong.errors import EmptyArchiveError, HullsongError, UnusableFileError
 from hullsong.webui import phrases
 
 Arguments = ParamSpec("Arguments")
@@ -31,6 +31,15 @@ def notice(text: str, kind: str = "") -> str:
     return render("notice", text=text, kind=kind)
 
 
+def complaint(error: HullsongError) -> str:
+    """In the page's terms: it has no options, and knows an upload by its name."""
+    if isinstance(error, EmptyArchiveError):
+        return notice("This archive is empty: add recordings in Library.", "warning")
+    if isinstance(error, UnusableFileError):
+        error = UnusableFileError(Path(error.path).name, error.reason)
+    return notice(str(error), "warning")
+
+
 def explained(view: Callable[Arguments, str]) -> Callable[Arguments, str]:
     """A user's mistake takes the view's place."""
 
@@ -39,6 +48,6 @@ def explained(view: Callable[Arguments, str]) -> Callable[Arguments, str]:
         try:
             return view(*arguments, **named)
         except HullsongError as error:
-            return notice(str(error), "warning")
+            return complaint(error)
 
     return show

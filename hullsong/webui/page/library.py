@@ -1,6 +1,6 @@
 """The Library tab."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -63,42 +63,49 @@ def build(archive: Archive, access: Access, tab: gr.Tab) -> gr.HTML:
     def start(
         sent: list[str] | None, sent_logs: list[str] | None, path: str, log: str, *typed: str
     ) -> tuple[Any, ...]:
-        given: dict[str, Any] = dict(
-            zip(_SETTINGS | _RARE_SETTINGS, map(str.strip, typed), strict=True)
-        )
+        paths, ais = ([text.strip()] * bool(text.strip()) for text in (path, log))
+        sent, sent_logs = sent or [], sent_logs or []
         try:
-            given["at"] = given["at"] and read_position(given["at"])
-            given["sensitivity"] = read_sensitivity(given["sensitivity"])
-            given |= {
-                "paths": [path.strip()] * bool(path.strip()),
-                "ais": [log.strip()] * bool(log.strip()),
-            }
-            every = [*(sent or ()), *(sent_logs or ()), *given["paths"], *given["ais"]]
-            check_count(every, MAX_LISTED, "files", "add fewer at a time")
-            request = access.checked(JobRequest.checked(**given))
-            kept = {
-                field: [*given[field], *map(str, archive.keep(_opened(files or [])))]
-                for field, files in (("paths", sent), ("ais", sent_logs))
-            }
-            archive.start_job(request.model_copy(update=kept))
+            check_count(paths + ais + sent + sent_logs, MAX_LISTED, "files", "add fewer at a time")
+            access.checked(_request(paths, ais, typed))  # Before anything is copied.
+            paths += map(str, archive.keep(_opened(sent)))
+            ais += map(str, archive.keep(_opened(sent_logs)))
+            archive.start_job(_request(paths, ais, typed))
         except HullsongError as error:
-            return views.notice(str(error), "warning"), gr.skip(), gr.skip()
+            return views.complaint(error), gr.skip(), gr.skip()
         return "", None, None
 
-    def act(event: gr.EventData) -> None:
+    def act(event: gr.EventData, *typed: str) -> None:
         if event.action == "cancel":
             archive.cancel_job(int(event.job))
-        else:
-            archive.start_job(access.checked(archive.job(int(event.job)).request))
+            return
+        request = archive.job(int(event.job)).request
+        if event.action == "amend":
+            request = _request(request.paths, request.ais, typed)
+        archive.start_job(access.checked(request))
 
-    folder.upload(
-        lambda found: [f for f in found if is_audio(Path(f).name)], folder, audio, **QUIETLY
-    )
+    folder.upload(_recordings_among, folder, audio, **QUIETLY)
     inputs = [audio, logs, paths, log_path, *settings]
     started = button.click(start, inputs, [complaint, audio, logs], **WITH_SPINNER)
-    for event in (started.then, view.submit(act, **QUIETLY).then, tab.select, timer.tick):
+    acted = view.submit(act, settings, **QUIETLY)
+    for event in (started.then, acted.then, tab.select, timer.tick):
         event(show, outputs=[view, timer], **QUIETLY)
     return view
+
+
+def _request(paths: list[str], ais: list[str], typed: Sequence[str]) -> JobRequest:
+    given: dict[str, Any] = dict(
+        zip(_SETTINGS | _RARE_SETTINGS, map(str.strip, typed), strict=True)
+    )
+    given["at"] = given["at"] and read_position(given["at"])
+    given["sensitivity"] = read_sensitivity(given["sensitivity"])
+    return JobRequest.checked(paths=paths, ais=ais, **given)
+
+
+def _recordings_among(paths: list[str] | None) -> list[str]:
+    if not (recordings := [path for path in paths or () if is_audio(Path(path).name)]):
+        raise HullsongError("There are no recordings in that folder: choose another.")
+    return recordings
 
 
 def _opened(paths: list[str]) -> Iterator[tuple[str, BinaryIO]]:

@@ -27,3 +27,15 @@ document.addEventListener("keydown", (press) => {
   if (key === "p" && audio) audio.paused ? audio.play() : audio.pause();
   document.querySelector(`#review [data-key="${CSS.escape(key)}"]`)?.click();
 });
+
+// A browser shows no answer until it has sent everything, so the server's refusal would come late.
+function refuseLargeUpload(event) {
+  const files = [...(event.dataTransfer?.files ?? event.target.files ?? [])];
+  // Each file's headers count too.
+  if (files.reduce((bytes, file) => bytes + file.size + 1024, 0) <= uploadLimit.bytes) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (event.type === "change") event.target.value = "";
+  alert(uploadLimit.refusal);
+}
+for (const type of ["change", "drop"]) document.addEventListener(type, refuseLargeUpload, true);

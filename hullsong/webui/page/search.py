@@ -83,10 +83,18 @@ class SearchTab:
         self._on(view.like, more_like_this, [])
 
     def welcome_on(self, triggers: Sequence[Any]) -> None:
-        def welcome(asked: Asked) -> Any:
-            return self._show(asked) if asked == Asked() else gr.skip()
+        """In two steps, so that it never covers a search that was made in the meantime."""
 
-        gr.on(triggers, welcome, self._asked, self.results, **QUIETLY)
+        def prepare(asked: Asked) -> str:
+            return self._show(asked) if asked == Asked() else ""
+
+        def welcome(asked: Asked, view: str) -> Any:
+            return view if view and asked == Asked() else gr.skip()
+
+        prepared = gr.State("")
+        gr.on(triggers, prepare, self._asked, prepared, **QUIETLY).then(
+            welcome, [self._asked, prepared], self.results, **QUIETLY
+        )
 
     def _on(self, event: Any, handler: Callable[..., list[Any]], inputs: list[Any]) -> None:
         """For a handler that sets the whole tab."""
@@ -100,7 +108,7 @@ class SearchTab:
         try:
             where = self._form.read(values, earlier.where)
         except HullsongError as error:
-            return [earlier, views.notice(str(error), "warning"), *untouched]
+            return [earlier, views.complaint(error), *untouched]
         asked = Asked(text.strip(), earlier.like, where, by_sound, sort or None)
         return [asked, self._show(asked), *untouched]
 
@@ -108,7 +116,7 @@ class SearchTab:
         try:
             self._search(asked := Asked(like=Path(path)), top=1)
         except HullsongError as error:
-            complaint = views.notice(str(error).replace(path, Path(path).name), "warning")
+            complaint = views.complaint(error)
             return [gr.skip(), complaint, *[gr.skip()] * (1 + len(self._fields))]
         return self._afresh(asked)
 
