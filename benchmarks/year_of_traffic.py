@@ -116,6 +116,7 @@ def main(clips: str = "1000000") -> None:
     with Archive(folder, database="") as archive, TemporaryDirectory() as scratch:
         calls = {
             "Overview of it all": lambda: archive.overview().passages,
+            "Its levels alone": lambda: archive.overview(passages=False).columns,
             "Overview of a week": lambda: archive.overview(**week).passages,
             "Findings": lambda: (found := archive.findings()).without_ais + found.disagreements,
             "A ferry's clip in detail": lambda: archive.passages(clip_id=2 + CLIPS_A_PASSAGE // 2),

@@ -220,10 +220,12 @@ class Archive:
         *,
         after: datetime | None = None,
         before: datetime | None = None,
+        passages: bool = True,
     ) -> Overview:
-        """A site's long-term levels, passages and gaps."""
+        """A site's long-term levels, passages and gaps. The passages take most of the time."""
+        span = Conditions.checked(after=after, before=before)
         with self._store.database.reading() as session:
-            return read_overview(session, site, Conditions.checked(after=after, before=before))
+            return read_overview(session, site, span, passages)
 
     def findings(self) -> Findings:
         """Vessels heard while AIS shows none, and passages that sound unlike their type."""

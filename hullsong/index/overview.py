@@ -49,7 +49,9 @@ class Overview(BaseModel):
     traffic: dict[str, int]
 
 
-def read_overview(session: Session, name: str | None, span: Conditions) -> Overview:
+def read_overview(
+    session: Session, name: str | None, span: Conditions, with_passages: bool
+) -> Overview:
     """Without a name, of the site with most audio that has a time."""
     timed_s = func.sum(case((RecordingRow.start_s.is_(None), 0), else_=RecordingRow.duration_s))
     by_size = select(SiteRow).join(RecordingRow).group_by(SiteRow.id).order_by(timed_s.desc())
@@ -74,7 +76,7 @@ def read_overview(session: Session, name: str | None, span: Conditions) -> Overv
     from_s, to_s = starts_s[0], float(np.add(starts_s, durations_s).max())
     power = _band_power(list(calibrated_blocks(packed, full_scale_db(site.sensitivity))))
     columns = _columns(np.array(starts_s), to_s, clip_ids, power)
-    passages = passages_during(session, site.id, from_s, to_s)
+    passages = passages_during(session, site.id, from_s, to_s) if with_passages else []
     return Overview.model_validate(
         {
             "site": site.name,

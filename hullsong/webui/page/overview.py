@@ -3,6 +3,7 @@
 import base64
 import io
 from datetime import datetime
+from functools import partial
 
 import gradio as gr
 import matplotlib
@@ -31,22 +32,27 @@ def build(archive: Archive, tab: gr.Tab) -> gr.HTML:
         return gr.Dropdown(names, value=chosen if chosen in names else next(iter(names), None))
 
     @views.explained
-    def show(name: str | None, from_text: str, to_text: str) -> str:
+    def show(is_whole: bool, name: str | None, from_text: str, to_text: str) -> str:
         if not name:
             return views.notice("There are no recordings with a time yet. Add some in Library.")
         span = Conditions.checked(after=from_text.strip(), before=to_text.strip())
-        return _rendered(archive.overview(name, after=span.after, before=span.before))
+        overview = archive.overview(name, after=span.after, before=span.before, passages=is_whole)
+        return _rendered(overview, is_whole)
 
-    tab.select(list_sites, site, site, **QUIETLY).then(
-        show, [site, after, before], view, **WITH_SPINNER
-    )
-    gr.on(
-        [site.input, after.submit, before.submit], show, [site, after, before], view, **WITH_SPINNER
-    )
+    def show_levels(times: int, *asked: str) -> tuple[str, int]:
+        return show(False, *asked), times + 1
+
+    # The levels first, as a year's passages take many times as long. The second step is one event,
+    # so that its answer for an earlier span is always followed by that for the latest.
+    asked, drawn = [site, after, before], gr.State(0)
+    listed = tab.select(list_sites, site, site, **QUIETLY)
+    for event in (listed.then, partial(gr.on, [site.input, after.submit, before.submit])):
+        event(show_levels, [drawn, *asked], [view, drawn], **WITH_SPINNER)
+    drawn.change(partial(show, True), asked, view, trigger_mode="always_last", **QUIETLY)
     return view
 
 
-def _rendered(overview: Overview) -> str:
+def _rendered(overview: Overview, is_whole: bool) -> str:
     span = overview.end - overview.start
     levels_db = np.full((len(overview.bands_hz), len(overview.columns)), np.nan)
     for column, each in zip(levels_db.T, overview.columns, strict=True):
@@ -60,6 +66,7 @@ def _rendered(overview: Overview) -> str:
     return views.render(
         "overview",
         overview=overview,
+        is_whole=is_whole,
         picture=_as_data_url((levels_db[::-1] - low_db) / (high_db - low_db)),
         scale=_as_data_url(np.linspace(0, 1, 64)[None]),
         ends_db=(low_db, high_db),
