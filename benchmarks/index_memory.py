@@ -1,31 +1,26 @@
-"""Peak memory of `hullsong index` on ten minutes and on six hours of 32 kHz noise."""
+"""Peak memory of `hullsong index`, as the files grow in length, number and sample rate."""
 
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-import soundfile
-
 from benchmarks.measuring import measure
+from benchmarks.noise_files import write_noise
 
-RATE_HZ = 32_000
+# Files, minutes in each, and sample rate.
+CASES = ((1, 10, 32_000), (1, 360, 32_000), (720, 0.5, 32_000), (1, 6, 256_000), (1, 60, 256_000))
 
 
 def main(*options: str) -> None:
-    random, peaks_gb = np.random.default_rng(0), []
-    for minutes in (10, 360):
+    for files, minutes, rate_hz in CASES:
         with TemporaryDirectory() as scratch:
-            path = Path(scratch, "noise_20240101_000000.wav")
-            with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16") as file:
-                for _ in range(minutes):
-                    file.write(0.05 * random.standard_normal(60 * RATE_HZ, np.float32))
-            seconds, peak_gb = measure(
-                "index", path, "--archive", Path(scratch, "archive"), *options
-            )
-        peaks_gb.append(peak_gb)
-        print(f"{minutes} min: {peak_gb:.2f} GB, {60 * minutes / seconds:.0f}× real time")
-    print(f"Growth: {peaks_gb[1] / peaks_gb[0] - 1:+.1%}")
+            audio = write_noise(Path(scratch, "audio"), files, minutes, rate_hz)
+            seconds, peak_gb = measure("index", audio, "--archive", Path(scratch, "a"), *options)
+        print(
+            f"{files} × {minutes} min at {rate_hz // 1000} kHz: {peak_gb:.2f} GB, "
+            f"{60 * files * minutes / seconds:.0f}× real time",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

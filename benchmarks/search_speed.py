@@ -1,0 +1,174 @@
+"""Warm search of a large archive, from sentence to hits, beside FAISS flat and perch-hoplite.
+
+Usage: python -m benchmarks.search_speed [CLIPS...]
+
+perch-hoplite is timed if it is installed. It and FAISS flat are given the query's vector, and so
+are spared the text tower, the conditions and the hits.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import faiss
+import numpy as np
+
+from benchmarks import large_archive as large
+from benchmarks.many_vectors import made_up_vectors
+from benchmarks.nine_kinds import QUERIES
+from hullsong import Archive
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.index.vectors.scoring import Scorer
+
+# Those for vessels would be read as conditions.
+SOUNDS = [query for kind, queries in QUERIES.items() if kind != "vessel" for query in queries]
+_OTHERS = (
+    "tanker faster than 12 knots",
+    "tanker faster than 12 knots in March",
+    "no ships at night",
+    "vessels heard without AIS",
+    "needs review",
+    "loudest in March",
+    "rain, louder than -40 dB",
+)
+TOP = 10
+
+
+def conditions(count: int) -> dict[str, tuple[str, np.ndarray]]:
+    """Each one's words, and the clips that it keeps."""
+    mmsi, numbers = large.traffic(count)[0], np.arange(count)
+
+    def span(share: float) -> tuple[str, np.ndarray]:
+        first, end = count // 2, count // 2 + round(share * count)
+        after, before = (large.START + timedelta(seconds=large.CLIP_S * n) for n in (first, end))
+        words = f", after {after:%Y-%m-%dT%H:%M:%S} and before {before:%Y-%m-%dT%H:%M:%S}"
+        return words, (numbers >= first) & (numbers < end)
+
+    return {
+        "none": ("", numbers >= 0),
+        "any date": (", since 2023-12-01", numbers >= 0),
+        "a month": span(0.1),
+        "a vessel type": (", with a tanker", large.is_tanker(mmsi)),
+        "an hour": span(0.0001),
+        "one vessel": (f", MMSI {large.RARE_MMSI}", mmsi == large.RARE_MMSI),
+    }
+
+
+def timed(call: Callable[[Any], Any], arguments: Iterable[Any]) -> tuple[float, list[Any]]:
+    """The median of the milliseconds, and the results."""
+    times_ms, results = [], []
+    for argument in arguments:
+        began_s = time.perf_counter()
+        results.append(call(argument))
+        times_ms.append(1000 * (time.perf_counter() - began_s))
+    return float(np.median(times_ms)), results
+
+
+def recall(found: Iterable[Iterable[int]], true: Iterable[Iterable[int]]) -> float:
+    pairs = [(set(mine), set(exact)) for mine, exact in zip(found, true, strict=True)]
+    return sum(len(mine & exact) for mine, exact in pairs) / sum(len(exact) for _, exact in pairs)
+
+
+def best_ids(archive: Archive, text: str, clips: bool = False) -> list[int]:
+    return [hit.clip_id for hit in archive.search(text, top=TOP, clips=clips).hits]
+
+
+def compare(archive: Archive, count: int) -> None:
+    cases = conditions(count)
+    best_ids(archive, "sea")
+    ours = {
+        name: timed(lambda text: best_ids(archive, text), [sound + words for sound in SOUNDS])
+        for name, (words, _) in cases.items()
+    }
+    for text in _OTHERS:
+        print(f"{text}: {timed(lambda text: best_ids(archive, text), [text] * 3)[0]:.0f} ms")
+    print(f"status: {timed(lambda _: archive.status(), range(3))[0]:.0f} ms")
+    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6 * 1.024:.2f} GB")
+
+    flat = faiss.IndexFlatIP(512)
+    for vectors in made_up_vectors(count):
+        flat.add(vectors.astype(np.float16).astype(np.float32))
+    encoder = Catalogue().find(DEFAULT_MODEL).encoder()
+    text_ms, queries = timed(lambda sound: encoder.embed_phrases([sound]), SOUNDS)
+    print(f"The text tower alone: {text_ms:.0f} ms")
+    print("condition: share, ms, recall of clips, recall of hits, ms for FAISS flat")
+    for name, (words, is_kept) in cases.items():
+        flat_ms, true = _flat_search(flat, queries, is_kept)
+        clips = [best_ids(archive, sound + words, clips=True) for sound in SOUNDS]
+        with patch.object(Scorer, "ranked", _exact_ranking(flat, is_kept)):
+            true_hits = [best_ids(archive, sound + words) for sound in SOUNDS]
+        ms, hits = ours[name]
+        print(
+            f"{name}: {is_kept.mean():.2%}, {ms:.0f}, {recall(clips, true):.3f}, "
+            f"{recall(hits, true_hits):.3f}, {flat_ms:.0f}",
+            flush=True,
+        )
+    if find_spec("perch_hoplite"):
+        _compare_hoplite(count, queries, _flat_search(flat, queries, cases["none"][1])[1])
+
+
+def _flat_search(flat: Any, queries: list[np.ndarray], is_kept: np.ndarray) -> tuple[float, Any]:
+    selector = faiss.IDSelectorBitmap(np.packbits(is_kept, bitorder="little"))
+    params = None if is_kept.all() else faiss.SearchParameters(sel=selector)
+    return timed(lambda q: flat.search(q[None], TOP, params=params)[1][0] + large.FIRST_ID, queries)
+
+
+def _exact_ranking(flat: Any, is_kept: np.ndarray) -> Callable[..., Iterator[tuple[int, float]]]:
+    vectors = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d).reshape(-1, flat.d)
+
+    def ranked(scorer: Scorer, allowed: Any, taken: Any) -> Iterator[tuple[int, float]]:
+        scores = vectors @ scorer._query
+        numbers = np.flatnonzero(is_kept)
+        for number in numbers[np.argsort(-scores[numbers])]:
+            yield int(number) + large.FIRST_ID, float(scores[number])
+
+    return ranked
+
+
+def hoplite_database(count: int) -> Any:
+    """With its own default settings. A million vectors take it some minutes, once."""
+    from perch_hoplite.db import sqlite_usearch_impl as hoplite
+
+    folder = Path(f"build/hoplite-{count}")
+    database = hoplite.SQLiteUSearchDB.create(folder, hoplite.get_default_usearch_config(512))
+    if not database.count_embeddings():
+        for number, vectors in enumerate(made_up_vectors(count)):
+            recording = database.insert_recording(f"{number}.flac")
+            windows = [
+                {"recording_id": recording, "offsets": [30.0 * n, 30.0 * (n + 1)]}
+                for n in range(len(vectors))
+            ]
+            database.insert_windows_batch(windows, vectors, handle_duplicates="allow")
+        database.commit()
+    return database
+
+
+def _compare_hoplite(count: int, queries: list[np.ndarray], true: Any) -> None:
+    database = hoplite_database(count)
+    for is_approximate in (True, False):
+
+        def search(query: np.ndarray, is_approximate: bool = is_approximate) -> list[int]:
+            results = database.search(query, TOP, approximate=is_approximate)
+            return [each.window_id - 1 + large.FIRST_ID for each in results]
+
+        timed(search, queries)  # Its file is mapped, and read only as it is used.
+        ms, found = timed(search, queries)
+        name = "approximate" if is_approximate else "exact"
+        print(f"perch-hoplite, {name}: {ms:.1f} ms, recall {recall(found, true):.3f}")
+
+
+def main(*counts: str) -> None:
+    for count in map(int, counts or (1_000_000, 100_000)):
+        print(f"\n{count:,} clips")
+        with Archive(large.large_archive(count), database="") as archive:
+            compare(archive, count)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
