@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tokenizers import Tokenizer
 
 from hullsong.errors import HullsongError
@@ -18,6 +18,10 @@ class HubFile:
     name: str
 
     def fetch(self) -> Path:
+        # A download makes a request of its own, for telemetry, even if it has nothing to fetch.
+        cached = try_to_load_from_cache(self.repository, self.name, revision=self.revision)
+        if isinstance(cached, str):
+            return Path(cached)
         try:
             return Path(hf_hub_download(self.repository, self.name, revision=self.revision))
         except Exception as error:  # The hub client lets its HTTP library's errors through.

@@ -1,19 +1,28 @@
 """Models and their embeddings, to and from the database."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import Select, bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.expressions import among
+from hullsong.db.expressions import IDS, among
 from hullsong.db.tables import BlockRow, ClipRow, EmbeddingRow, ModelRow, RecordingRow
 
 # Stored blocks are numbered by this, so changing it takes a migration.
 BLOCK_IDS = 32_768
 _HALF = "<f2"
+# Built once, as a search runs them a dozen times.
+_VECTORS = (
+    select(EmbeddingRow.clip_id, EmbeddingRow.vector)
+    .filter_by(model_id=bindparam("model"))
+    .order_by(EmbeddingRow.clip_id)
+)
+_IN_RANGE = _VECTORS.where(EmbeddingRow.clip_id.between(bindparam("first"), bindparam("last")))
+_LISTED = _VECTORS.where(among(EmbeddingRow.clip_id))
 
 Ids = NDArray[np.int64]
 Halves = NDArray[np.float16]
@@ -75,17 +84,18 @@ def block_revisions(session: Session, model_id: int) -> dict[int, str]:
 
 def load_block(session: Session, model: ModelRow, number: int) -> tuple[Ids, Halves]:
     first = number * BLOCK_IDS
-    return _load(session, model, EmbeddingRow.clip_id.between(first, first + BLOCK_IDS - 1))
+    return _load(session, model, _IN_RANGE, {"first": first, "last": first + BLOCK_IDS - 1})
 
 
 def load_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> tuple[Ids, Halves]:
-    return _load(session, model, among(EmbeddingRow.clip_id, clip_ids))
+    return _load(session, model, _LISTED, {IDS: str(clip_ids)})
 
 
-def _load(session: Session, model: ModelRow, clause: ColumnElement[bool]) -> tuple[Ids, Halves]:
+def _load(
+    session: Session, model: ModelRow, statement: Select[Any], values: dict[str, Any]
+) -> tuple[Ids, Halves]:
     """Those that are there and whole, in order of id, and their (clips, dimensions)."""
-    statement = select(EmbeddingRow.clip_id, EmbeddingRow.vector).filter_by(model_id=model.id)
-    rows = session.connection().execute(statement.where(clause).order_by(EmbeddingRow.clip_id))
+    rows = session.connection().execute(statement, values | {"model": model.id})
     size = 2 * model.dimensions
     whole = {clip_id: vector for clip_id, vector in rows.all() if len(vector) == size}
     vectors = np.frombuffer(b"".join(whole.values()), _HALF).reshape(-1, model.dimensions)

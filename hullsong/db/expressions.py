@@ -12,6 +12,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     false,
+    func,
     literal,
     or_,
 )
@@ -70,18 +71,6 @@ def _truncated_in_postgres(element: Truncated, compiler: SQLCompiler, **options:
     return f"CAST(trunc({compiler.process(element.clauses, **options)}) AS BIGINT)"
 
 
-class Joined(FunctionElement[str]):
-    """A column of numbers as one text, which is many times quicker to fetch than as rows."""
-
-    type = String()
-    inherit_cache = True
-
-
-@compiles(Joined, "sqlite")
-def _joined_in_sqlite(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
-    return f"group_concat({compiler.process(element.clauses, **options)})"
-
-
-@compiles(Joined, "postgresql")
-def _joined_in_postgres(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
-    return f"string_agg(CAST({compiler.process(element.clauses, **options)} AS TEXT), ',')"
+def joined(column: Any, separator: str) -> ColumnElement[str]:
+    """A column as one text, which is many times quicker to fetch than as rows."""
+    return func.aggregate_strings(cast(column, String), separator)

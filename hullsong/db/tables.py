@@ -242,7 +242,7 @@ class ContactRow(Base):
     clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
     mmsi: Mapped[int] = mapped_column(ForeignKey("vessels.mmsi"), primary_key=True, index=True)
     # A data set may leave any of these unknown.
-    range_km: Mapped[float | None]
+    range_km: Mapped[float | None] = mapped_column(index=True)
     bearing_deg: Mapped[float | None]
     speed_kn: Mapped[float | None]
     course_deg: Mapped[float | None]

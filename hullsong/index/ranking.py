@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, Protocol
 
 import numpy as np
-from sqlalchemy import Select, func
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from hullsong.db.expressions import among
@@ -20,6 +20,7 @@ from hullsong.index.vectors.scoring import Scorer
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
 _LEAST_TOLERANCE = 0.02
+_CLOSEST_CONTACTS = 4_000
 
 Ranked = Iterator[tuple[int, float | None]]
 
@@ -60,13 +61,26 @@ class ByCloseness(ByTime):
         nearest = self.contacts.with_only_columns(func.min(ContactRow.range_km))
         range_km = nearest.where(ContactRow.clip_id == ClipRow.id).scalar_subquery()
         score = (1 - range_km / SiteRow.near_km).label("score")
-        scored = self.allowed.statement.add_columns(score)
-        ordered = (
-            scored.join_from(ClipRow, RecordingRow)
-            .join_from(RecordingRow, SiteRow)
-            .order_by(score.desc().nulls_last(), ClipRow.start_s, ClipRow.id)
-        )
-        return ((clip_id, score) for clip_id, score in self.session.connection().execute(ordered))
+
+        def in_order(clips: Select[Any]) -> Any:
+            return self.session.connection().execute(
+                clips.add_columns(score)
+                .join_from(ClipRow, RecordingRow)
+                .join_from(RecordingRow, SiteRow)
+                .order_by(score.desc().nulls_last(), ClipRow.start_s, ClipRow.id)
+            )
+
+        # The archive's closest approaches usually hold all the hits, which spares sorting the rest.
+        ranges = select(ContactRow.range_km).where(ContactRow.range_km.is_not(None))
+        cut = ranges.order_by(ContactRow.range_km).offset(_CLOSEST_CONTACTS).limit(1)
+        first: dict[int, float] = {}
+        if cut_km := self.session.scalar(cut):
+            widest_km = select(func.max(SiteRow.near_km)).correlate(None).scalar_subquery()
+            close = self.contacts.where(ContactRow.range_km < cut_km).correlate(None)
+            clips = self.allowed.probe.where(ClipRow.id.in_(close), score > 1 - cut_km / widest_km)
+            first = dict(in_order(clips).all())
+        yield from first.items()
+        yield from (row for row in in_order(self.allowed.statement) if row[0] not in first)
 
     def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
         """The clips with the same vessel, so that a hit is one passage."""

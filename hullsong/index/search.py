@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from hullsong.audio.clips import read_file
 from hullsong.clapp.encoder import Vectors
 from hullsong.db.embedding_store import active_model, load_embeddings
-from hullsong.db.expressions import among
+from hullsong.db.expressions import among, joined
 from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
 from hullsong.errors import EmptyArchiveError, HullsongError
@@ -122,8 +122,11 @@ class _Search:
             if is_described:
                 yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
             else:
-                nearest_first = ByCloseness(confirmed, selection.contacts)
-                ranking = self._in_order(confirmed) or nearest_first
+                ranking = self._in_order(confirmed) or (
+                    ByTime(confirmed)
+                    if self._conditions.max_vessels == 0
+                    else ByCloseness(confirmed, selection.contacts)
+                )
                 yield from ((run, "ais") for run in self._merged(ranking))
         if (rest := selection.open_to_sound) is not None:
             if is_described or query.not_sounds or self._conditions.types:
@@ -213,8 +216,9 @@ class _Search:
 
 def _vocabulary(session: Session) -> Vocabulary:
     latitudes = session.scalars(select(SiteRow.lat).where(SiteRow.lat.is_not(None))).all()
+    names = session.scalar(select(joined(VesselRow.name, "\n"))) or ""
     return Vocabulary(
-        vessel_names=[name for name in session.scalars(select(VesselRow.name).distinct()) if name],
+        vessel_names=list(dict.fromkeys(names.splitlines())),
         site_names=list(session.scalars(select(SiteRow.name))),
         span=archive_span(session),
         classes=classifier.classes if (classifier := active_classifier(session)) else (),

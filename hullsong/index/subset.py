@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from hullsong.db.embedding_store import Ids
-from hullsong.db.expressions import IDS, Joined, among
+from hullsong.db.expressions import IDS, among, joined
 from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
 
 Clause = ColumnElement[bool]
@@ -42,21 +42,20 @@ class Subset:
 
     def ids(self, within: list[int] | None) -> Ids:
         """With None, all of them."""
-        joined, values = (self._all, {}) if within is None else (self._some, {IDS: str(within)})
-        return np.fromstring(
-            self.session.connection().scalar(joined, values) or "", np.int64, sep=","
-        )
+        query, values = (self._all, {}) if within is None else (self._some, {IDS: str(within)})
+        text = self.session.connection().scalar(query, values)
+        return np.fromstring(text or "", np.int64, sep=",")
 
     def is_empty(self) -> bool:
         return self.session.scalar(self.statement.limit(1)) is None
 
     @cached_property
     def _all(self) -> Select[Any]:
-        return self.statement.with_only_columns(Joined(ClipRow.id))
+        return self.statement.with_only_columns(joined(ClipRow.id, ","))
 
     @cached_property
     def _some(self) -> Select[Any]:
-        return self.probe.with_only_columns(Joined(ClipRow.id)).where(among(ClipRow.id))
+        return self.probe.with_only_columns(joined(ClipRow.id, ",")).where(among(ClipRow.id))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from hullsong.index.query.clock import CLOCK
 from hullsong.index.query.dates import DATE, MONTH, YEAR
@@ -71,7 +72,7 @@ def read_identities(sentence: Sentence) -> None:
 
 def read_lone_names(sentence: Sentence) -> None:
     """A name of one word in lower case counts only if it is not part of a description."""
-    for name in _mentioned(sentence, filter(is_distinctive, sentence.vocabulary.vessel_names)):
+    for name in filter(is_distinctive, _mentioned(sentence, sentence.vocabulary.vessel_names)):
         written = _as_pattern(name)
         others = re.sub(rf"{written}|{NEGATION}", HOLE, sentence.text, flags=re.IGNORECASE)
         if not has_content(others) or name.title() in sentence.text[1:]:
@@ -81,8 +82,13 @@ def read_lone_names(sentence: Sentence) -> None:
 def _mentioned(sentence: Sentence, names: Iterable[str]) -> list[str]:
     """Longest first, so that ANNA MARIA is tried before ANNA."""
     text = " ".join(words_of(sentence.text))
-    found = [name for name in names if words_of(name) and " ".join(words_of(name)) in text]
+    found = [name for name in names if (plain := _plainly(name)) and plain in text]
     return sorted(found, key=len, reverse=True)
+
+
+@lru_cache(maxsize=100_000)  # Every query meets every name in the archive.
+def _plainly(name: str) -> str:
+    return " ".join(words_of(name))
 
 
 def _as_pattern(name: str) -> str:

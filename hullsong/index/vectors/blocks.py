@@ -18,7 +18,6 @@ from hullsong.index.vectors import gpu
 Floats = NDArray[np.float32]
 
 _FEWEST_TO_COMPRESS = 4_096
-_FIRST_PAGE = 64
 # A command that searches once would spend longer on the copy than it saved.
 _SEARCHES_BEFORE_GPU = 4
 # The strongest axes hold most of the spread, and get a second code of 4 bits.
@@ -41,10 +40,9 @@ class Block:
         index.add_with_ids(vectors, ids)
         return cls(index)
 
-    def ranked(self, query: Floats, selector: Any) -> Iterator[tuple[float, int]]:
-        """Minus each clip's rough score, with its id, best first."""
+    def ranked(self, query: Floats, selector: Any, wanted: int = 64) -> Iterator[tuple[float, int]]:
+        """Minus each clip's rough score, with its id, best first. Each page is a scan."""
         seen: set[int] = set()
-        wanted = _FIRST_PAGE
         while True:
             scores, ids = self._search(query[None], wanted, selector)
             for pair in zip((-scores[0]).tolist(), ids[0].tolist(), strict=True):
@@ -63,7 +61,13 @@ class Block:
         # A search alters its parameters for a while, so they cannot be shared.
         parameters = faiss.SearchParameters()
         parameters.sel = selector
-        return self.index.search(queries, count, params=parameters)
+        # One block is too little to share, and on a busy machine threads wait long for each other.
+        threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+        try:
+            return self.index.search(queries, count, params=parameters)
+        finally:
+            faiss.omp_set_num_threads(threads)
 
     @cached_property
     def _on_gpu(self) -> gpu.GpuCopy | None:

@@ -34,14 +34,17 @@ class VectorIndex:
     sample_ids: Ids
     sample: Floats
 
-    def candidates(self, query: Floats, among: Ids | None = None) -> Iterator[Candidate]:
+    def candidates(
+        self, query: Floats, among: Ids | None = None, share_kept: float = 1
+    ) -> Iterator[Candidate]:
         if among is not None and len(among) <= _FEW_ENOUGH_TO_SCORE:
             return ((-np.inf, clip_id) for clip_id in among.tolist())
         blocks, selector = [block for block in self.blocks if len(block.ids)], None
         if among is not None:
             first, last, selector = among.min(), among.max(), selector_of(among)
             blocks = [block for block in blocks if block.ids[0] <= last and block.ids[-1] >= first]
-        return heapq.merge(*(block.ranked(query, selector) for block in blocks))
+        page = round(_BATCH / share_kept)
+        return heapq.merge(*(block.ranked(query, selector, page) for block in blocks))
 
 
 class Scorer:
@@ -57,7 +60,7 @@ class Scorer:
         return self._embed()
 
     def typical(self) -> float:
-        return float(np.median(self._index.sample @ self._query))
+        return float(np.median(np.vecdot(self._index.sample, self._query)))
 
     def scores(self, clip_ids: list[int]) -> dict[int, float]:
         """Cosines, for those that have a vector."""
@@ -95,7 +98,8 @@ class Scorer:
         sample = index.sample_ids[::4].tolist()
         share = len(allowed(sample)) / max(1, len(sample))
         if share >= _BROAD_SHARE and sum(len(block.ids) for block in index.blocks) > _MOST_TESTED:
-            waiting = (each for each in index.candidates(self._query) if each[1] not in taken)
+            found = index.candidates(self._query, share_kept=share)
+            waiting = (each for each in found if each[1] not in taken)
             while len(tested) < _MOST_TESTED:
                 if not (batch := list(islice(waiting, round(_BATCH / share) + len(tested) // 4))):
                     return

@@ -1,4 +1,4 @@
-"""A revision for each block of a model's vectors, and for each site's AIS."""
+"""A revision for each block of a model's vectors, and for each site's AIS; contacts by range."""
 
 from uuid import uuid4
 
@@ -31,3 +31,4 @@ def upgrade() -> None:
     op.add_column(
         "sites", sa.Column("ais_revision", sa.Integer(), nullable=False, server_default="0")
     )
+    op.create_index("ix_contacts_range_km", "contacts", ["range_km"])
