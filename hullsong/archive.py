@@ -204,6 +204,9 @@ class Archive:
 
     def remove(self, paths: Paths, *, on_progress: OnProgress = quietly) -> int:
         """Forget the recordings at or under the paths. Their files and their reviews are kept."""
+        paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        if "" in paths:  # As from an unset variable. It would mean the working folder.
+            raise HullsongError("A path is empty: name the recordings or their folder.")
         return remove_recordings(self._store, as_paths(paths), on_progress)
 
     def passages(self, *, clip_id: int | None = None) -> list[Passage]:

@@ -141,6 +141,13 @@ def test_wrong_usage_exits_with_2(run):
     ] == [2, 2, 2]
 
 
+def test_an_empty_path_removes_nothing(indexed, archive, audio, monkeypatch):
+    monkeypatch.chdir(audio)
+    with pytest.raises(HullsongError, match="path is empty"):
+        archive.remove("")
+    assert archive.status().recordings == 2
+
+
 def test_positions_and_sensitivities_are_read_as_people_type_them():
     for text in ("48.5,-123.2", " 48.5 , −123.2 ", "48.5 -123.2", "48,5; -123,2", "48,5, -123,2"):
         assert read_position(text) == (48.5, -123.2), text

@@ -11,8 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
+from pyais import encode_dict
 
 from hullsong import HullsongError, read_ais
+from hullsong.ais.log import AisLog
 from hullsong.audio.clips import read_file
 from hullsong.audio.sensitivity import MAX_CURVE_BYTES, sensitivity_curve
 from hullsong.datasets.readers.layouts import read_listing
@@ -21,6 +23,7 @@ from hullsong.index.query import Vocabulary, parse_query
 from tests.making import noise, write
 
 HEADER, ROW = b"mmsi,time,lat,lon\n", b"257000001,2024-03-01T12:00:00,60.25,-5.5\n"
+POSITION = encode_dict({"type": 1, "mmsi": 257000001, "lat": 60, "lon": 5})[0]
 PACKERS = {
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
@@ -53,6 +56,14 @@ def test_a_small_file_that_unpacks_to_gigabytes_is_refused(tmp_path, packer):
     (path := tmp_path / "log").write_bytes(pack(HEADER) + pack(padded * 100) * 4000)
     with refused("unpacks to over 200 times", within_mb=150):
         read_ais(path)
+
+
+def test_nmea_is_refused_before_any_of_it_is_decoded(tmp_path):
+    lines = b"!AIVDM,garbled\n" + f"{POSITION},1709294400\n".encode() * 20_000
+    (path := tmp_path / "log").write_bytes(lzma.compress(lines) * 4000)
+    with refused("unpacks to over", within_mb=20):
+        (log := AisLog(path)).read_through()
+    assert (log.position_count, log.skipped) == (0, {})
 
 
 def test_a_zip_is_judged_by_its_members_together(tmp_path):
@@ -88,7 +99,7 @@ def test_megabytes_of_zeros_after_a_power_loss_cost_one_line(tmp_path):
 
 
 def test_an_oversized_manifest_or_curve_is_refused_unread(tmp_path):
-    with refused("over 250 MB", within_mb=5):
+    with refused("over 100 MB", within_mb=5):
         read_listing(sparse(tmp_path / "m.csv", b"path,label\n", MAX_MANIFEST_BYTES + 1))
     with refused("over 10 MB", within_mb=5):
         sensitivity_curve(sparse(tmp_path / "c.csv", b"hz,db\n", MAX_CURVE_BYTES + 1))

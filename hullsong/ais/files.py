@@ -52,6 +52,9 @@ def read_reports(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
 def _read_text(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
     with open_text() as text:
         is_nmea = SENTENCE.search(text.read(_SNIFFED_CHARACTERS))
+        # Decoding is far slower than unpacking, so meet any limit or damage first.
+        while is_nmea and text.read(_SNIFFED_CHARACTERS):
+            pass
     if is_nmea:
         with open_text() as text:
             yield from read_nmea(text, notes)

@@ -16,7 +16,7 @@ from hullsong.ais.reading import UNKNOWN_KN, DateOrder
 from hullsong.errors import HullsongError
 from hullsong.headers import find_header, match_columns, require_distinct
 
-MAX_MANIFEST_BYTES = 250_000_000
+MAX_MANIFEST_BYTES = 100_000_000
 _USUAL_NAMES = {
     "path": "path wavpath file filename filepath audio",
     "label": "label class labels type",
