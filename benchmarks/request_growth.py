@@ -52,7 +52,9 @@ def cost(process: Path, request: Callable[[int], object], size: int) -> tuple[fl
     """Seconds, and the megabytes by which the peak passed what was resident before."""
 
     def cpu_s() -> float:
-        return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+        return sum(map(int, (process / "stat").read_text().split()[13:15])) / os.sysconf(
+            "SC_CLK_TCK"
+        )
 
     def memory_mb(field: str) -> float:
         return int(re.findall(rf"{field}:\s*(\d+)", (process / "status").read_text())[0]) / 977

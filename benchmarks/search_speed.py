@@ -99,7 +99,9 @@ def compare(archive: Archive, count: int) -> None:
     print(f"The text tower alone: {text_ms:.0f} ms")
     print("condition: share, ms, recall of clips, recall of hits, ms for FAISS flat")
     for name, (words, is_kept) in cases.items():
-        flat_ms, true = _flat_search(flat, queries, is_kept)
+        # A type's name stays in the description of sound.
+        heard = [encoder.embed_phrases([archive.search(sound + words).sound]) for sound in SOUNDS]
+        flat_ms, true = _flat_search(flat, heard, is_kept)
         clips = [best_ids(archive, sound + words, clips=True) for sound in SOUNDS]
         with patch.object(Scorer, "ranked", _exact_ranking(flat, is_kept)):
             true_hits = [best_ids(archive, sound + words) for sound in SOUNDS]

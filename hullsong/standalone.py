@@ -6,10 +6,7 @@ from hullsong.ais.reading import DateOrder, TableHints
 from hullsong.bcnn.catalogue import Classifiers
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.index.classification import classify_files
-from hullsong.index.results import (
-    AisSummary,
-    ClassifyResult,
-)
+from hullsong.index.results import AisSummary, ClassifyResult
 from hullsong.index.store import default_classifier
 from hullsong.paths import AnyPath, Paths, as_path, as_paths
 from hullsong.progress import OnProgress, quietly

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hullsong.ais.captions import MONTHS
 from hullsong.ais.reading import DateOrder
 from hullsong.errors import HullsongError
 
@@ -29,9 +30,6 @@ _ZONE = re.compile(r"\(?(?:utc|gmt|z)?\s*(?:([+−-])([01]?\d):?([0-5]\d)?(?: \(
 _FILLER = re.compile(
     r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b|(?<=\d)(?:st|nd|rd|th)"
 )
-_MONTHS = (
-    "january february march april may june july august september october november december"
-).split()
 _ORIGIN = pd.Timestamp(0, tz="UTC").as_unit("s")  # Nanoseconds would overflow on year 1.
 
 
@@ -161,7 +159,7 @@ def _readings(date: str) -> dict[DateOrder, float]:
             year, month = given["y"], given["m"]
             if len(year) == 2:
                 year = ("20" if year < "70" else "19") + year
-            named = (n for n, name in enumerate(_MONTHS, 1) if name.startswith(month))
+            named = (n for n, name in enumerate(MONTHS, 1) if name.lower().startswith(month))
             number = next(named, 0) if len(month) > 2 else int(month)
             if 1900 <= int(year) < 2100 and len(given["d"]) <= 2:
                 day = datetime(int(year), number, int(given["d"]), tzinfo=UTC)

@@ -1,12 +1,13 @@
 """How an adapter is trained."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from hullsong.checked import Checked
 
-LOSSES = ("id", "sdm", "sdmrps")
+Loss = Literal["id", "sdm", "sdmrps"]
+LOSSES: tuple[Loss, ...] = get_args(Loss)
 
 
 class Tuning(Checked):
@@ -15,11 +16,7 @@ class Tuning(Checked):
     LoRA goes on each tower's projection and its last `audio_blocks` or `text_blocks` blocks.
     """
 
-    losses: Annotated[list[Literal["id", "sdm", "sdmrps"]], Field(min_length=1)] = [
-        "id",
-        "sdm",
-        "sdmrps",
-    ]
+    losses: Annotated[list[Loss], Field(min_length=1)] = list(LOSSES)
     caption_fields: list[Literal["type", "location", "speed", "time"]] = [
         "type",
         "location",

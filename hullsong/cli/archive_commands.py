@@ -109,20 +109,8 @@ def index(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
-    changes = (
-        paths,
-        dataset,
-        ais,
-        at,
-        site,
-        model,
-        classifier,
-        near_km,
-        clear_km,
-        sensitivity,
-        prune,
-    )
-    if not any(changes) and ignore_moored is None:
+    about_site = any([ais, at, site, near_km, clear_km, sensitivity, ignore_moored is not None])
+    if not (paths or dataset or about_site or model or classifier or prune):
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
         report = opened.index(

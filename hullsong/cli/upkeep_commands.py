@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, Exit, Option
 
 from hullsong.archive import Archive
 from hullsong.cli import display, options
@@ -45,8 +45,6 @@ def remove(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Take recordings out of the archive. Their files and their reviews are kept."""
-    if not all(paths):  # As from an unset variable. It would mean the working folder.
-        raise BadParameter("it is empty", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
         count = opened.remove(paths, on_progress=on_progress)
     display.output.print(f"Removed {counted(count, 'recording')} from the archive.")

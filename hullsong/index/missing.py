@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session, aliased
 from hullsong.db.expressions import among
 from hullsong.db.tables import FileRow, RecordingRow
 from hullsong.index.files import IS_ITS_FILE, holds, path_begins, stamp_of, storable
+from hullsong.paths import real_path
 
 REMEDY = (
     "put them back, index them again, name their new place with `hullsong move`, or drop them "
@@ -60,7 +61,7 @@ def ids_by_place(session: Session, places: Sequence[Path]) -> dict[Path, set[int
 def roots_of(place: Path) -> list[Path]:
     """The ways that it may be stored. A link on the way may be newer than the recordings."""
     plain = Path(os.path.abspath(place))  # noqa: PTH100 (Path's own keeps "..".)
-    return list(dict.fromkeys([Path(os.path.realpath(place)), *as_stored([place]), plain]))
+    return list(dict.fromkeys([real_path(place), *as_stored([place]), plain]))
 
 
 def as_stored(files: Iterable[Path]) -> Iterator[Path]:

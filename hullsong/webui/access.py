@@ -1,6 +1,5 @@
 """Who may use the server, and which files they may have it read."""
 
-import os
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from hullsong.audio.discovery import find_audio
 from hullsong.errors import HullsongError
 from hullsong.index.job_records import JobRequest
 from hullsong.index.limits import check_job
+from hullsong.paths import real_path
 from hullsong.webui.phrases import API_PREFIX
 from hullsong.webui.request_limits import size_refusal
 
@@ -47,7 +47,7 @@ class Access:
     def _allows(self, path: Path | str) -> bool:
         if not (str(path).isprintable() and Path(path).is_absolute()):
             return False
-        real = Path(os.path.realpath(path))
+        real = real_path(path)
         return any(real.is_relative_to(root.resolve()) for root in (*self.folders, self.uploads))
 
     async def guard(

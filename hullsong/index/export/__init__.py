@@ -9,10 +9,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from hullsong.db.tables import ClipRow, ContactRow, RecordingRow
+from hullsong.drafts import whole_or_absent
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.clips import describe_clips
 from hullsong.index.conditions import Conditions
-from hullsong.index.csv_file import whole_or_absent, write_csv
+from hullsong.index.csv_file import write_csv
 from hullsong.index.export import rows, stretches
 from hullsong.index.passages import list_passages
 from hullsong.index.results import Clip, Passage, SearchResult

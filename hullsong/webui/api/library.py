@@ -38,7 +38,10 @@ def add_routes(router: APIRouter, archive: Archive, access: Access) -> None:
 
     @router.get("/overview")
     def overview(
-        site: str | None = None, after: datetime | None = None, before: datetime | None = None, passages: bool = True
+        site: str | None = None,
+        after: datetime | None = None,
+        before: datetime | None = None,
+        passages: bool = True,
     ) -> Overview:
         """A site's long-term levels, passages and gaps."""
         return archive.overview(site, after=after, before=before, passages=passages)
