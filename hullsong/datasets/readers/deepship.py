@@ -12,7 +12,7 @@ from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
 from hullsong.errors import UnusableFileError
 from hullsong.headers import split_line
 
-_ROW_START = re.compile(r' *"?\d+"? *([,;\t])')
+_ROW_START = re.compile(r' *"?\d+(?:\.0)?"? *([,;\t])')
 _DURATION_SLACK_S = 0.99
 # The metafiles name any of several ferries so.
 _CUT_NAMES = ("QUEEN OF", "SPIRIT OF")
@@ -81,7 +81,9 @@ def _read_lines(metafile: Path) -> tuple[list[_Line], list[str]]:
 
 def _parse_line(number: int, cells: list[str]) -> _Line:
     """Id, AIS type, name, date, time, seconds, and the ranges in metres at the start and end."""
-    name, day, clock, seconds, ranges_m = (" ".join(cell.split()) for cell in cells[2:7])
+    name, day, clock, seconds, ranges_m = (
+        " ".join(cell.split()).removesuffix(".0") for cell in cells[2:7]
+    )
     # A spreadsheet drops the time's leading zeros.
     start = datetime.strptime(f"{day} {clock:0>6}", "%Y%m%d %H%M%S").replace(tzinfo=UTC)
     from_m, to_m = map(int, re.findall(r"\d+", ranges_m)[:2])
