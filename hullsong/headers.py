@@ -25,8 +25,8 @@ def match_columns(header: Sequence[str], usual_names: Mapping[str, str]) -> dict
         positions.setdefault(re.sub(r"[\W_]", "", name.lower()), at)  # "Range (km)" is range_km.
     found = {}
     for field, names in usual_names.items():
-        if name := next((name for name in names.split() if name in positions), None):
-            found[field] = positions[name]
+        if usual := next((name for name in names.split() if name in positions), None):
+            found[field] = positions[usual]
     return found
 
 

@@ -1,8 +1,6 @@
 import os
 import shutil
-import sqlite3
 import threading
-from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import numpy as np
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import text
 
 from hullsong import Archive, HullsongError
 from hullsong.db.database import Database
@@ -185,12 +184,12 @@ def test_the_vector_file_is_rebuilt_when_it_cannot_be_trusted(archive, audio, ha
     assert path.read_bytes() == good
 
 
-def test_a_vector_file_left_from_another_database_is_not_believed(archive, audio):
+def test_a_vector_file_left_from_another_database_is_not_believed(archive, audio, tmp_path):
     write(audio / "a.wav", noise(10))
     archive.index(audio, model="tiny")
     archive.close()
-    (archive.folder / "archive.sqlite").unlink()
-    fresh = Archive(archive.folder)
+    shutil.copytree(archive.folder / "vectors", tmp_path / "fresh" / "vectors")
+    fresh = Archive(tmp_path / "fresh")
     fresh.index(path := write(audio / "a.wav", tone(10)), model="tiny")
     assert fresh.search(like=path).hits[0].score == pytest.approx(1, abs=1e-3)
 
@@ -204,8 +203,8 @@ def test_the_migrations_build_the_declared_schema(tmp_path):
 
 def test_an_archive_from_a_newer_version_is_refused(archive, audio):
     archive.index(write(audio / "a.wav", noise(2)), model="tiny")
-    with closing(sqlite3.connect(archive.folder / "archive.sqlite")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with archive._store.database.writing() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(HullsongError, match="newer Hullsong"):
         Archive(archive.folder).status()
 

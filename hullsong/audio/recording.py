@@ -64,7 +64,7 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
         if layout and layout.is_cut:
             raise UnusableFileError(path, CUT_SHORT)
         with ExitStack() as stack:
-            file = stack.enter_context(_open(path, layout and layout.patch, stack))
+            file = stack.enter_context(_open(path, layout.patch if layout else None, stack))
             if reason := _fault_in_header(file):
                 raise UnusableFileError(path, reason)
             yield file

@@ -92,7 +92,7 @@ def load_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> t
 
 
 def _load(
-    session: Session, model: ModelRow, statement: Select[Any], values: dict[str, Any]
+    session: Session, model: ModelRow, statement: Select[int, bytes], values: dict[str, Any]
 ) -> tuple[Ids, Halves]:
     """Those that are there and whole, in order of id, and their (clips, dimensions)."""
     rows = session.connection().execute(statement, values | {"model": model.id})

@@ -71,7 +71,7 @@ def _list(
     passages: list[Passage] = []
     for site_id, mmsi, from_s, to_s in rows:
         if wanted is None or mmsi in wanted:
-            points = _during(load_track(session, site_id, mmsi), [from_s], [to_s])
+            points = _during(load_track(session, site_id, mmsi), [from_s or 0], [to_s])
             clip_ids = None if wanted is None else wanted[mmsi]
             passages += _passages(session, sites[site_id], vessels[mmsi], points, clip_ids)
     return sorted(passages, key=lambda passage: (passage.closest, passage.mmsi, passage.site))

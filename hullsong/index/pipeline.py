@@ -42,7 +42,7 @@ from hullsong.progress import OnProgress, Progress
 if TYPE_CHECKING:
     from hullsong.index.ais_import import ReadLog
 
-_SITES_LOCK = "sites"
+_SET_UP_LOCK = "set-up"
 _NO_AUDIO = "no WAV, FLAC, AIFF, Ogg or MP3 files there"
 
 
@@ -81,14 +81,16 @@ def run_job(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexReport
         store.turn(on_progress, alone=changes_a_model or job.prune) as locks,
     ):
         database = store.create()
+        wait_for(lambda: locks.take(_SET_UP_LOCK), on_progress)
         # A log on its own does not settle which models the archive will use.
         uses_models = audio or model or job.classifier
         classifier = store.classifier_for(job.classifier, model) if uses_models else None
-        wait_for(lambda: locks.take(_SITES_LOCK), on_progress)
         site, logs, refused, cautions = _prepare_site(store, job, on_progress)
-        locks.release(_SITES_LOCK)
         embedder = Embedder(store, job.model)
+        if model:  # Now, or a run that joins a new archive would choose the default.
+            embedder.register()
         labeller = Labeller(database, classifier) if classifier else None
+        locks.release(_SET_UP_LOCK)
         writer = wanted = RecordingWriter(embedder, labeller)
         # A new recording needs the answers of whichever models serve when it is stored.
         if changes_a_model and audio and _has_every_file(database):
