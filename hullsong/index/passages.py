@@ -71,13 +71,14 @@ def _list(
     passages: list[Passage] = []
     for site_id, mmsi, from_s, to_s in rows:
         if wanted is None or mmsi in wanted:
-            points = _during(load_track(session, site_id, mmsi), [from_s or 0], [to_s])
+            track = load_track(session, site_id, mmsi)
+            points = _during(track, np.array([from_s]), np.array([to_s]))
             clip_ids = None if wanted is None else wanted[mmsi]
             passages += _passages(session, sites[site_id], vessels[mmsi], points, clip_ids)
     return sorted(passages, key=lambda passage: (passage.closest, passage.mmsi, passage.site))
 
 
-def _during(points: Floats, from_s: Floats | list[float], to_s: Floats | list[float]) -> Floats:
+def _during(points: Floats, from_s: Floats, to_s: Floats) -> Floats:
     """The unbroken parts of a track that meet any of the spans.
 
     A report more is kept on each side, by which a wild fix at the edge is known.
