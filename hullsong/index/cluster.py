@@ -20,8 +20,10 @@ from hullsong.cores import core_count
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files import Digest, read_digest
 from hullsong.index.listening import AnyTask, Ears, OnAudio, Outcome, Task, ThisMachine
+from hullsong.progress import OnProgress, Progress
 
 LOCAL = "local"
+_JOINING = "Joining the cluster"
 # Files are claimed this many at a time, which PostgreSQL's table of locks has room for.
 _ROUND = 500
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
@@ -44,7 +46,8 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def joined(address: str) -> Iterator["Cluster"]:
+def joined(address: str, on_progress: OnProgress) -> Iterator["Cluster"]:
+    on_progress(Progress(_JOINING))
     with ExitStack() as stack:
         is_local = address == LOCAL
         home = Path(stack.enter_context(TemporaryDirectory()))
@@ -68,6 +71,8 @@ def joined(address: str) -> Iterator["Cluster"]:
                         "a machine in that cluster, or give local."
                     ) from error
                 stack.callback(ray.shutdown)
+        if not ray.cluster_resources().get("CPU"):
+            on_progress(Progress(_JOINING, warning="The cluster has no worker: waiting for one."))
         yield Cluster()
 
 

@@ -147,8 +147,7 @@ def _workers(ray_address: str | None, on_progress: OnProgress) -> AbstractContex
         return nullcontext(ThisMachine())
     from hullsong.index.cluster import joined
 
-    on_progress(Progress("Joining the cluster"))
-    return joined(ray_address)
+    return joined(ray_address, on_progress)
 
 
 def _changes_a_model(store: Store, job: IndexJob) -> bool:
