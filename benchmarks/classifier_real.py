@@ -12,7 +12,6 @@ from benchmarks.nine_kinds import first_clips, real_examples
 from hullsong.bcnn.classes import in_vessel_classes
 from hullsong.bcnn.metrics import auc
 from hullsong.bcnn.starter import BACKBONE, OUTPUTS, train_starter
-from hullsong.clapp.catalogue import Catalogue
 from hullsong.index.trunk_states import describe_trunk, embeddings_from
 from hullsong.learning.baselines import mean_log_mels, probe_scores
 from hullsong.learning.intervals import Rows, main_groups, resamples, with_interval
@@ -26,14 +25,12 @@ def main() -> None:
     test, embeddings = first_clips(real), embeddings_from(describe_trunk(BACKBONE), WORK)
     sites, is_vessel = np.array([e.site for e in test]), np.array([e.has_vessel for e in test])
     spectra = mean_log_mels(test, WORK / "features")
-    answers, quick, probe = {}, {}, np.zeros(len(test))
-    encoder = Catalogue().find(BACKBONE).encoder()
+    answers, probe = {}, np.zeros(len(test))
     for site in sorted(set(sites)):
         classifier = train_starter([e for e in real if e.site != site], embeddings, WORK, quietly)
         for example in (e for e in test if e.site == site):
-            sound = example.load()
-            answers[example] = classifier.predict(sound, embeddings.of(example, 0).numpy())
-            quick[example] = classifier.predict(sound, encoder.hear(sound).state)
+            state = embeddings.of(example, 0).numpy()
+            answers[example] = classifier.predict(example.load(), state)
         here = sites == site
         probe[here] = probe_scores(spectra[~here], is_vessel[~here, None], spectra[here])[:, 0]
     p = np.array([answers[example].vessel_probability for example in test])
@@ -50,8 +47,6 @@ def main() -> None:
 
     print(f"{len(test)} recordings, {is_vessel.sum()} of vessels")
     show("vessel AUC", lambda at: auc(p[at], is_vessel[at]))
-    quick_p = np.array([quick[example].vessel_probability for example in test])
-    show("vessel AUC with the trunk in 8 bits", lambda at: auc(quick_p[at], is_vessel[at]))
     show("vessel AUC of the mean log-mel probe", lambda at: auc(probe[at], is_vessel[at]))
     show("wrong with probability over 0.9", lambda at: (abs(p - is_vessel) > 0.9)[at].mean())
     for share in (1, 0.9, 0.8, 0.7, 0.5):

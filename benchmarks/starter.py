@@ -8,18 +8,15 @@ and each query is scored over all recordings.
 
 import sys
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
-from hullsong.clapp.adapter import Factors, merged
-from hullsong.clapp.encoder import Encoder
+from hullsong.clapp.adapter import merged
 from hullsong.clapp.evaluation import tabulate
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import mean_average_precision
-from hullsong.clapp.quick.towers import QuickTowers
 from hullsong.clapp.starter import BASE, starter_towers, tune_starter
 from hullsong.learning.baselines import mean_log_mel, probe_scores
 from hullsong.progress import quietly
@@ -48,20 +45,11 @@ class Folds:
     def score(self, towers: SplitTowers) -> np.ndarray:
         return towers.embed_clips(self.test) @ towers.embed_questions(QUESTIONS).T
 
-    def tuned_without(self, sites: Sequence[str], kinds: Sequence[str] = ()) -> Factors:
+    def tuned_without(self, sites: Sequence[str], kinds: Sequence[str] = ()) -> np.ndarray:
         train = [example for example in self.real if example.site not in sites]
-        return tune_starter(self.towers, train, WORK, quietly, frozenset(kinds)).factors
-
-    def in_float32(self, factors: Factors) -> np.ndarray:
-        with merged(self.towers.backbone, factors):
+        tuned = tune_starter(self.towers, train, WORK, quietly, frozenset(kinds))
+        with merged(self.towers.backbone, tuned.factors):
             return self.score(self.towers)
-
-    def in_8_bits(self, factors: Factors, here: np.ndarray) -> np.ndarray:
-        """As `index` and `search` run it on a CPU."""
-        arrays = {name: factor.numpy() for name, factor in factors.items()}
-        encoder = Encoder("fold", QuickTowers(arrays, None))
-        clips = [encoder.embed_clip(example.load()) for example in compress(self.test, here)]
-        return np.array(clips) @ np.array([*map(encoder.embed_phrases, QUESTIONS)]).T
 
     def probed(self, features: np.ndarray) -> np.ndarray:
         scores = np.zeros(self.truth.shape)
@@ -71,15 +59,14 @@ class Folds:
 
 
 def each_site_left_out(folds: Folds) -> dict[str, np.ndarray]:
-    scores, quick = np.zeros((2, *folds.truth.shape))
+    scores = np.zeros(folds.truth.shape)
     for site in folds.sites:
-        here, factors = folds.test_sites == site, folds.tuned_without([site])
-        scores[here], quick[here] = folds.in_float32(factors)[here], folds.in_8_bits(factors, here)
+        here = folds.test_sites == site
+        scores[here] = folds.tuned_without([site])[here]
     spectra = np.stack([mean_log_mel(example.load()) for example in folds.test])
     return {
         "starter, each site left out": scores,
-        "the same in 8 bits": quick,
-        "starter from scenes alone": folds.in_float32(folds.tuned_without(folds.sites)),
+        "starter from scenes alone": folds.tuned_without(folds.sites),
         "linear probe on CLAP": folds.probed(folds.untuned.embed_clips(folds.test)),
         "linear probe on mean log-mel": folds.probed(spectra),
     }
@@ -91,7 +78,7 @@ def each_kind_left_out(folds: Folds) -> dict[str, np.ndarray]:
     for kinds in (KINDS[0::3], KINDS[1::3], KINDS[2::3]):
         for half in (folds.sites[0::2], folds.sites[1::2]):
             cells = np.ix_(np.isin(folds.test_sites, half), np.isin(KINDS, kinds).repeat(WORDINGS))
-            scores[cells] = folds.in_float32(folds.tuned_without(half, kinds))[cells]
+            scores[cells] = folds.tuned_without(half, kinds)[cells]
     return {"starter, kind left out": scores}
 
 
