@@ -5,10 +5,11 @@ nothing special happens at the date line.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyproj import Geod
 
 Floats = NDArray[np.float64]
 # East is the real part and north the imaginary one, so `abs` is the range.
@@ -16,7 +17,13 @@ Places = NDArray[np.complex128]
 
 KM_PER_NAUTICAL_MILE = 1.852
 KM_PER_S_PER_KNOT = KM_PER_NAUTICAL_MILE / 3600
-_WGS84 = Geod(ellps="WGS84")
+
+
+@cache
+def _wgs84() -> Any:
+    from pyproj import Geod  # Slow to import.
+
+    return Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,11 @@ class Position:
     lon: float
 
     def to_plane(self, lat: Floats, lon: Floats) -> Places:
-        bearing_deg, _, range_m = _WGS84.inv(*self._repeated(len(lat)), list(lon), list(lat))
+        bearing_deg, _, range_m = _wgs84().inv(*self._repeated(len(lat)), list(lon), list(lat))
         return np.array(range_m) / 1000 * direction(np.array(bearing_deg))
 
     def from_plane(self, places_km: Places) -> tuple[Floats, Floats]:
-        lon, lat, _ = _WGS84.fwd(
+        lon, lat, _ = _wgs84().fwd(
             *self._repeated(len(places_km)),
             list(bearing_deg(places_km)),
             list(1000 * abs(places_km)),

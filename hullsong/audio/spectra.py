@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
+import scipy  # Its submodules are slow to import, and load when they are used.
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 

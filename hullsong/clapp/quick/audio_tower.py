@@ -5,10 +5,10 @@ neighbours then each come down to one gathering of rows.
 """
 
 import numpy as np
-from onnx import TensorProto
 
-from hullsong.clapp.quick.graph import Affine, Array, Graph
-from hullsong.clapp.quick.weights import Weights
+from hullsong.clapp.quick.graph import Graph
+from hullsong.clapp.quick.sessions import open_session
+from hullsong.clapp.quick.weights import Affine, Array, Weights
 
 _TRUNK = "audio_model.audio_encoder"
 _DEPTHS = (2, 2, 6, 2)
@@ -24,7 +24,8 @@ class AudioTower:
         state = _Trunk(graph, weights).build()
         hidden = graph.linear(state, weights.layer("audio_projection.linear1"))
         vector = graph.linear(graph.add("Relu", hidden), weights.layer("audio_projection.linear2"))
-        self._session = graph.session({"window": TensorProto.FLOAT}, [state, vector], threads=1)
+        network = graph.written({"window": np.float32}, [state, vector])
+        self._session = open_session(network, threads=1)
 
     def run(self, windows: Array) -> tuple[Array, Array]:
         """From (windows, 1024 frames, 64 bands) to the trunk's and the projection's outputs."""

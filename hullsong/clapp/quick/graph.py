@@ -1,29 +1,17 @@
 """Write a network for ONNX Runtime, which picks the integer instructions that the CPU has."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-Array = NDArray[Any]
+from hullsong.clapp.quick.weights import Affine, Array
+
 _RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "MultiHeadAttention"}
 # AVX2 adds pairs of products in 16 bits, which full 8-bit weights would overflow. Keeping to 7 on
 # every CPU means that all of them compute the same sums.
 _LARGEST_WEIGHT = 64
-
-
-class Affine(NamedTuple):
-    """A linear layer, with `weight` (outputs, inputs), or a layer norm, with `weight` (width,)."""
-
-    weight: Array
-    bias: Array
-
-    def after(self, norm: "Affine") -> "Affine":
-        """With a norm's gain and shift folded in. The bare norm's output has fewer outliers."""
-        return Affine(self.weight * norm.weight, self.bias + self.weight @ norm.bias)
 
 
 class Graph:
@@ -66,18 +54,14 @@ class Graph:
         weights = np.rint(layer.weight / scales[:, None]).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", value, weights.T, scales, "", layer.bias)
 
-    def session(
-        self, inputs: Mapping[str, int], outputs: list[str], threads: int
-    ) -> onnxruntime.InferenceSession:
-        """`inputs` gives each one's type, as TensorProto numbers them."""
-        described = [helper.make_tensor_value_info(*each, None) for each in inputs.items()]
+    def written(self, inputs: Mapping[str, type], outputs: list[str]) -> bytes:
+        """`inputs` gives each one's NumPy type."""
+        described = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(of)), None)
+            for name, of in inputs.items()
+        ]
         results = [helper.make_empty_tensor_value_info(name) for name in outputs]
         graph = helper.make_graph(self._nodes, "tower", described, results, self._constants)
         operators = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=operators, ir_version=9)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return onnxruntime.InferenceSession(
-            model.SerializeToString(), options, ["CPUExecutionProvider"]
-        )
+        return model.SerializeToString()

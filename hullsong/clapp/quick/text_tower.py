@@ -4,29 +4,33 @@ The texts of a call are joined into one sequence, with no padding, and a mask ke
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
-from onnx import TensorProto
 
 from hullsong.clapp.hub import clap_tokenizer
-from hullsong.clapp.quick.graph import Array, Graph
-from hullsong.clapp.quick.weights import Weights
+from hullsong.clapp.quick.sessions import kept_network, open_session
+from hullsong.clapp.quick.weights import Array, Weights
 
 _LAYERS, _HEADS, _WIDTH = 12, 12, 768
 _FIRST_POSITION = 2
 _MASKED = -1e4
-_INPUTS = {"tokens": TensorProto.FLOAT, "mask": TensorProto.FLOAT, "firsts": TensorProto.INT64}
+_INPUTS = {"tokens": np.float32, "mask": np.float32, "firsts": np.int64}
 
 
 class TextTower:
-    def __init__(self, weights: Weights, threads: int, is_exact: bool = False) -> None:
+    def __init__(
+        self, weights: Weights, threads: int, is_exact: bool = False, identity: str | None = None
+    ) -> None:
+        """With the weights' `identity`, the network is kept on disk."""
         self._weights, self._tokenizer = weights, clap_tokenizer()
         self._positions = weights.tensor("text_model.embeddings.position_embeddings.weight")[
             _FIRST_POSITION:
         ] + weights.tensor("text_model.embeddings.token_type_embeddings.weight")
-        graph = Graph(is_exact)
-        self._session = graph.session(_INPUTS, [_build(graph, weights)], threads)
+        write = partial(_write, weights, is_exact)
+        network = kept_network(f"{identity} {is_exact}", write) if identity else write()
+        self._session = open_session(network, threads)
 
     def run(self, texts: Sequence[str]) -> Array:
         """(texts, dimensions), not normalised."""
@@ -43,8 +47,11 @@ class TextTower:
         return self._session.run(None, inputs)[0][0]
 
 
-def _build(graph: Graph, weights: Weights) -> str:
+def _write(weights: Weights, is_exact: bool) -> bytes:
     """`tokens` is always a sum that awaits the layer norm `norm`."""
+    from hullsong.clapp.quick.graph import Graph  # onnx takes seconds to import.
+
+    graph = Graph(is_exact)
     tokens, norm = "tokens", weights.layer("text_model.embeddings.LayerNorm")
     for number in range(_LAYERS):
         name = f"text_model.encoder.layer.{number}"
@@ -67,4 +74,5 @@ def _build(graph: Graph, weights: Weights) -> str:
         norm = weights.layer(f"{name}.output.LayerNorm")
     pooled = graph.linear(graph.layer_norm(tokens, norm), weights.layer("text_model.pooler.dense"))
     hidden = graph.linear(graph.add("Tanh", pooled), weights.layer("text_projection.linear1"))
-    return graph.linear(graph.add("Relu", hidden), weights.layer("text_projection.linear2"))
+    output = graph.linear(graph.add("Relu", hidden), weights.layer("text_projection.linear2"))
+    return graph.written(_INPUTS, [output])

@@ -10,10 +10,8 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.encoder import Towers, Vectors
 from hullsong.clapp.hub import MOSAIC_IDENTITY
 from hullsong.clapp.identity import with_adapter
-from hullsong.clapp.quick.audio_tower import AudioTower
-from hullsong.clapp.quick.graph import Array
 from hullsong.clapp.quick.text_tower import TextTower
-from hullsong.clapp.quick.weights import Weights
+from hullsong.clapp.quick.weights import Array, Weights
 from hullsong.cores import core_count
 
 # A sentence is too little work to share among more.
@@ -48,6 +46,7 @@ class QuickTowers:
         import torch
 
         from hullsong.clapp.mosaic import mosaic
+        from hullsong.clapp.quick.audio_tower import AudioTower
 
         if torch.cuda.is_available():
             return self._in_torch().hear
@@ -56,4 +55,4 @@ class QuickTowers:
 
     @cached_property
     def _text_tower(self) -> TextTower:
-        return TextTower(self._weights, min(core_count(), _TEXT_THREADS))
+        return TextTower(self._weights, min(core_count(), _TEXT_THREADS), identity=self.identity)

@@ -1,13 +1,16 @@
 """CLAP's weights, read from its checkpoint as they are needed, with any adapter folded in."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import safe_open
 
 from hullsong.clapp.hub import CLAP_WEIGHTS
-from hullsong.clapp.quick.graph import Affine, Array
 from hullsong.errors import HullsongError
+
+Array = NDArray[Any]
 
 # Adapters name a layer as open_clip does, and the checkpoint as transformers does.
 _RENAMED = {
@@ -20,6 +23,17 @@ _RENAMED = {
     "mlp.fc1": "intermediate.dense",
     "mlp.fc2": "output.dense",
 }
+
+
+class Affine(NamedTuple):
+    """A linear layer, with `weight` (outputs, inputs), or a layer norm, with `weight` (width,)."""
+
+    weight: Array
+    bias: Array
+
+    def after(self, norm: "Affine") -> "Affine":
+        """With a norm's gain and shift folded in. The bare norm's output has fewer outliers."""
+        return Affine(self.weight * norm.weight, self.bias + self.weight @ norm.bias)
 
 
 class Weights:
