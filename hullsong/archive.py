@@ -58,7 +58,7 @@ from hullsong.index.status import read_status
 from hullsong.index.store import Store
 from hullsong.index.uploads import keep_uploads
 from hullsong.learning.report import Evaluation
-from hullsong.paths import AnyPath, Paths, as_path, as_paths
+from hullsong.paths import AnyPath, Paths, as_given, as_path, as_paths
 from hullsong.progress import OnProgress, quietly
 
 
@@ -204,7 +204,7 @@ class Archive:
 
     def remove(self, paths: Paths, *, on_progress: OnProgress = quietly) -> int:
         """Forget the recordings at or under the paths. Their files and their reviews are kept."""
-        paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+        paths = as_given(paths)
         if "" in paths:  # As from an unset variable. It would mean the working folder.
             raise HullsongError("A path is empty: name the recordings or their folder.")
         return remove_recordings(self._store, as_paths(paths), on_progress)

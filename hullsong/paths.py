@@ -12,8 +12,13 @@ def as_path(path: AnyPath) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on "~name.wav".)
 
 
+def as_given(paths: Paths) -> list[AnyPath]:
+    """One path or several, still spelled as the caller did."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 def as_paths(paths: Paths) -> list[Path]:
-    return [as_path(paths)] if isinstance(paths, str | os.PathLike) else [*map(as_path, paths)]
+    return [*map(as_path, as_given(paths))]
 
 
 def real_path(path: AnyPath) -> Path:
