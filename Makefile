@@ -34,10 +34,11 @@ demo: install
 test: install .venv/reference
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-DATABASE_TESTS := classifier export indexing join levels reviews search vectors
+DATABASE_TESTS := export index/clips index/ingest/test_indexing.py index/ingest/test_join.py \
+	index/search index/vectors training/test_classifier.py
 test-postgres: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --postgres \
-		$(DATABASE_TESTS:%=tests/test_%.py)
+		$(DATABASE_TESTS:%=tests/%)
 
 test-cluster: install
 	$(BIN)/python -m pytest -m cluster
@@ -46,7 +47,7 @@ test-release: install
 	$(BIN)/python -m pytest -m release
 
 test-tfp: install .venv/tfp/installed
-	$(BIN)/python -m pytest -m tfp tests/test_tfp.py
+	$(BIN)/python -m pytest -m tfp tests/bcnn/test_tfp.py
 
 lint: install
 	$(BIN)/ruff check .

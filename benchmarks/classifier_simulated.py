@@ -13,19 +13,19 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hullsong import Training
-from hullsong.ais.vessels import CARGO_OR_TANKER, TYPES
 from hullsong.bcnn.classes import plan_classes
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.evaluation import Answers, Exam
+from hullsong.bcnn.evaluation import Answers, Evaluator
 from hullsong.bcnn.study import BASELINE, Study
 from hullsong.bcnn.uncertainty import predictive_entropy
 from hullsong.datasets.simulator.render import render
 from hullsong.datasets.simulator.schedule import plan_harbour
-from hullsong.index.labeller import state_for
+from hullsong.index.ingest.labeller import state_for
 from hullsong.index.store import Store
-from hullsong.index.study_data import Data
-from hullsong.index.trunk_states import describe_trunk, embeddings_from
 from hullsong.progress import quietly
+from hullsong.taxonomy.vessels import CARGO_OR_TANKER, TYPES
+from hullsong.training.data import Data
+from hullsong.training.trunk_states import describe_trunk, embeddings_from
 
 # Half the filters and a sixteenth of the frames: what two cores can train six of.
 SMALL = {"width": 0.5, "time_pooling": 16, "steps": 400, "batch_size": 16}
@@ -50,21 +50,21 @@ def main(folder: str, *families: str) -> None:
     examples = data.load(store).examples
     embeddings = embeddings_from(describe_trunk("clap-mosaic"), store.cache, store.database)
     for name, settings in (item for f in families or SYSTEMS for item in SYSTEMS[f].items()):
-        syllabus = plan_classes(examples, settings)
-        split = data.split_up(syllabus.examples, seed=0, seen=())
-        study = Study(folder, syllabus.outputs, split, store.cache, quietly)
-        classifier = study.fit(syllabus.settings, embeddings)
+        label_space = plan_classes(examples, settings)
+        split = data.split_up(label_space.examples, seed=0, seen=())
+        study = Study(folder, label_space.outputs, split, store.cache, quietly)
+        classifier = study.fit(label_space.settings, embeddings)
         systems = {name: study.answers(classifier, embeddings)}
-        exam = Exam(split.test, study.outputs)
+        evaluator = Evaluator(split.test, study.outputs)
         if settings == Training():
             print(f"Clips: {[len(side) for side in (split.train, split.validation, split.test)]}")
-            for curves in exam.curves(systems):
+            for curves in evaluator.curves(systems):
                 print(curves.title, np.round(curves.points[name], 2).tolist())
             show_uncertainty_by_range(study, systems[name])
             plot_passage(classifier)
             systems[BASELINE] = study.baseline()
         print(f"{name} kept {classifier.card.steps_kept} steps")
-        print(exam.table(name, systems).markdown(), flush=True)
+        print(evaluator.table(name, systems).markdown(), flush=True)
 
 
 def show_uncertainty_by_range(study: Study, answers: Answers) -> None:

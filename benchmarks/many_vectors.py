@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 
 from benchmarks.nine_kinds import real_examples
 from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
-from hullsong.clapp.quick.weights import Weights
+from hullsong.clapp.onnx.weights import Weights
 from hullsong.cores import in_parallel
 from hullsong.datasets.augmentation import augment
 from hullsong.learning.folders import read_weights
@@ -32,7 +32,9 @@ def real_states() -> np.ndarray:
         encoder, random = Catalogue().find(DEFAULT_MODEL).encoder(), np.random.default_rng(0)
         sounds = (example.load() for example in real_examples())
         views = (augment(s, random) if view else s for s in sounds for view in range(VIEWS))
-        states = [h.state for h in in_parallel(encoder.hear, views, lambda s: len(s.samples))]
+        states = [
+            h.state for h in in_parallel(encoder.encode_audio, views, lambda s: len(s.samples))
+        ]
         _STATES.parent.mkdir(exist_ok=True)
         np.save(_STATES, np.reshape(states, (-1, VIEWS, len(states[0]))))
     return np.load(_STATES)

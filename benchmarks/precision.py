@@ -32,7 +32,7 @@ def answers(precision: str, sounds: list[Sound]) -> Answers:
     with patch.dict(os.environ, HULLSONG_PRECISION=precision):
         encoder = Catalogue().find(DEFAULT_MODEL).encoder()
     classifier = Classifiers().find(STARTER).load()
-    heard = list(in_parallel(encoder.hear, sounds, lambda sound: len(sound.samples)))
+    heard = list(in_parallel(encoder.encode_audio, sounds, lambda sound: len(sound.samples)))
     pairs = zip(sounds, heard, strict=True)
     return Answers(
         np.array([each.vector for each in heard]),

@@ -10,7 +10,6 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
-from hullsong.ais.vessels import NO_SHIP
 from hullsong.audio.sound import Sound
 from hullsong.audio.spectra import band_powers, frame_powers
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
@@ -18,6 +17,7 @@ from hullsong.clapp.metrics import mean_average_precision
 from hullsong.cores import in_parallel
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.learning.intervals import resamples, with_interval
+from hullsong.taxonomy.vessels import NO_SHIP
 
 KINDS = ("humpback whale", "blue or fin whale", "toothed whale", "fish", "sonar")
 RATE_HZ, CALL_S, CLIP_S = 32_000, 3, 30

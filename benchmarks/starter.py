@@ -43,7 +43,7 @@ class Folds:
         self.untuned = SplitTowers.for_inference(BASE.untuned, WORK / "features")
 
     def score(self, towers: SplitTowers) -> np.ndarray:
-        return towers.embed_clips(self.test) @ towers.embed_questions(QUESTIONS).T
+        return towers.embed_clips(self.test) @ towers.embed_queries(QUESTIONS).T
 
     def tuned_without(self, sites: Sequence[str], kinds: Sequence[str] = ()) -> np.ndarray:
         train = [example for example in self.real if example.site not in sites]

@@ -16,13 +16,13 @@ from sqlalchemy.orm import Session
 
 from hullsong import Archive
 from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Position
-from hullsong.ais.vessels import CLASSES, label_of
 from hullsong.db import tables
 from hullsong.db.ais_store import DAY_S, store_tracks
 from hullsong.db.embedding_store import delete_recordings
 from hullsong.db.prediction_store import activate_classifier, register_classifier
-from hullsong.index.results import to_time
 from hullsong.index.store import Store
+from hullsong.records.results import to_time
+from hullsong.taxonomy.vessels import CLASSES, label_of
 from tests.making import HERE, noise, write
 
 START_S, CLIP_S, CLIPS_A_PASSAGE = 1_704_067_200, 30, 100
@@ -95,13 +95,13 @@ def _add_passage(
             contact = {"clip_id": clip_id, "mmsi": vessel["mmsi"], "range_km": range_km}
             rows[tables.ContactRow].append(contact)
         label = "tug or fishing" if random.random() < 0.05 else heard_as
-        doubts = [
+        warnings = [
             part + of for part in ("", "data_", "model_") for of in ("uncertainty", "variance")
         ]
         rows[tables.PredictionRow].append(
             {"clip_id": clip_id, "classifier_id": classifier_id, "needs_review": False, "flags": []}
             | {"labels": [label if is_near else "no ship"], "vessel_probability": 0.9 * is_near}
-            | {"probabilities": dict.fromkeys(CLASSES, 0.2), **dict.fromkeys(doubts, 0.1)}
+            | {"probabilities": dict.fromkeys(CLASSES, 0.2), **dict.fromkeys(warnings, 0.1)}
         )
     for table, each in rows.items():
         if each:

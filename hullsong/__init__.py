@@ -3,15 +3,17 @@
 These names are the public Python API. Everything in the submodules is internal.
 """
 
+from hullsong.analysis.overview import Overview
 from hullsong.archive import Archive
 from hullsong.bcnn.prediction import Prediction
 from hullsong.bcnn.settings import Training
 from hullsong.clapp.settings import Tuning
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import Conditions
-from hullsong.index.job_records import Job, JobRequest
-from hullsong.index.overview import Overview
-from hullsong.index.results import (
+from hullsong.learning.report import Evaluation
+from hullsong.progress import Progress
+from hullsong.records.conditions import Conditions
+from hullsong.records.jobs import Job, JobRequest
+from hullsong.records.results import (
     AisSummary,
     CheckReport,
     ClassifyResult,
@@ -27,8 +29,6 @@ from hullsong.index.results import (
     Status,
     TrainReport,
 )
-from hullsong.learning.report import Evaluation
-from hullsong.progress import Progress
 from hullsong.standalone import classify, read_ais, simulate
 
 __all__ = [

@@ -12,34 +12,38 @@ from typing import BinaryIO, Literal, Self
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
+from hullsong.analysis.classification import classify_files
+from hullsong.analysis.findings import list_findings
+from hullsong.analysis.overview import Overview, read_overview
+from hullsong.analysis.pictures import PictureKind
 from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.bcnn.settings import Training
 from hullsong.clapp.settings import Tuning
 from hullsong.datasets.splits import SplitBy
 from hullsong.errors import EmptyArchiveError, HullsongError
-from hullsong.index import reviews
-from hullsong.index.classification import classify_files
-from hullsong.index.clips import describe_clip, neighbours_of, read_sound
-from hullsong.index.conditions import Conditions, Sort
-from hullsong.index.export import ExportJob, Format, run_export
-from hullsong.index.findings import list_findings
-from hullsong.index.health import ping
-from hullsong.index.job_records import Job, JobRequest
-from hullsong.index.jobs import JobRunner
-from hullsong.index.limits import (
+from hullsong.export import ExportJob, Format, run_export
+from hullsong.index.clips import reviews
+from hullsong.index.clips.describe import describe_clip, neighbours_of, read_sound
+from hullsong.index.derived.passages import list_passages
+from hullsong.index.files.uploads import keep_uploads
+from hullsong.index.ingest.jobs import JobRunner
+from hullsong.index.ingest.options import ReadingOptions, SiteOptions
+from hullsong.index.search.request import Request, search
+from hullsong.index.status import read_status
+from hullsong.index.store import Store
+from hullsong.learning.report import Evaluation
+from hullsong.paths import AnyPath, Paths, as_given, as_path, as_paths
+from hullsong.progress import OnProgress, quietly
+from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.jobs import Job, JobRequest
+from hullsong.records.limits import (
     MAX_LISTED,
     check_count,
     check_job,
     checked_conditions,
     checked_length,
 )
-from hullsong.index.models import list_models
-from hullsong.index.options import ReadingOptions, SiteOptions
-from hullsong.index.overview import Overview, read_overview
-from hullsong.index.passages import list_passages
-from hullsong.index.pictures import PictureKind
-from hullsong.index.relocation import move_recordings, remove_recordings
-from hullsong.index.results import (
+from hullsong.records.results import (
     CheckReport,
     ClassifyResult,
     Clip,
@@ -53,13 +57,9 @@ from hullsong.index.results import (
     Status,
     TrainReport,
 )
-from hullsong.index.search import Request, search
-from hullsong.index.status import read_status
-from hullsong.index.store import Store
-from hullsong.index.uploads import keep_uploads
-from hullsong.learning.report import Evaluation
-from hullsong.paths import AnyPath, Paths, as_given, as_path, as_paths
-from hullsong.progress import OnProgress, quietly
+from hullsong.training.model_list import list_models
+from hullsong.upkeep.health import ping
+from hullsong.upkeep.relocation import move_recordings, remove_recordings
 
 
 class Archive:
@@ -116,7 +116,7 @@ class Archive:
         whose files are gone, under `paths` if any are given. `sensitivity` is in decibels, or a
         CSV file of them by frequency. `ray` is the address of a Ray cluster, or "local".
         """
-        from hullsong.index.pipeline import IndexJob, run_job
+        from hullsong.index.ingest.pipeline import IndexJob, run_job
 
         given = as_path(sensitivity) if isinstance(sensitivity, str | os.PathLike) else sensitivity
         curve = None if given is None else sensitivity_curve(given)
@@ -194,7 +194,7 @@ class Archive:
 
     def check(self, *, repair: bool = False, on_progress: OnProgress = quietly) -> CheckReport:
         """Compare database, index, models and recordings. `repair` mends what can be derived."""
-        from hullsong.index.checking import check_archive
+        from hullsong.upkeep.check import check_archive
 
         return check_archive(self._store, repair, on_progress)
 
@@ -336,8 +336,8 @@ class Archive:
 
         The archive keeps its current model. After a stop, the same call goes on.
         """
-        from hullsong.index.study_data import Data
-        from hullsong.index.tuning import train_adapter
+        from hullsong.training.data import Data
+        from hullsong.training.tuning import train_adapter
 
         data = Data(as_path(dataset) if dataset else None, split, allow_leaks)
         return train_adapter(
@@ -355,8 +355,8 @@ class Archive:
         on_progress: OnProgress = quietly,
     ) -> TrainReport:
         """Train a new classifier, in the same way as `train_clapp`."""
-        from hullsong.index.classifier_training import train_classifier
-        from hullsong.index.study_data import Data
+        from hullsong.training.classifier import train_classifier
+        from hullsong.training.data import Data
 
         data = Data(as_path(dataset) if dataset else None, split, allow_leaks)
         return train_classifier(self._store, data, name, training or Training(), on_progress)
@@ -383,9 +383,9 @@ class Archive:
         `cross_domain`, `one_percent` and `ablate` tune the first further, and `seasons` trains the
         second again. Only their figures are kept.
         """
-        from hullsong.index.evaluation import EvaluationJob, run_evaluation
-        from hullsong.index.study_data import Data
-        from hullsong.index.tuning import Protocols
+        from hullsong.training.data import Data
+        from hullsong.training.evaluation import EvaluationJob, run_evaluation
+        from hullsong.training.tuning import Protocols
 
         job = EvaluationJob(
             data=Data(as_path(dataset) if dataset else None, split, allow_leaks),
@@ -428,7 +428,7 @@ class Archive:
 
     def picture(self, clip_id: int, kind: PictureKind) -> bytes:
         """One view of the clip, with axes, as a PNG picture."""
-        from hullsong.index.pictures.choice import draw_picture
+        from hullsong.analysis.pictures.choice import draw_picture
 
         with self._store.database.reading() as session:
             return draw_picture(session, clip_id, kind)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from hullsong.ais.reading import DateOrder, TableHints
+from hullsong.analysis.classification import classify_files
 from hullsong.bcnn.catalogue import Classifiers
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.index.classification import classify_files
-from hullsong.index.results import AisSummary, ClassifyResult
 from hullsong.index.store import default_classifier
 from hullsong.paths import AnyPath, Paths, as_path, as_paths
 from hullsong.progress import OnProgress, quietly
+from hullsong.records.results import AisSummary, ClassifyResult
 
 
 def classify(
@@ -35,7 +35,7 @@ def read_ais(
     encoding: str | None = None,
 ) -> AisSummary:
     """Say what AIS files hold. With `positions`, also write every position there as CSV."""
-    from hullsong.index.ais_summary import summarise_logs
+    from hullsong.analysis.ais_summary import summarise_logs
 
     hints = TableHints(columns or {}, date_order, encoding)
     return summarise_logs(as_paths(paths), hints, as_path(positions) if positions else None)

@@ -1,4 +1,4 @@
-"""Make the archive that tests/test_stored_archives.py opens, in the format of this version.
+"""Make the archive that tests/db/test_stored_archives.py opens, in the format of this version.
 
     python scripts/make_stored_archive.py /data/harbour tests/archives/0002.zip
 

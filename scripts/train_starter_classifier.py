@@ -6,7 +6,7 @@ from pathlib import Path
 from hullsong.bcnn.starter import BACKBONE, train_starter
 from hullsong.cli.progress import showing_progress
 from hullsong.datasets.readers.layouts import read_listing
-from hullsong.index.trunk_states import describe_trunk, embeddings_from
+from hullsong.training.trunk_states import describe_trunk, embeddings_from
 
 WORK = Path("build")
 

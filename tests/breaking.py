@@ -18,9 +18,9 @@ _FORKING = multiprocessing.get_context("forkserver")
 _FORKING.set_forkserver_preload(
     [
         __name__,
-        "hullsong.index.pipeline",
-        "hullsong.index.ais_import",
-        "hullsong.index.evaluation",
+        "hullsong.index.ingest.pipeline",
+        "hullsong.index.ingest.ais_import",
+        "hullsong.training.evaluation",
         "hullsong.learning.plots",
         "torch._dynamo",
     ]

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from hullsong.ais.vessels import NO_SHIP, TYPES
 from hullsong.errors import HullsongError
+from hullsong.taxonomy.vessels import NO_SHIP, TYPES
 
 CAPTION_FIELDS = ("type", "location", "speed", "time")
 # Spelled here because the locale would translate them.

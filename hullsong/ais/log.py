@@ -10,8 +10,8 @@ import pandas as pd
 
 from hullsong.ais.files import read_reports
 from hullsong.ais.reading import GARBLED, PARTICULARS, SHIP, UNKNOWN_KN, Notes, TableHints
-from hullsong.ais.vessels import Vessel
 from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.taxonomy.vessels import Vessel
 
 _NO_TIME, _IMPOSSIBLE, _NO_MMSI = "no date and time", "impossible position", "no MMSI"
 # Radio loses a few lines in a hundred. More suggests that the file is being misread.

@@ -14,8 +14,8 @@ from pyais.exceptions import AISBaseException
 from pyais.util import compute_checksum
 
 from hullsong.ais.reading import GARBLED, PARTICULARS, REPORT_COLUMNS, SHIP, STATION, Notes
-from hullsong.ais.vessels import type_from_code
 from hullsong.errors import HullsongError
+from hullsong.taxonomy.vessels import type_from_code
 
 SENTENCE = re.compile(
     r"[!$][A-Z-]{2}VD[MO],(?P<count>\d),(?P<part>\d),(?P<sequence>\d{0,9}),(?P<channel>\w?),"

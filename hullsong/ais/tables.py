@@ -17,7 +17,7 @@ from hullsong.ais.csv_cells import read_cells
 from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch, with_dates
 from hullsong.ais.reading import SHIP, STATION, DateOrder, Notes, TableHints
 from hullsong.ais.unpacking import require_plausible_size
-from hullsong.ais.vessels import type_from_text
+from hullsong.taxonomy.vessels import type_from_text
 
 OpenText = Callable[[], AbstractContextManager[IO[str]]]
 # Blocks of cells as written, in columns named by field. `attrs` has the table's header.

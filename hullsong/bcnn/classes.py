@@ -6,38 +6,38 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 from hullsong.bcnn.outputs import Outputs, Probabilities
 from hullsong.bcnn.settings import HeadName, Training
 from hullsong.datasets.examples import Example
-from hullsong.datasets.sound_names import NAMES, VESSEL, lineage, vessel_class_of
 from hullsong.datasets.splits import groups_of
 from hullsong.errors import HullsongError
+from hullsong.taxonomy.sounds import NAMES, VESSEL, lineage, vessel_class_of
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 
 # One each to learn from, to calibrate on and to test on.
 _FEWEST_GROUPS = 3
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class LabelSpace:
     """`examples` are relabelled with the classes of `outputs`. `settings` has no gaps left."""
 
     settings: Training
     outputs: Outputs
     examples: list[Example]
-    doubts: list[str]
+    warnings: list[str]
 
 
-def plan_classes(examples: Sequence[Example], settings: Training) -> Syllabus:
+def plan_classes(examples: Sequence[Example], settings: Training) -> LabelSpace:
     """By default the five vessel classes, unless most of the labels have no place in them."""
     known, choice = in_vessel_classes(examples), settings.classes
     if choice is None:
         is_typed = any(example.labels - {NO_SHIP, OTHER_VESSEL} for example in known)
         choice = "vessels" if is_typed and 2 * len(known) > len(examples) else "own"
-    doubts = []
+    warnings = []
     if choice == "vessels":
         if left := len(examples) - len(known):
-            doubts.append(
+            warnings.append(
                 f"{left:,} clips were left out, as their labels are neither vessels nor known "
                 "sounds: to keep a data set's labels, add --classes own."
             )
@@ -51,13 +51,13 @@ def plan_classes(examples: Sequence[Example], settings: Training) -> Syllabus:
         cause = shortage if rare else f"There is only one class, {', '.join(classes) or 'or none'}"
         raise HullsongError(f"{cause}, which leaves nothing to tell apart: add more.")
     if rare:
-        doubts.append(f"{shortage}. The classifier will never name them.")
+        warnings.append(f"{shortage}. The classifier will never name them.")
     of_vessels = {s.label for e in examples for s in e.subjects if VESSEL in lineage(s.name)}
     vessel_classes = [name for name in classes if name in of_vessels]
     head = _head(settings, can_nest=classes == [*vessel_classes, NO_SHIP])
     outputs = Outputs(head=head, classes=classes, vessel_classes=vessel_classes)
     settings = settings.model_copy(update={"classes": choice, "head": head})
-    return Syllabus(settings, outputs, teachable(examples, outputs), doubts)
+    return LabelSpace(settings, outputs, teachable(examples, outputs), warnings)
 
 
 def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:

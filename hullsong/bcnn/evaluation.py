@@ -38,7 +38,7 @@ class Answers:
         return self.samples.mean(axis=1)
 
 
-class Exam:
+class Evaluator:
     """A class is scored as the likeliest answer, also where users would see "type uncertain"."""
 
     def __init__(self, test: Sequence[Example], outputs: Outputs) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from hullsong.ais.vessels import NO_SHIP
 from hullsong.bcnn.settings import HeadName
+from hullsong.taxonomy.vessels import NO_SHIP
 
 Probabilities = NDArray[np.floating]
 Decisions = NDArray[np.bool_]

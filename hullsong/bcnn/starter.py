@@ -13,7 +13,6 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from hullsong.ais.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 from hullsong.bcnn.calibration import calibrate
 from hullsong.bcnn.classes import in_vessel_classes, targets_of
 from hullsong.bcnn.classifier import Classifier
@@ -25,11 +24,12 @@ from hullsong.bcnn.study import card_for
 from hullsong.bcnn.training import Trainer
 from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.simulator.scenes.mixing import HARBOUR_SOURCES, SOURCES, scene_examples
-from hullsong.datasets.sound_names import VESSEL
 from hullsong.learning.balance import balanced_weights
 from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.intervals import main_groups
 from hullsong.progress import OnProgress
+from hullsong.taxonomy.sounds import VESSEL
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 
 BACKBONE = "clap-mosaic"
 SETTINGS = Training(head="nested", classes="vessels", steps=400)

@@ -12,7 +12,7 @@ from hullsong.bcnn.calibration import calibrate
 from hullsong.bcnn.card import Calibration, Card
 from hullsong.bcnn.classes import targets_of
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.evaluation import F1, Answers, Exam
+from hullsong.bcnn.evaluation import F1, Answers, Evaluator
 from hullsong.bcnn.inputs import Embeddings, Inputs
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
@@ -92,7 +92,7 @@ class Study:
             for season in seasons:
                 here = [season_of(example) == season for example in test]
                 part = Answers(answers.outputs, answers.samples[here], answers.type_from)
-                if figure := Exam(_in(season, test), self.outputs).figures(part).get(F1):
+                if figure := Evaluator(_in(season, test), self.outputs).figures(part).get(F1):
                     figures[season] = figure
             rows[f"trained on {learned or 'every season'}"] = figures
         return Table(

@@ -114,11 +114,11 @@ def _shared_encoder(model: Model, is_exact: bool, _created: object) -> Encoder:
     if is_exact or model.backbone != "clap-mosaic":
         return Encoder(model.name, in_torch())
     from hullsong.clapp.hub import MOSAIC_IDENTITY
-    from hullsong.clapp.quick.towers import QuickTowers
+    from hullsong.clapp.onnx.towers import OnnxTowers
 
     model.check_backbone(MOSAIC_IDENTITY)
     factors = read_weights(model.folder / WEIGHTS_FILE) if model.folder else {}
-    return Encoder(model.name, QuickTowers(factors, in_torch))
+    return Encoder(model.name, OnnxTowers(factors, in_torch))
 
 
 def _build(name: str) -> "Backbone":

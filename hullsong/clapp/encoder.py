@@ -23,15 +23,15 @@ class Towers(Protocol):
     dimensions: int
     logit_scale: float
 
-    def hear(self, sound: Sound) -> tuple[Vectors, Vectors]:
+    def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         """For each window, the trunk's output and the projection's."""
 
-    def read(self, texts: Sequence[str]) -> Vectors:
+    def encode_text(self, texts: Sequence[str]) -> Vectors:
         """(texts, dimensions), not normalised."""
 
 
 @dataclass(frozen=True)
-class Hearing:
+class AudioEncoding:
     """`vector` is the mean direction of a clip's windows. `state` is the trunk's mean output."""
 
     vector: Vectors
@@ -45,13 +45,15 @@ class Encoder:
         self.towers = towers
         self.fingerprint = hashlib.sha256(towers.identity.encode()).hexdigest()
 
-    def hear(self, sound: Sound) -> Hearing:
+    def encode_audio(self, sound: Sound) -> AudioEncoding:
         """A clip is a batch of its own, so its vector cannot depend on its neighbours."""
-        states, features = self.towers.hear(sound)
-        return Hearing(mean_direction(features), mean_state(states), of_trunk(self.towers.identity))
+        states, features = self.towers.encode_audio(sound)
+        return AudioEncoding(
+            mean_direction(features), mean_state(states), of_trunk(self.towers.identity)
+        )
 
     def embed_clip(self, sound: Sound) -> Vectors:
-        return self.hear(sound).vector
+        return self.encode_audio(sound).vector
 
     def embed_whole(self, clips: Iterable[Sound]) -> Vectors:
         """One vector for a file: its clips, weighted by their length."""
@@ -63,7 +65,9 @@ class Encoder:
 
     def embed_phrases(self, phrases: Sequence[str]) -> Vectors:
         """The mean direction of several names for one sound, each in several wordings."""
-        return mean_direction(np.concatenate([self.towers.read(wordings(p)) for p in phrases]))
+        return mean_direction(
+            np.concatenate([self.towers.encode_text(wordings(p)) for p in phrases])
+        )
 
 
 def mean_direction(features: Vectors) -> Vectors:

@@ -10,7 +10,7 @@ from hullsong.clapp import metrics
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import Scores, Truth
-from hullsong.clapp.questions import class_questions, speed_questions, truth_of
+from hullsong.clapp.queries import class_queries, speed_queries, truth_of
 from hullsong.datasets.examples import Example
 from hullsong.learning.baselines import mean_log_mels, probe_scores
 from hullsong.learning.intervals import main_groups, resamples, with_interval
@@ -21,8 +21,8 @@ Metric = Callable[[Scores, Truth], float]
 CHANCE = "chance"
 
 
-class Exam:
-    """A test set with its questions. The probes learn from `train`."""
+class Evaluator:
+    """A test set with its queries. The probes learn from `train`."""
 
     def __init__(
         self,
@@ -33,14 +33,14 @@ class Exam:
     ) -> None:
         self._train, self._test, self._cache, self._on_progress = train, test, cache, on_progress
         # Every class is a candidate answer, also one that the test set happens to lack.
-        self._classes = class_questions([*train, *test])
-        self._questions = self._classes + speed_questions(test)
+        self._classes = class_queries([*train, *test])
+        self._queries = self._classes + speed_queries(test)
 
     def scores(self, towers: SplitTowers) -> Scores:
         towers.prepare([(example, 0) for example in self._test], self._on_progress)
         return (
             towers.embed_clips(self._test)
-            @ towers.embed_questions([q.phrases for q in self._questions]).T
+            @ towers.embed_queries([q.phrases for q in self._queries]).T
         )
 
     def model_scores(self, model: Model) -> Scores:
@@ -53,7 +53,7 @@ class Exam:
             f"linear probe on {untuned.name}": towers.embed_clips,
             "linear probe on mean log-mel": partial(mean_log_mels, cache=self._cache),
         }
-        truth = truth_of(self._train, self._questions)
+        truth = truth_of(self._train, self._queries)
         probes = {
             name: probe_scores(of(self._train), truth, of(self._test))
             for name, of in features.items()
@@ -67,9 +67,9 @@ class Exam:
         }
         columns |= {f"recall at {k}": (partial(metrics.recall_at, k), classes) for k in (1, 5, 10)}
         columns["accuracy"] = metrics.accuracy, classes
-        if self._questions[speeds]:
+        if self._queries[speeds]:
             columns["speed mAP"] = metrics.mean_average_precision, speeds
-        return tabulate(title, self._test, truth_of(self._test, self._questions), scores, columns)
+        return tabulate(title, self._test, truth_of(self._test, self._queries), scores, columns)
 
 
 def tabulate(

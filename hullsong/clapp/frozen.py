@@ -60,8 +60,8 @@ class SplitTowers:
         return _directions(self.encode_states(self.clips.get(example)) for example in examples)
 
     @torch.no_grad()
-    def embed_questions(self, questions: Sequence[Sequence[str]]) -> Vectors:
-        texts = ([text for phrase in phrases for text in wordings(phrase)] for phrases in questions)
+    def embed_queries(self, queries: Sequence[Sequence[str]]) -> Vectors:
+        texts = ([text for phrase in phrases for text in wordings(phrase)] for phrases in queries)
         return _directions(map(self.encode_text, texts))
 
     def encode_states(self, states: Tensor) -> Tensor:

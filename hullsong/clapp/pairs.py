@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullsong.ais.captions import MONTHS, place_in_words
-from hullsong.ais.vessels import NO_SHIP
 from hullsong.clapp.wording import TRAINING_TEMPLATES
 from hullsong.datasets.examples import Example, Subject
-from hullsong.datasets.sound_names import VESSEL, lineage, phrases_for
 from hullsong.learning.balance import balanced_weights
+from hullsong.taxonomy.sounds import VESSEL, lineage, phrases_for
+from hullsong.taxonomy.vessels import NO_SHIP
 
 # Each band's upper limit, and ways to say it.
 SPEED_BANDS = {

@@ -10,19 +10,19 @@ import numpy as np
 
 from hullsong.clapp.adapter import merged
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.evaluation import Exam
+from hullsong.clapp.evaluation import Evaluator
 from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.metrics import Scores
 from hullsong.clapp.settings import LOSSES, Tuning
 from hullsong.clapp.training import Tuned, tune
 from hullsong.datasets.examples import Dataset, Example
 from hullsong.datasets.simulator.scenes.mixing import scene_examples
-from hullsong.datasets.sound_names import paper_class_of
 from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
 from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.report import Table
 from hullsong.progress import OnProgress
+from hullsong.taxonomy.sounds import paper_class_of
 
 _FEW_SHOT_SHARE = 0.01
 _REHEARSED_SCENES = 4
@@ -146,26 +146,26 @@ class Study:
         validation: Sequence[Example],
         test: Sequence[Example],
     ) -> Table:
-        exam = self._new_exam(train, test)
+        evaluator = self._new_exam(train, test)
         scores = {
             f"{self._base.name}, tuned": self._tuned_scores(
-                exam, self.tune(train, validation, self._settings)
+                evaluator, self.tune(train, validation, self._settings)
             )
         }
         if self._base != self._base.untuned:
-            scores[self._base.name] = exam.model_scores(self._base)
-        return exam.table(title, scores | exam.baseline_scores(self._base.untuned))
+            scores[self._base.name] = evaluator.model_scores(self._base)
+        return evaluator.table(title, scores | evaluator.baseline_scores(self._base.untuned))
 
-    def _tuned_scores(self, exam: Exam, tuned: Tuned) -> Scores:
+    def _tuned_scores(self, evaluator: Evaluator, tuned: Tuned) -> Scores:
         with merged(self.towers.backbone, tuned.factors):
-            return exam.scores(self.towers)
+            return evaluator.scores(self.towers)
 
     @cached_property
     def _baselines(self) -> dict[str, Scores]:
         return self._exam.baseline_scores(self._base.untuned)
 
-    def _new_exam(self, train: Sequence[Example], test: Sequence[Example]) -> Exam:
-        return Exam(train, test, self._work / "features", self._on_progress)
+    def _new_exam(self, train: Sequence[Example], test: Sequence[Example]) -> Evaluator:
+        return Evaluator(train, test, self._work / "features", self._on_progress)
 
 
 def _subsets(items: Sequence[str]) -> list[tuple[str, ...]]:

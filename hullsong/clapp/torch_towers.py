@@ -24,7 +24,7 @@ class TorchTowers:
         )
 
     @torch.inference_mode()
-    def hear(self, sound: Sound) -> tuple[Vectors, Vectors]:
+    def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         backbone = self._backbone
         *trunk, projection = backbone.audio_steps
         with self._turn:
@@ -34,6 +34,6 @@ class TorchTowers:
             return states.cpu().numpy(), projection.run(states).cpu().numpy()
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[str]) -> Vectors:
+    def encode_text(self, texts: Sequence[str]) -> Vectors:
         with self._turn:
             return self._backbone.encode_text(texts).cpu().numpy()

@@ -15,15 +15,15 @@ from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.lora import attached_lora, lora_parameters
 from hullsong.clapp.metrics import mean_average_precision
 from hullsong.clapp.pairs import Pair, PairSampler, truth_table
-from hullsong.clapp.questions import class_questions, speed_questions, truth_of
+from hullsong.clapp.queries import class_queries, speed_queries, truth_of
 from hullsong.clapp.settings import Tuning
 from hullsong.clapp.wording import EVERYDAY_SOUNDS, wordings
 from hullsong.datasets.examples import Example
-from hullsong.datasets.sound_names import NAMES, lineage
 from hullsong.errors import HullsongError
 from hullsong.learning.checkpoint import Best, Checkpoints, load_checkpoint, save_checkpoint
 from hullsong.learning.device import mixed_precision
 from hullsong.progress import OnProgress, Progress, quietly
+from hullsong.taxonomy.sounds import NAMES, lineage
 
 _CHECKS = 16
 # Training stops after this many checks in a row that do not beat the best.
@@ -190,8 +190,6 @@ def _validate(towers: SplitTowers, validation: Sequence[Example]) -> float:
     """With nothing to validate on, every check ties, and the last is kept."""
     if not validation:
         return 0.0
-    questions = class_questions(validation) + speed_questions(validation)
-    scores = (
-        towers.embed_clips(validation) @ towers.embed_questions([q.phrases for q in questions]).T
-    )
-    return mean_average_precision(scores, truth_of(validation, questions))
+    queries = class_queries(validation) + speed_queries(validation)
+    scores = towers.embed_clips(validation) @ towers.embed_queries([q.phrases for q in queries]).T
+    return mean_average_precision(scores, truth_of(validation, queries))

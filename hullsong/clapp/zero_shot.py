@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hullsong.ais import vessels
 from hullsong.errors import HullsongError
+from hullsong.taxonomy import vessels
 
 if TYPE_CHECKING:
     from hullsong.clapp.encoder import Encoder, Vectors

@@ -9,7 +9,7 @@ from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
-from hullsong.index.export import Format
+from hullsong.export import Format
 from hullsong.webui.phrases import counted
 from hullsong.webui.typed import read_sensitivity
 

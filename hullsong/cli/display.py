@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from rich.console import Console
 from rich.table import Table
 
-from hullsong.index.results import (
+from hullsong.learning.report import Evaluation
+from hullsong.records.results import (
     AisSummary,
     CheckReport,
     ClassifyResult,
@@ -20,7 +21,6 @@ from hullsong.index.results import (
     Skipped,
     Status,
 )
-from hullsong.learning.report import Evaluation
 from hullsong.webui.phrases import (
     counted,
     iso,

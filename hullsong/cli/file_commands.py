@@ -9,7 +9,7 @@ from hullsong import standalone as api
 from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.cli.progress import showing_progress
-from hullsong.index.results import Skipped
+from hullsong.records.results import Skipped
 
 
 def classify(

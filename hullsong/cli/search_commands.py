@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from hullsong.archive import Archive
 from hullsong.cli import display, options
-from hullsong.index.conditions import Conditions, Sort
+from hullsong.records.conditions import Conditions, Sort
 
 
 def _condition(metavar: str, help: str, *names: str) -> Any:

@@ -11,7 +11,7 @@ from hullsong.cli import display, options
 from hullsong.cli import training_options as shared
 from hullsong.cli.progress import showing_progress
 from hullsong.cli.training_options import setting
-from hullsong.index.results import TrainReport
+from hullsong.records.results import TrainReport
 
 app = Typer(
     help="Fit a model to your own waters. If it is stopped, the same command goes on.",

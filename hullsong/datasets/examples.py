@@ -10,7 +10,7 @@ from typing import Any
 
 from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.sound import Sound
-from hullsong.datasets.sound_names import VESSEL, lineage, name_for
+from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
 
 
 @dataclass(frozen=True)
@@ -74,11 +74,11 @@ class Example:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`doubts` says what a careful user should know before trusting the labels."""
+    """`warnings` says what a careful user should know before trusting the labels."""
 
     name: str
     examples: list[Example]
-    doubts: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def recording_name(path: Path) -> str:

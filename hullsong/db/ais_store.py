@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 from hullsong.ais.geodesy import Floats, Position
 from hullsong.ais.tracks import POINT_COLUMNS, merge_points
 from hullsong.ais.traffic import Traffic, Waters
-from hullsong.ais.vessels import Vessel
 from hullsong.db.tables import ReceptionRow, SiteRow, TrackRow, VesselRow
+from hullsong.taxonomy.vessels import Vessel
 
 DAY_S = 86_400
 _FLOAT = "<f8"

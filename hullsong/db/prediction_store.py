@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.datasets.sound_names import vessel_class_of
 from hullsong.db.expressions import among
 from hullsong.db.tables import ClassifierRow, PredictionRow, TrunkStateRow
+from hullsong.taxonomy.sounds import vessel_class_of
 
 _HALF = "<f2"
 

@@ -8,8 +8,8 @@ from sqlalchemy.orm import Session
 from hullsong.db.embedding_store import active_model
 from hullsong.db.prediction_store import active_classifier
 from hullsong.db.tables import ClipRow, FileRow, RecordingRow, SiteRow
-from hullsong.index.levels import level_unit
-from hullsong.index.results import SiteStatus, Skipped, Status, to_time
+from hullsong.index.clips.levels import level_unit
+from hullsong.records.results import SiteStatus, Skipped, Status, to_time
 
 
 def read_status(session: Session) -> Status:

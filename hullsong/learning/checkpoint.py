@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
+from hullsong.atomic import whole_or_absent
 from hullsong.datasets.examples import Example
-from hullsong.drafts import whole_or_absent
 
 
 @dataclass

@@ -11,9 +11,9 @@ from fastapi.responses import JSONResponse, RedirectResponse
 
 from hullsong.audio.discovery import find_audio
 from hullsong.errors import HullsongError
-from hullsong.index.job_records import JobRequest
-from hullsong.index.limits import check_job
 from hullsong.paths import real_path
+from hullsong.records.jobs import JobRequest
+from hullsong.records.limits import check_job
 from hullsong.webui.phrases import API_PREFIX
 from hullsong.webui.request_limits import size_refusal
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hullsong.audio.levels import band_name, band_number
 from hullsong.bcnn.prediction import Prediction
-from hullsong.index.job_records import JobRequest
-from hullsong.index.results import Clip, Review, VesselInRange
+from hullsong.records.jobs import JobRequest
+from hullsong.records.results import Clip, Review, VesselInRange
 
 API_PREFIX = "/api/v1"
 

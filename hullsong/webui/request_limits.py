@@ -8,7 +8,7 @@ from fastapi import Request
 
 from hullsong.audio.recording import read_header
 from hullsong.errors import HullsongError, UnusableFileError
-from hullsong.index.limits import MAX_HEARD_S, check_count
+from hullsong.records.limits import MAX_HEARD_S, check_count
 from hullsong.webui.phrases import API_PREFIX
 
 MAX_UPLOAD_BYTES = 2 << 30

@@ -8,7 +8,7 @@ from pathlib import Path
 from hullsong.audio.discovery import find_audio
 from hullsong.audio.recording import read_header
 from hullsong.datasets.examples import Subject
-from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
+from hullsong.datasets.readers.listing import Entry, Listing, share_warning
 from hullsong.errors import UnusableFileError
 from hullsong.headers import split_line
 
@@ -44,15 +44,15 @@ def read_deepship(folder: Path) -> Listing:
         ]
     unknown = sum(entry.subject.vessel is None for entry in entries)
     cut = sum(entry.subject.vessel in _CUT_NAMES for entry in entries)
-    doubts = [
-        *share_doubt(
+    warnings = [
+        *share_warning(
             unknown, len(entries), "files match no metafile line, so have no known vessel"
         ),
-        *share_doubt(cut, len(entries), "files have a name cut short, shared by several vessels"),
+        *share_warning(cut, len(entries), "files have a name cut short, shared by several vessels"),
         *damage,
         "Cargo ships and tugs come only from late 2017, so a date gives their class away.",
     ]
-    return Listing(folder.name, entries, doubts)
+    return Listing(folder.name, entries, warnings)
 
 
 def _metafiles(folder: Path) -> list[Path]:

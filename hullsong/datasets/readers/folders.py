@@ -19,5 +19,5 @@ def read_class_folders(folder: Path) -> Listing:
         if folders:
             subject = Subject.called(normalize("NFC", folders[0]))
             entries.append(Entry(path, subject, given_split=split))
-    doubt = "Folders do not say which vessel is which, so one may be on both sides of any split."
-    return Listing(folder.name, entries, [doubt])
+    warning = "Folders do not say which vessel is which, so one may be on both sides of any split."
+    return Listing(folder.name, entries, [warning])

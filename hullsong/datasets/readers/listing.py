@@ -42,7 +42,7 @@ class Listing:
         return files
 
     @property
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         sides = defaultdict(set)
         for entry in self.entries:
             if entry.subject.vessel and entry.given_split:
@@ -65,7 +65,7 @@ class Listing:
                     [
                         f"{len(missing):,} of the {len(files):,} audio files in {self.name} are "
                         f"missing, such as {missing[0]}: add them, or remove their rows.",
-                        *self.doubts,
+                        *self.warnings,
                     ]
                 )
             )
@@ -80,7 +80,7 @@ class Listing:
             except UnusableFileError as error:
                 unusable.append(error)
         left_out = [f"{len(unusable):,} files were left out. {error}" for error in unusable[:1]]
-        return Dataset(self.name, examples, self.doubts + left_out)
+        return Dataset(self.name, examples, self.warnings + left_out)
 
 
 def _examples(path: Path, entries: list[Entry]) -> Iterator[Example]:
@@ -98,5 +98,5 @@ def _examples(path: Path, entries: list[Entry]) -> Iterator[Example]:
         )
 
 
-def share_doubt(count: int, total: int, what: str) -> list[str]:
+def share_warning(count: int, total: int, what: str) -> list[str]:
     return [f"{count:,} of {total:,} ({count / total:.0%}) {what}."] if count else []

@@ -13,15 +13,15 @@ import pandas as pd
 
 from hullsong.ais.geodesy import Position
 from hullsong.ais.tracks import MAX_GAP_S, MOORED_KN
-from hullsong.ais.vessels import type_from_text
 from hullsong.audio.clock import Clock
 from hullsong.audio.discovery import AUDIO_SUFFIXES
 from hullsong.datasets.examples import Subject
-from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
+from hullsong.datasets.readers.listing import Entry, Listing, share_warning
 from hullsong.datasets.readers.manifest_table import read_table
-from hullsong.datasets.sound_names import lineage
 from hullsong.errors import HullsongError
 from hullsong.paths import real_path
+from hullsong.taxonomy.sounds import lineage
+from hullsong.taxonomy.vessels import type_from_text
 
 
 def read_manifest(path: Path) -> Listing:
@@ -32,13 +32,13 @@ def read_manifest(path: Path) -> Listing:
     is_labelled = table["path"].notna() & (table["label"].notna() | table["kind"].notna())
     rows = table[is_labelled].astype(object).where(table.notna(), None).itertuples()
     entries = [entry for row in rows for entry in _entries(row, path.parent)]
-    doubts = share_doubt(
+    warnings = share_warning(
         int((~is_labelled).sum()), len(table), "rows lack a path or a label, and were left out"
     )
     return Listing(
         path.stem if path.stem.lower() != "manifest" else path.parent.name,
         entries,
-        doubts + _ais_doubts(table[is_labelled]),
+        warnings + _ais_doubts(table[is_labelled]),
     )
 
 
@@ -96,11 +96,13 @@ def _is_tensor(listed: str) -> bool:
 
 
 def _ais_doubts(table: pd.DataFrame) -> list[str]:
-    doubts, total = [], len(table)
+    warnings, total = [], len(table)
     if table["lat"].notna().any():
-        doubts += share_doubt(int((~table["has_fix"]).sum()), total, "rows have no known position")
+        warnings += share_warning(
+            int((~table["has_fix"]).sum()), total, "rows have no known position"
+        )
     moored = int((table["speed_kn"] <= MOORED_KN).sum())
-    doubts += share_doubt(
+    warnings += share_warning(
         moored, total, f"rows are of stationary vessels, at {MOORED_KN:g} knot or less"
     )
     if table["ais_time"].notna().any():
@@ -112,5 +114,5 @@ def _ais_doubts(table: pd.DataFrame) -> list[str]:
         apart_s = (table["start"].fillna(named_s) - table["ais_time"]).abs()
         hours = apart_s.median() / 3600
         what = f"rows have AIS from another time than the clip's (a median of {hours:.1f} h apart)"
-        doubts += share_doubt(int((apart_s > MAX_GAP_S).sum()), total, what)
-    return doubts
+        warnings += share_warning(int((apart_s > MAX_GAP_S).sum()), total, what)
+    return warnings

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from hullsong.ais.vessels import NO_SHIP
 from hullsong.audio.discovery import find_audio
 from hullsong.datasets.examples import Subject
-from hullsong.datasets.readers.listing import Entry, Listing, share_doubt
+from hullsong.datasets.readers.listing import Entry, Listing, share_warning
+from hullsong.taxonomy.vessels import NO_SHIP
 
 _NAME = re.compile(r"\d+_+(?P<day>\d\d_\d\d_\d\d)_(?:H\d_)?(?P<vessel>[^\W\d_]*)")
 _CLASSES = {"a": "work boat", "b": "small boat", "c": "passenger", "d": "large ship", "e": NO_SHIP}
@@ -22,15 +22,15 @@ def is_shipsear(folder: Path) -> bool:
 def read_shipsear(folder: Path) -> Listing:
     audio = find_audio(folder)
     entries = [_entry(path) for path in audio if path.parent != folder]
-    doubts = [
-        *share_doubt(
+    warnings = [
+        *share_warning(
             len(audio) - len(entries),
             len(audio),
             "files are in no class's folder, and were left out",
         ),
         "Vessels are told apart by the first word after the date, which some of them share.",
     ]
-    return Listing(folder.name, entries, doubts)
+    return Listing(folder.name, entries, warnings)
 
 
 def _entry(path: Path) -> Entry:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hullsong.ais.vessels import Vessel, label_of, type_from_code
+from hullsong.taxonomy.vessels import Vessel, label_of, type_from_code
 
 Span = tuple[float, float]
 

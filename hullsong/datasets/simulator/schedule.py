@@ -11,8 +11,8 @@ import numpy as np
 
 from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats, Places, Position, direction
 from hullsong.ais.traffic import CLEAR_KM
-from hullsong.ais.vessels import CLASSES, NO_SHIP
 from hullsong.datasets.simulator.fleet import DESIGNS, Hull, Span, build_hull
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP
 
 SITE = Position(48.52, -123.19)
 START = datetime(2024, 3, 14, 6, tzinfo=UTC)

@@ -8,9 +8,9 @@ from pyais import TagBlock, encode_dict
 
 from hullsong.ais.geodesy import Floats, Places
 from hullsong.ais.nmea import SIMULATED_SOURCE
-from hullsong.ais.vessels import SMALL_CRAFT
 from hullsong.datasets.simulator.fleet import Hull, Span
 from hullsong.datasets.simulator.schedule import EDGE_KM, SITE, START, Harbour
+from hullsong.taxonomy.vessels import SMALL_CRAFT
 
 Fields = dict[str, Any]
 Message = tuple[float, Fields]

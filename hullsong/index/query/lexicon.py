@@ -2,8 +2,8 @@
 
 import re
 
-from hullsong.index.conditions import ANY_TYPE
 from hullsong.index.query.sentence import NEGATION
+from hullsong.records.conditions import ANY_TYPE
 
 CRAFT = r"(?:ship|boat|vessel|craft)s?"
 # Longer phrases first, as the first that matches wins.

@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import ANY_TYPE, Conditions, Sort
 from hullsong.index.query.amounts import mark_ranges_from_sites, read_amounts
 from hullsong.index.query.clock import read_clock_times
-from hullsong.index.query.company import (
+from hullsong.index.query.counts import (
     read_absence,
     read_company,
     refuse_two_at_once,
@@ -22,6 +21,7 @@ from hullsong.index.query.periods import read_periods
 from hullsong.index.query.predictions import read_predictions
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
 from hullsong.index.query.zones import read_zones
+from hullsong.records.conditions import ANY_TYPE, Conditions, Sort
 
 MAX_QUERY_CHARACTERS = 1_000
 _READERS = (

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from hullsong.ais.vessels import CLASSES, OTHER_VESSEL, label_of
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import ANY_TYPE
 from hullsong.index.query.lexicon import CRAFT, TYPE_WORD, types_in
 from hullsong.index.query.sentence import Sentence
+from hullsong.records.conditions import ANY_TYPE
+from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL, label_of
 
 _UNSEEN = (
     r"(?:(?:but|that (?:are|is|were|was)) )?(?:with(?:out| no) AIS|no AIS|non-AIS|"

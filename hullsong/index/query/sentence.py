@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import Sort
+from hullsong.records.conditions import Sort
 
 # Stands where words were taken out, so that no later pattern joins across the hole.
 HOLE = "|"

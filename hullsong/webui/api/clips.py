@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from hullsong.analysis.pictures import PictureKind
 from hullsong.archive import Archive
 from hullsong.checked import Checked
-from hullsong.index.pictures import PictureKind
-from hullsong.index.results import Clip, Review
+from hullsong.records.results import Clip, Review
 from hullsong.webui.api.files import file_response
 
 

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, File, Response, UploadFile
 from pydantic import BaseModel
 
+from hullsong.analysis.overview import Overview
 from hullsong.archive import Archive
 from hullsong.errors import HullsongError
-from hullsong.index.job_records import Job, JobRequest
-from hullsong.index.overview import Overview
-from hullsong.index.results import Status
+from hullsong.records.jobs import Job, JobRequest
+from hullsong.records.results import Status
 from hullsong.webui.access import Access
 
 

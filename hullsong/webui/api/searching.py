@@ -9,9 +9,9 @@ from fastapi import APIRouter, Depends, File, Form, Query, Response, UploadFile
 from pydantic import Field
 
 from hullsong.archive import Archive
-from hullsong.index.conditions import Conditions, Sort
-from hullsong.index.export import SUFFIXES, Format
-from hullsong.index.results import ClassifyResult, Findings, Passage, SearchResult
+from hullsong.export import SUFFIXES, Format
+from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.results import ClassifyResult, Findings, Passage, SearchResult
 from hullsong.webui.api.files import file_response, saved
 from hullsong.webui.request_limits import check_sent_to_classify
 

@@ -6,9 +6,9 @@ from typing import Any
 import gradio as gr
 
 from hullsong.ais.captions import MONTHS
-from hullsong.ais.vessels import CLASSES, TYPES
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
-from hullsong.index.conditions import ANY_TYPE, Conditions
+from hullsong.records.conditions import ANY_TYPE, Conditions
+from hullsong.taxonomy.vessels import CLASSES, TYPES
 from hullsong.webui.page.parts import line
 
 _ROWS = (

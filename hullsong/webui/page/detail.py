@@ -2,8 +2,8 @@
 
 import gradio as gr
 
+from hullsong.analysis.pictures import CONTEXT_S
 from hullsong.archive import Archive
-from hullsong.index.pictures import CONTEXT_S
 from hullsong.webui import views
 from hullsong.webui.page.parts import live_view
 

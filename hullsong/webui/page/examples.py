@@ -1,7 +1,7 @@
 """Queries to offer a newcomer."""
 
 from hullsong.archive import Archive
-from hullsong.index.results import Status
+from hullsong.records.results import Status
 
 _BY_AIS = (
     "ship faster than 12 knots",

@@ -9,8 +9,8 @@ import gradio as gr
 from hullsong.archive import Archive
 from hullsong.audio.discovery import is_audio
 from hullsong.errors import HullsongError
-from hullsong.index.job_records import JobRequest
-from hullsong.index.limits import MAX_LISTED, check_count
+from hullsong.records.jobs import JobRequest
+from hullsong.records.limits import MAX_LISTED, check_count
 from hullsong.webui import views
 from hullsong.webui.access import Access
 from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view

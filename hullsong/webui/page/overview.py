@@ -10,10 +10,10 @@ import matplotlib
 import numpy as np
 from PIL import Image
 
-from hullsong.ais.vessels import CLASSES, OTHER_VESSEL
+from hullsong.analysis.overview import Overview
 from hullsong.archive import Archive
-from hullsong.index.conditions import Conditions
-from hullsong.index.overview import Overview
+from hullsong.records.conditions import Conditions
+from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL
 from hullsong.webui import views
 from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view
 

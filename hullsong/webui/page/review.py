@@ -6,13 +6,13 @@ from typing import Any
 
 import gradio as gr
 
-from hullsong.ais.vessels import CLASSES
 from hullsong.archive import Archive
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import Conditions, Sort
-from hullsong.index.results import Hit
-from hullsong.index.search import MAX_TOP
+from hullsong.index.search.request import MAX_TOP
+from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.results import Hit
+from hullsong.taxonomy.vessels import CLASSES
 from hullsong.webui import views
 from hullsong.webui.page.parts import QUIETLY, line, live_view
 

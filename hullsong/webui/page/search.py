@@ -10,8 +10,8 @@ import gradio as gr
 
 from hullsong.archive import Archive
 from hullsong.errors import HullsongError
-from hullsong.index.conditions import Conditions, Sort
-from hullsong.index.results import SearchResult
+from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.results import SearchResult
 from hullsong.webui import views
 from hullsong.webui.page.condition_form import ConditionForm
 from hullsong.webui.page.examples import example_queries

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from hullsong.ais import vessels
 from hullsong.audio.sound import Sound
 from hullsong.audio.spectra import band_powers, filtered
 from hullsong.datasets.examples import Example, Subject
@@ -14,7 +13,8 @@ from hullsong.datasets.simulator import ambient
 from hullsong.datasets.simulator.scenes import elements, machines, mammals, shallows
 from hullsong.datasets.simulator.scenes.elements import GRID_HZ
 from hullsong.datasets.simulator.scenes.synthesis import Voice
-from hullsong.datasets.sound_names import VESSEL, kind_of
+from hullsong.taxonomy import vessels
+from hullsong.taxonomy.sounds import VESSEL, kind_of
 
 # Raise this whenever a scene would sound different, so that cached features are not reused.
 SCENES_VERSION = 1
@@ -38,7 +38,7 @@ class Source:
 
 _STEADY = (6, 28)
 _SHIPS = (vessels.CARGO_OR_TANKER, vessels.PASSENGER)
-# By their names in datasets.sound_names.
+# By their names in taxonomy.sounds.
 SOURCES = {
     "blue whale": Source(mammals.blue_whale, 1_000, 1_000, (2, 24)),
     "fin whale": Source(mammals.fin_whale, 1_000, 1_000, (0, 24)),

@@ -1,0 +1,86 @@
+"""Zero-shot and Bayesian answers for files, with no archive involved."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from hullsong.audio.clips import read_file
+from hullsong.audio.recording import read_header
+from hullsong.audio.sound import Sound
+from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.outputs import Probabilities
+from hullsong.bcnn.prediction import Prediction, interpret
+from hullsong.bcnn.quality import Flag, flags_of
+from hullsong.clapp.catalogue import Model
+from hullsong.clapp.encoder import Vectors, whole_direction
+from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
+from hullsong.cores import in_parallel
+from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.index.files.digests import storable
+from hullsong.index.ingest.infer import state_for
+from hullsong.records.limits import check_labels, checked_length
+from hullsong.records.results import Classification, ClassifyResult
+
+
+def classify_files(
+    paths: Sequence[Path],
+    labels: Sequence[str] | None,
+    channel: int,
+    model: Model,
+    classifier: StoredClassifier | None,
+) -> ClassifyResult:
+    """In the order given. At least one file must be readable."""
+    labels = [labels] if isinstance(labels, str) else labels  # Or each letter would be one.
+    check_labels(labels or ())
+    phrases = class_phrases(labels)
+    zero_shot = cache(lambda: ZeroShotClassifier(model.encoder(), phrases))
+    results, errors = [], []
+    for path in paths:
+        try:
+            clips = read_file(checked_length(path), channel)
+            vector, prediction = _hear_file(clips, model, classifier)
+            probabilities = zero_shot().probabilities(vector)
+            result = Classification(
+                path=storable(path),
+                label=max(probabilities, key=probabilities.__getitem__),
+                probabilities=probabilities,
+                prediction=prediction,
+                simulated=read_header(path).simulated,
+            )
+        except UnusableFileError as error:
+            errors.append(error)
+            result = Classification(path=storable(path), error=error.reason)
+        results.append(result)
+    if len(errors) == len(paths):
+        raise errors[0] if errors else HullsongError("There is nothing to classify: give a file.")
+    return ClassifyResult(
+        results=results, model=model.name, classifier=classifier.name if classifier else None
+    )
+
+
+def _hear_file(
+    clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
+) -> tuple[Vectors, Prediction | None]:
+    """Means over the clips, by length. Flagged clips are left out if they are a small part."""
+    encoder, classifier = model.encoder(), stored.load() if stored else None
+
+    def hear(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
+        hearing = encoder.encode_audio(sound)
+        samples: Probabilities = np.zeros(0)
+        if classifier:
+            samples = classifier.samples_of(sound, state_for(classifier.card.trunk, sound, hearing))
+        return hearing.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
+
+    results = list(in_parallel(hear, clips, lambda sound: len(sound.samples)))
+    vectors, heard = [vector for vector, _ in results], [each for _, each in results]
+    if classifier is None:
+        return whole_direction(vectors), None
+    flagged_s = sum(duration_s for _, duration_s, flags in heard if flags)
+    if flagged_s < sum(duration_s for _, duration_s, _ in heard) / 4:
+        heard = [each for each in heard if not each[2]]
+    samples, durations_s, flags = zip(*heard, strict=True)
+    mean, card = np.average(samples, axis=0, weights=durations_s), classifier.card
+    every_flag = sorted(set().union(*flags))
+    return whole_direction(vectors), interpret(mean, every_flag, card.outputs, card.calibration)

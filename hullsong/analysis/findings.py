@@ -1,0 +1,18 @@
+"""What sound shows and AIS does not."""
+
+from hullsong.ais.captions import CAPTION_FIELDS
+from hullsong.index.derived.disagreements import find_disagreements
+from hullsong.index.search.hints import classifier_hints
+from hullsong.index.search.request import Request, search
+from hullsong.index.store import Store
+from hullsong.records.conditions import Conditions
+from hullsong.records.results import Findings
+
+
+def list_findings(store: Store) -> Findings:
+    where = Conditions(without_ais=True)
+    unseen = search(store, Request("", None, True, CAPTION_FIELDS, where=where))
+    with store.database.reading() as session:
+        disagreements = find_disagreements(session)
+    warnings = list(classifier_hints(store.current_classifier(), Conditions(disagrees=True)))
+    return Findings(without_ais=unseen.hits, disagreements=disagreements, warnings=warnings)

@@ -1,0 +1,45 @@
+"""Load a written network into ONNX Runtime, and keep it so that the next command starts sooner."""
+
+import hashlib
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from huggingface_hub import constants
+from onnxruntime import InferenceSession, SessionOptions
+
+from hullsong.atomic import whole_or_absent
+from hullsong.errors import HullsongError
+
+# Each takes about 90 MB.
+_MOST_KEPT = 3
+
+
+def open_session(network: bytes, threads: int) -> InferenceSession:
+    options = SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return InferenceSession(network, options, ["CPUExecutionProvider"])
+
+
+def kept_network(identity: str, write: Callable[[], bytes]) -> bytes:
+    """Known by its weights' identity and by the code that writes it. Keeping it is optional."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    stem = hashlib.sha256(identity.encode() + sources).hexdigest()[:24]
+    folder = Path(constants.HF_ASSETS_CACHE, "hullsong")
+    with suppress(OSError):
+        for path in folder.glob(f"{stem}-*.onnx"):
+            if path.name == _name(stem, network := path.read_bytes()):
+                return network
+    network = write()
+    with suppress(OSError, HullsongError):
+        with whole_or_absent(folder / _name(stem, network)) as draft:
+            draft.write_bytes(network)
+        for path in sorted(folder.glob("*.onnx"), key=lambda p: -p.stat().st_mtime)[_MOST_KEPT:]:
+            path.unlink()
+    return network
+
+
+def _name(stem: str, network: bytes) -> str:
+    return f"{stem}-{zlib.crc32(network):08x}.onnx"

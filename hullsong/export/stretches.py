@@ -1,0 +1,122 @@
+"""Stretches of recordings, as one Raven selection table or as a zip of excerpts."""
+
+import csv
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hullsong.audio.clips import Clip as Span
+from hullsong.audio.excerpt import copy_excerpt
+from hullsong.db.expressions import among
+from hullsong.db.tables import ClipRow, RecordingRow, ReviewRow
+from hullsong.errors import HullsongError
+from hullsong.export.csv_file import as_cell
+from hullsong.index.clips.describe import present_path
+from hullsong.records.results import Clip, Passage
+
+_MOST_AUDIO_S = 24 * 3600
+_RAVEN_COLUMNS = (
+    "Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)",
+    "High Freq (Hz)", "Begin Path", "File Offset (s)", "Annotation", "Description", "Clip",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Part of the recording that holds the clip."""
+
+    clip_id: int
+    offset_s: float
+    duration_s: float
+    labels: Sequence[str]
+    description: str
+
+
+def of_clip(clip: Clip) -> Stretch:
+    labels = clip.labels or ["unlabelled"]
+    return Stretch(clip.clip_id, clip.offset_s, clip.duration_s, labels, clip.caption or "")
+
+
+def of_passages(session: Session, passages: Iterable[Passage]) -> Iterator[Stretch]:
+    """One for each file that a passage runs through, and for each verdict in it."""
+    for passage in passages:
+        words = (
+            f"{passage.name or 'Unnamed'}, MMSI {passage.mmsi}, closest {passage.closest_km:.2f} km"
+        )
+        clips = (
+            select(ClipRow, ReviewRow.labels)
+            .outerjoin(ReviewRow, ReviewRow.id == ClipRow.review_id)
+            .where(among(ClipRow.id, passage.clip_ids))
+            .order_by(ClipRow.id)
+        )
+        rows = session.execute(clips).all()
+        for (_, verdict), alike in groupby(rows, lambda row: (row[0].recording_id, row[1])):
+            run = [clip for clip, _ in alike]
+            duration_s = run[-1].offset_s + run[-1].duration_s - run[0].offset_s
+            description = "Simulated: " * passage.simulated + words
+            labels = verdict or [passage.label]
+            yield Stretch(run[0].id, run[0].offset_s, duration_s, labels, description)
+
+
+def write_raven(session: Session, path: Path, stretches: Sequence[Stretch]) -> int:
+    """Raven counts time through the files end to end, in the order in which they first appear."""
+    placed = [(_recording_of(session, stretch), stretch) for stretch in stretches]
+    placed.sort(key=lambda pair: (pair[0].path, pair[1].offset_s))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", quoting=csv.QUOTE_NONE, quotechar=None)
+        table.writerow(_RAVEN_COLUMNS)
+        number, before_s = 0, 0.0
+        for _, same_file in groupby(placed, lambda pair: pair[0].path):
+            for recording, stretch in same_file:
+                number, begin_s = number + 1, before_s + stretch.offset_s
+                times = [f"{begin_s:.4f}", f"{begin_s + stretch.duration_s:.4f}"]
+                where = [
+                    0.0,
+                    recording.rate_hz / 2,
+                    _text(recording.path),
+                    f"{stretch.offset_s:.4f}",
+                ]
+                words = [_text(";".join(stretch.labels)), _text(stretch.description)]
+                table.writerow(
+                    [
+                        number,
+                        "Spectrogram 1",
+                        recording.channel,
+                        *times,
+                        *where,
+                        *words,
+                        stretch.clip_id,
+                    ]
+                )
+            before_s += recording.duration_s
+    return len(stretches)
+
+
+def write_audio(session: Session, path: Path, stretches: Sequence[Stretch]) -> int:
+    if sum(stretch.duration_s for stretch in stretches) > _MOST_AUDIO_S:
+        raise HullsongError("That is over 24 hours of audio: narrow the query, or give --top.")
+    with zipfile.ZipFile(path, "w") as bundle, TemporaryDirectory() as scratch:
+        for number, stretch in enumerate(stretches, 1):
+            recording = _recording_of(session, stretch)
+            source, excerpt = present_path(session, recording), Path(scratch, "excerpt.wav")
+            copy_excerpt(
+                source, Span(stretch.offset_s, stretch.duration_s), recording.channel, excerpt
+            )
+            # The recording's name is left out, or its start would be read as the excerpt's.
+            bundle.write(excerpt, f"{number:04}_clip{stretch.clip_id}.wav")
+    return len(stretches)
+
+
+def _recording_of(session: Session, stretch: Stretch) -> RecordingRow:
+    return session.get_one(ClipRow, stretch.clip_id).recording
+
+
+def _text(text: str) -> object:
+    """Raven has no quoting, so a tab or a line break would start another cell."""
+    return as_cell(text.translate(str.maketrans('\t\r\n"', "   '")))

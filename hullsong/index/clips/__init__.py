@@ -1,0 +1,1 @@
+"""One stored clip as users see it: its description, levels and reviews."""

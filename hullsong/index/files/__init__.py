@@ -1,0 +1,1 @@
+"""The files behind an archive: knowing them by content, and noticing when they are gone."""

@@ -1,0 +1,1 @@
+"""Filling an archive. A recording flows one way: plan, infer, write."""

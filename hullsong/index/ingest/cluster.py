@@ -1,0 +1,186 @@
+"""Recordings heard on a Ray cluster. Only the machine that runs the command writes."""
+
+import logging
+import os
+import site
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from huggingface_hub.constants import HF_HOME
+
+from hullsong.bcnn.catalogue import Classifiers
+from hullsong.clapp.catalogue import Catalogue
+from hullsong.cores import core_count
+from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.index.files.digests import Digest, read_digest
+from hullsong.index.ingest.infer import (
+    AnyTask,
+    InferenceConfig,
+    OnAudio,
+    Outcome,
+    Task,
+    ThisMachine,
+)
+from hullsong.progress import OnProgress, Progress
+
+LOCAL = "local"
+_JOINING = "Joining the cluster"
+# Files are claimed this many at a time, which PostgreSQL's table of locks has room for.
+_ROUND = 500
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """For a cluster that stays on loopback and calls nobody.
+
+    Even with usage statistics off, a head asks the clouds' metadata servers where it is, unless it
+    finds this file in its home folder.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n", encoding="ascii")
+    return _QUIET | {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this means loopback only.
+        "HOME": str(home),
+        "USERPROFILE": str(home),
+        "HF_HOME": HF_HOME,
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+
+
+@contextmanager
+def joined(address: str, on_progress: OnProgress) -> Iterator["Cluster"]:
+    on_progress(Progress(_JOINING))
+    with ExitStack() as stack:
+        is_local = address == LOCAL
+        home = Path(stack.enter_context(TemporaryDirectory()))
+        own: dict[str, Any] = (
+            {"num_cpus": core_count(), "include_dashboard": False} if is_local else {}
+        )
+        with patch.dict(os.environ, private_environment(home) if is_local else _QUIET):
+            try:
+                import ray
+                import ray.data
+            except ImportError as error:
+                raise HullsongError(
+                    'Ray is not installed: run `pip install ".[ray]"` in the project\'s folder.'
+                ) from error
+            if not ray.is_initialized():
+                try:
+                    ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+                except (ConnectionError, ValueError, RuntimeError) as error:
+                    raise HullsongError(
+                        f"Cannot join a Ray cluster at {address}: give its head as HOST:PORT, from "
+                        "a machine in that cluster, or give local."
+                    ) from error
+                stack.callback(ray.shutdown)
+        if not ray.cluster_resources().get("CPU"):
+            on_progress(Progress(_JOINING, warning="The cluster has no worker: waiting for one."))
+        yield Cluster()
+
+
+class Cluster:
+    """A task is a recording. Ray gives it to another worker if the first one dies."""
+
+    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
+        for path, digest in _mapped(_digest, paths, Path, cpus=1, gpus=0):
+            if digest:
+                yield path, digest
+            elif os.access(path, os.R_OK) and path.is_file():
+                raise HullsongError(
+                    f"The Ray workers cannot read {path}: mount the recordings at the same path on "
+                    "every machine."
+                )
+
+    def listen(
+        self, ears: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
+    ) -> Generator[tuple[AnyTask, Outcome]]:
+        import ray
+
+        held = ray.cluster_resources()
+        gpus = int(held.get("GPU", 0))
+        cpus = max(1, int(held.get("CPU", 0)) // gpus) if gpus else 1
+        listen = partial(_listen, ears, _fingerprints(ears))
+        for task, outcome in _mapped(listen, tasks, _bare, cpus, min(gpus, 1)):
+            if isinstance(outcome, list):
+                on_audio(sum(each.duration_s for each in outcome))
+            yield task, outcome
+
+
+def _mapped(
+    work: Callable[[Any], Any],
+    items: Iterable[Any],
+    to_send: Callable[[Any], Any],
+    cpus: int,
+    gpus: int,
+) -> Iterator[tuple[Any, Any]]:
+    """Each item with its result, in order."""
+    import ray
+    from ray.cloudpickle import dumps, loads
+
+    def on_worker(row: dict[str, bytes]) -> dict[str, bytes]:
+        try:
+            return {"result": dumps(work(loads(row["item"])))}
+        except HullsongError as error:
+            return {"result": dumps(HullsongError(f"On a Ray worker: {error}"))}
+
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    waiting = iter(items)
+    while batch := list(islice(waiting, _ROUND)):
+        rows = [{"item": dumps(to_send(item))} for item in batch]
+        results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+            on_worker, num_cpus=cpus, num_gpus=gpus
+        )
+        try:
+            arrivals = results.iter_batches(batch_size=1, prefetch_batches=0)
+            for item, arrived in zip(batch, arrivals, strict=True):
+                if type(result := loads(arrived["result"][0])) is HullsongError:
+                    raise result
+                yield item, result
+        except ray.exceptions.RayError as error:
+            cause = str(error).strip().splitlines()[-1]
+            raise HullsongError(
+                f"The Ray cluster failed ({cause}): check that every machine has this Hullsong, "
+                "then run the same command to go on."
+            ) from error
+
+
+def _bare(task: Task) -> Task:
+    return Task(task.path, task.cutting, task.states)
+
+
+def _digest(path: Path) -> Digest | None:
+    try:
+        return read_digest(path)
+    except UnusableFileError:
+        return None
+
+
+def _fingerprints(ears: InferenceConfig) -> tuple[str | None, str | None]:
+    return (
+        ears.model.encoder().fingerprint if ears.model else None,
+        ears.classifier.fingerprint if ears.classifier else None,
+    )
+
+
+def _listen(
+    ears: InferenceConfig, fingerprints: tuple[str | None, str | None], task: Task
+) -> Outcome:
+    """A starter lies wherever this machine has Hullsong, so models are found again by name."""
+    model, classifier = ears.model, ears.classifier
+    ears = InferenceConfig(
+        model and Catalogue(model.folder and model.folder.parent).find(model.name),
+        classifier and Classifiers(classifier.folder.parent).find(classifier.name),
+        ears.levels,
+    )
+    if _fingerprints(ears) != fingerprints:
+        raise HullsongError("The models differ from the archive's: install the same Hullsong.")
+    ((_, outcome),) = ThisMachine().listen(ears, [task], lambda _: None)
+    return outcome

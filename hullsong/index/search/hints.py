@@ -1,0 +1,61 @@
+"""Why a search found nothing."""
+
+from collections.abc import Iterator
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
+from hullsong.db.tables import ClipRow, SiteRow
+from hullsong.index.search.filters import select_clips
+from hullsong.records.conditions import Conditions
+from hullsong.taxonomy.sounds import vessel_class_of
+
+
+def why_empty(session: Session, conditions: Conditions) -> str:
+    """Name the first condition that leaves nothing, alone if it can, else after the others."""
+    parts = list(conditions.parts())
+    for words, fields in parts:
+        if (alone := select_clips(session, conditions.only(fields))).is_empty():
+            with_ais = select(ClipRow.id).where(ClipRow.vessel_count.is_not(None)).limit(1)
+            lacks_ais = alone.confirmed is not None and session.scalar(with_ais) is None
+            hint = ": no clip has AIS, so index with --ais or search by sound alone" * lacks_ais
+            return f'No clip meets the condition "{words}"{hint}.'
+    if not select_clips(session, conditions).is_empty():
+        return "No clip that meets the conditions has a sample rate that reaches that band."
+    for count in range(2, len(parts)):
+        fields = [field for _, part in parts[:count] for field in part]
+        if select_clips(session, conditions.only(fields)).is_empty():
+            parts = parts[:count]
+            break
+    others = " and ".join(f'"{words}"' for words, _ in parts[:-1])
+    return f'Some clips meet {others}, but the condition "{parts[-1][0]}" leaves none of them.'
+
+
+def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions) -> Iterator[str]:
+    if classifier is None:
+        yield "The archive has no classifier: choose one with `hullsong models --use`."
+        return
+    card, asked = classifier.card, set(conditions.heard_as)
+    within = map(vessel_class_of, card.outputs.classes)
+    if asked and asked.isdisjoint({*card.outputs.classes, *within, TYPE_UNCERTAIN, UNCERTAIN}):
+        known = "; ".join(card.outputs.classes)
+        yield f"{classifier.name} has no class {min(asked)!r}: it knows {known}."
+    if len(card.outputs.vessel_classes) in (0, len(card.outputs.classes)):
+        yield f"{classifier.name} was not taught vessels against other sounds, so cannot tell them."
+    asks_type = conditions.disagrees or asked.intersection(card.outputs.vessel_classes)
+    if asks_type and card.calibration.type_from is None:
+        yield (
+            f"{classifier.name} names no vessel types: train a classifier on your own waters with "
+            "`hullsong train bcnn`."
+        )
+
+
+def level_hints(session: Session, conditions: Conditions) -> Iterator[str]:
+    is_relative = any((db or 0) < 0 for db in (conditions.min_level_db, conditions.max_level_db))
+    for site in session.scalars(select(SiteRow)):
+        if site.sensitivity and is_relative:
+            yield f"Levels at {site.name} are in dB re 1 µPa, and so above 0 dB."
+        elif not (site.sensitivity or is_relative):
+            yield f"Levels at {site.name} are relative to full scale: give its sensitivity."

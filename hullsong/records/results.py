@@ -1,0 +1,264 @@
+"""What the Python API returns. The commands and the routes print these as their JSON."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from hullsong.bcnn.prediction import Prediction
+from hullsong.learning.report import Evaluation
+from hullsong.records.conditions import Sort
+
+MatchedBy = Literal["ais", "dataset", "review", "sound", "conditions"]
+
+
+def to_time(epoch_s: float | None) -> datetime | None:
+    return None if epoch_s is None else datetime.fromtimestamp(round(epoch_s, 3), UTC)
+
+
+class Skipped(BaseModel):
+    path: str
+    reason: str
+
+
+class SiteStatus(BaseModel):
+    name: str
+    lat: float | None
+    lon: float | None
+    near_km: float
+    clear_km: float
+    level_unit: str
+    recordings: int
+    clips: int
+    clips_with_vessels: int
+    clips_with_no_ship: int
+    first: datetime | None
+    last: datetime | None
+    simulated: bool
+
+
+class Status(BaseModel):
+    recordings: int = 0
+    clips: int = 0
+    hours: float = 0
+    model: str | None = None
+    classifier: str | None = None
+    sites: list[SiteStatus] = []
+    skipped: list[Skipped] = []
+    warnings: list[str] = []
+
+
+class TimeRead(BaseModel):
+    path: str
+    start: datetime | None
+
+
+class IndexReport(Status):
+    """The totals are the archive's. `skipped`, `warnings` and the rest are this run's."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    pruned: int = 0
+    embedded_clips: int = 0
+    classified_clips: int = 0
+    ais_logs: int = 0
+    # A few of the files, to show how their names were read.
+    times_read: list[TimeRead] = []
+
+    @property
+    def did_nothing(self) -> bool:
+        """Files were given, and every one was skipped."""
+        return bool(self.skipped) and not (
+            self.added + self.updated + self.unchanged + self.ais_logs
+        )
+
+
+class VesselInRange(BaseModel):
+    """From AIS, the MMSI, speed, range and bearing are always known. A data set may lack them."""
+
+    mmsi: int | None
+    name: str | None
+    type: str | None
+    length_m: float | None
+    speed_kn: float | None
+    course_deg: float | None
+    range_km: float | None
+    bearing_deg: float | None
+
+
+class Levels(BaseModel):
+    """`bands_db` has the decidecade bands that the sample rate covers, by their names in hertz."""
+
+    unit: str
+    broadband_db: float
+    bands_db: dict[str, float]
+
+
+class Review(BaseModel):
+    review_id: int
+    path: str
+    channel: int
+    offset_s: float
+    duration_s: float
+    labels: list[str]
+    reviewer: str
+    note: str
+    created: datetime
+
+
+class Clip(BaseModel):
+    """`labels` are the best known: a reviewer's, else AIS's or a data set's, else a model's.
+
+    `prediction` is the classifier's whole answer, of which three fields are repeated.
+    """
+
+    clip_id: int
+    path: str
+    channel: int
+    offset_s: float
+    duration_s: float
+    start: datetime | None
+    site: str
+    simulated: bool
+    caption: str | None
+    labels: list[str] | None
+    labelled_by: str | None
+    probabilities: dict[str, float] | None = None
+    vessel_probability: float | None = None
+    uncertainty: float | None = None
+    prediction: Prediction | None = None
+    review: Review | None = None
+    shipping_level_dbfs: float
+    levels: Levels
+    vessels: list[VesselInRange]
+
+
+class Hit(Clip):
+    """`offset_s`, `duration_s` and `start` cover a run of clips. The rest is its best clip's."""
+
+    score: float | None
+    matched_by: MatchedBy
+    clip_ids: list[int]
+    best_offset_s: float
+    best_duration_s: float
+
+
+class SearchResult(BaseModel):
+    filters: dict[str, Any]
+    understood: list[str]
+    # The words that ranked by sound.
+    sound: str
+    sort: Sort | None
+    hits: list[Hit]
+    warnings: list[str] = []
+
+
+class Passage(BaseModel):
+    """A vessel's run inside a site's near radius. Bearing, speed and course are at its closest."""
+
+    site: str
+    mmsi: int
+    name: str | None
+    type: str | None
+    label: str
+    length_m: float | None
+    start: datetime
+    closest: datetime
+    end: datetime
+    closest_km: float
+    bearing_deg: float
+    speed_kn: float
+    course_deg: float | None
+    clips: int
+    # The recorded clip in which the vessel was nearest.
+    clip_id: int
+    simulated: bool
+    # The broadband level of its loudest clip, whatever else was heard in that.
+    peak_level_db: float
+    level_unit: str
+    # All the labels in the verdicts on its clips.
+    reviewed_as: list[str]
+    clip_ids: list[int]
+
+
+class Disagreement(Passage):
+    """`disagreeing_clip_ids` are those that sound like `heard_as`, and not like `label`."""
+
+    heard_as: str
+    disagreeing_clip_ids: list[int]
+
+
+class Findings(BaseModel):
+    without_ais: list[Hit]
+    disagreements: list[Disagreement]
+    warnings: list[str]
+
+
+class Classification(BaseModel):
+    """`label` and `probabilities` are the zero-shot answer, and `prediction` is the Bayesian one.
+
+    A file that cannot be read keeps its place, with neither and with an `error`.
+    """
+
+    path: str
+    label: str | None = None
+    probabilities: dict[str, float] | None = None
+    prediction: Prediction | None = None
+    simulated: bool = False
+    error: str | None = None
+
+
+class ClassifyResult(BaseModel):
+    results: list[Classification]
+    model: str
+    classifier: str | None
+
+
+class AisSummary(BaseModel):
+    positions: int
+    vessels: int
+    first: datetime | None
+    last: datetime | None
+    skipped: dict[str, int]
+    simulated: bool
+    refused: list[Skipped]
+    warnings: list[str]
+
+
+class ModelInfo(BaseModel):
+    name: str
+    about: str
+    in_use: bool
+
+
+class ModelList(BaseModel):
+    models: list[ModelInfo]
+    classifiers: list[ModelInfo]
+
+
+class TrainReport(BaseModel):
+    model: str
+    base: str | None
+    steps_kept: int
+    evaluation: Evaluation
+
+
+class Problem(BaseModel):
+    """One that is not `repairable` ends with what a person can do."""
+
+    part: Literal["database", "index", "models", "recordings"]
+    description: str
+    repairable: bool
+
+
+class CheckReport(BaseModel):
+    """`problems` are those that remain."""
+
+    problems: list[Problem] = []
+    repaired: list[Problem] = []
+
+
+class MoveReport(BaseModel):
+    moved: int = 0
+    skipped: list[Skipped] = []

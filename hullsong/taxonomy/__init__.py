@@ -1,0 +1,1 @@
+"""The names of vessel types, vessel classes and sounds."""

@@ -1,0 +1,1 @@
+"""Tuning, training and evaluating an archive's models."""

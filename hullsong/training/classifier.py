@@ -1,0 +1,137 @@
+"""Train and evaluate classifiers for an archive."""
+
+from dataclasses import replace
+
+from hullsong.atomic import whole_or_absent
+from hullsong.bcnn.card import Trunk
+from hullsong.bcnn.catalogue import StoredClassifier
+from hullsong.bcnn.classes import LabelSpace, in_vessel_classes, plan_classes, teachable
+from hullsong.bcnn.evaluation import Answers, Evaluator
+from hullsong.bcnn.inputs import Embeddings
+from hullsong.bcnn.settings import Training
+from hullsong.bcnn.study import BASELINE, Study
+from hullsong.datasets.examples import Dataset
+from hullsong.datasets.splits import sources_of
+from hullsong.errors import HullsongError
+from hullsong.index.store import Store
+from hullsong.learning.report import Evaluation, Table, write_report
+from hullsong.progress import OnProgress, Progress
+from hullsong.records.results import TrainReport
+from hullsong.training.data import Data, evaluation_of, has_learned
+from hullsong.training.trunk_states import describe_trunk, embeddings_from
+
+
+def train_classifier(
+    store: Store, data: Data, wanted_name: str | None, settings: Training, on_progress: OnProgress
+) -> TrainReport:
+    """Saves a new classifier and leaves the archive on its current one."""
+    store.new_model_name(wanted_name, "bcnn")  # Asked again later, as another run may take it.
+    dataset = data.load(store)
+    label_space = plan_classes(dataset.examples, settings)
+    for warning in label_space.warnings:
+        on_progress(Progress("Planning", warning=warning))
+    dataset = replace(
+        dataset, examples=label_space.examples, warnings=dataset.warnings + label_space.warnings
+    )
+    split = data.split_up(dataset.examples, settings.seed, seen=())
+    store.make_folder()
+    study = Study(dataset.name, label_space.outputs, split, store.cache, on_progress)
+    embeddings = _embeddings(store, _trunk_for(store, settings))
+    with study.checkpoints.kept():
+        classifier = study.fit(label_space.settings, embeddings)
+        name, card = store.new_model_name(wanted_name, "bcnn"), classifier.card
+        systems = {name: study.answers(classifier, embeddings)}
+        if (old := store.current_classifier()) and store.exists and _is_comparable(old, study):
+            systems[old.name] = study.answers(old.load(), _embeddings(store, old.card.trunk))
+        if card.outputs.vessel_classes and card.calibration.type_from is None:
+            dataset.warnings.append(
+                f"{name} did not tell types apart surely enough on the vessels held back, so it "
+                'will say "vessel, type uncertain": more vessels may change that.'
+            )
+        evaluation = _evaluation(dataset, study, "Old against new", systems)
+        with whole_or_absent(folder := store.classifier_folder / name) as draft:
+            classifier.save(draft)
+            evaluation = write_report(evaluation, folder, draft)
+    return TrainReport(model=name, base=None, steps_kept=card.steps_kept, evaluation=evaluation)
+
+
+def evaluate_classifier(
+    store: Store,
+    data: Data,
+    stored: StoredClassifier,
+    seed: int,
+    seasons: bool,
+    on_progress: OnProgress,
+) -> Evaluation:
+    card, dataset = stored.card, data.load(store)
+    is_trained_afresh = not data.allow_leaks and has_learned(card.learned_from, dataset)
+    if is_trained_afresh:
+        label_space = plan_classes(dataset.examples, card.settings)
+        label_space.warnings.append(
+            f"{stored.name} has learned from these recordings and cannot be tested on them, so "
+            "its network was trained afresh."
+        )
+    else:
+        label_space = _in_classes_of(stored, dataset)
+    dataset = replace(
+        dataset, examples=label_space.examples, warnings=dataset.warnings + label_space.warnings
+    )
+    split = data.split_up(dataset.examples, seed, () if is_trained_afresh else card.learned_from)
+    store.make_folder()
+    study = Study(dataset.name, label_space.outputs, split, store.cache, on_progress)
+    embeddings = _embeddings(store, card.trunk)
+    with study.checkpoints.kept():
+        crossed = [study.seasons(label_space.settings, embeddings)] if seasons else []
+        classifier = (
+            study.fit(label_space.settings, embeddings) if is_trained_afresh else stored.load()
+        )
+    name = "trained here" if is_trained_afresh else stored.name
+    systems = {name: study.answers(classifier, embeddings)}
+    return _evaluation(dataset, study, "The Bayesian classifier", systems, *crossed)
+
+
+def _in_classes_of(stored: StoredClassifier, dataset: Dataset) -> LabelSpace:
+    card, examples = stored.card, dataset.examples
+    if card.settings.classes == "own":
+        examples = [example for example in examples if example.labels <= {*card.outputs.classes}]
+    else:
+        examples = in_vessel_classes(examples)
+    examples = teachable(examples, card.outputs)
+    if len({label for example in examples for label in example.labels}) < 2:
+        raise HullsongError(
+            f"{dataset.name} has fewer than two of {stored.name}'s classes: train a classifier on "
+            "it with `hullsong train bcnn`."
+        )
+    left = len(dataset.examples) - len(examples)
+    warnings = [f"{left:,} clips fit none of {stored.name}'s classes, and were left out."]
+    return LabelSpace(card.settings, card.outputs, examples, warnings * (left > 0))
+
+
+def _is_comparable(old: StoredClassifier, study: Study) -> bool:
+    card = old.card
+    is_unseen = sources_of(study.split.test).isdisjoint(card.learned_from)
+    return is_unseen and card.outputs.classes == study.outputs.classes
+
+
+def _trunk_for(store: Store, settings: Training) -> Trunk | None:
+    """The one whose output the archive already holds, if there is one."""
+    if not settings.hears_embedding:
+        return None
+    current = store.current_classifier()
+    return (current and current.card.trunk) or describe_trunk(store.current_model().backbone)
+
+
+def _embeddings(store: Store, trunk: Trunk | None) -> Embeddings | None:
+    database = store.database if store.exists else None
+    return embeddings_from(trunk, store.cache, database) if trunk else None
+
+
+def _evaluation(
+    dataset: Dataset, study: Study, title: str, systems: dict[str, Answers], *more: Table
+) -> Evaluation:
+    evaluator, systems = (
+        Evaluator(study.split.test, study.outputs),
+        systems | {BASELINE: study.baseline()},
+    )
+    tables = [evaluator.table(title, systems), *more]
+    return evaluation_of(dataset, study.split, tables, evaluator.curves(systems))

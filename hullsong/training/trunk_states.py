@@ -1,0 +1,40 @@
+"""The audio tower's output for labelled clips: from the archive if it is there, else computed."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from hullsong.audio.sound import Sound
+from hullsong.bcnn.card import Trunk
+from hullsong.bcnn.inputs import Embeddings
+from hullsong.clapp.catalogue import Catalogue
+from hullsong.clapp.encoder import mean_state
+from hullsong.clapp.frozen import SplitTowers
+from hullsong.datasets.examples import Example
+from hullsong.db.database import Database
+from hullsong.db.prediction_store import load_state
+
+
+def describe_trunk(backbone: str) -> Trunk:
+    hearing = (
+        Catalogue().find(backbone).encoder().encode_audio(Sound(np.zeros(8000, np.float32), 8000))
+    )
+    return Trunk(backbone=backbone, identity=hearing.trunk_identity, size=len(hearing.state))
+
+
+def embeddings_from(trunk: Trunk, work: Path, database: Database | None = None) -> Embeddings:
+    @cache
+    def towers() -> SplitTowers:
+        backbone = Catalogue().find(trunk.backbone).load()
+        return SplitTowers(backbone, 0, 0, work / "features")
+
+    def state_of(example: Example, view: int) -> torch.Tensor:
+        if database and example.clip_id and not view:
+            with database.reading() as session:
+                if (state := load_state(session, trunk.identity, example.clip_id)) is not None:
+                    return torch.from_numpy(state)
+        return torch.from_numpy(mean_state(towers().clips.get(example, view).numpy()))
+
+    return Embeddings(trunk, state_of)

@@ -1,0 +1,98 @@
+"""The 8-bit towers against the same weights in torch."""
+
+import numpy as np
+import pytest
+import torch
+
+from hullsong import HullsongError
+from hullsong.audio.clips import read_file
+from hullsong.clapp.adapter import merge_factors
+from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
+from hullsong.clapp.encoder import Encoder
+from hullsong.clapp.mosaic import mosaic
+from hullsong.clapp.onnx.audio_tower import AudioTower
+from hullsong.clapp.onnx.sessions import kept_network
+from hullsong.clapp.onnx.text_tower import TextTower
+from hullsong.clapp.onnx.towers import OnnxTowers
+from hullsong.clapp.onnx.weights import Weights
+from hullsong.clapp.torch_towers import TorchTowers
+from hullsong.datasets.simulator.scenes.mixing import make_scene
+from hullsong.learning.folders import read_weights
+
+TEXTS = ["rain", "a large ship passing far away", "hval på 20 Hz"]
+MODEL = Catalogue().find(DEFAULT_MODEL)
+
+
+@pytest.fixture(scope="module")
+def factors():
+    """The starter's, and one more on each kind of layer in the audio trunk."""
+    random, block = np.random.default_rng(0), "audio.encoder.layers.3.blocks.1"
+    added = {}
+    for layer, outputs, inputs in (
+        ("attn.qkv", 2304, 768),
+        ("attn.proj", 768, 768),
+        ("mlp.fc1", 3072, 768),
+        ("mlp.fc2", 768, 3072),
+    ):
+        added[f"{block}.{layer}.up"] = random.standard_normal((outputs, 2), np.float32) / 10
+        added[f"{block}.{layer}.down"] = random.standard_normal((2, inputs), np.float32) / 10
+    return read_weights(MODEL.folder / WEIGHTS_FILE) | added
+
+
+@pytest.fixture(scope="module")
+def in_torch(factors):
+    backbone = Catalogue().find(MODEL.backbone).load().cpu()
+    merge_factors(backbone, {name: torch.tensor(each) for name, each in factors.items()})
+    return Encoder("torch", TorchTowers(backbone, is_exact=True))
+
+
+@pytest.fixture(scope="module")
+def quick(factors, in_torch):
+    return Encoder("quick", OnnxTowers(factors, lambda: in_torch.towers))
+
+
+def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
+    scene, weights = make_scene("humpback whale", 1), Weights(factors)
+    heard = AudioTower(weights, is_exact=True).run(mosaic(scene).numpy())
+    for ours, theirs in zip(heard, in_torch.towers.encode_audio(scene), strict=True):
+        assert ours == pytest.approx(theirs, abs=2e-3)
+    read = TextTower(weights, 1, is_exact=True).run(TEXTS)
+    assert read == pytest.approx(in_torch.towers.encode_text(TEXTS), abs=2e-3)
+
+
+def test_both_are_one_model_to_an_archive(quick, in_torch):
+    assert quick.fingerprint == in_torch.fingerprint
+
+
+@pytest.mark.parametrize("name", ["fin whale", "rain", "large ship"])
+def test_8_bits_keep_the_direction_of_a_sound_and_of_its_name(quick, in_torch, name):
+    scene = make_scene(name, 7)
+    assert quick.embed_clip(scene) @ in_torch.embed_clip(scene) > 0.98
+    assert quick.embed_phrases([name]) @ in_torch.embed_phrases([name]) > 0.98
+
+
+def test_8_bits_keep_the_direction_of_a_real_ship(quick, in_torch, samples):
+    sound = next(read_file(samples / "audio/deepship/Tanker/10.flac"))
+    assert quick.embed_clip(sound) @ in_torch.embed_clip(sound) > 0.98
+
+
+def test_an_unknown_precision_is_refused(monkeypatch):
+    monkeypatch.setenv("HULLSONG_PRECISION", "half")
+    with pytest.raises(HullsongError, match="auto or float32"):
+        MODEL.encoder()
+
+
+def test_a_network_is_written_once_unless_its_file_is_damaged(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
+    assert kept_network("a", lambda: b"first") == b"first"
+    assert kept_network("a", lambda: b"second") == b"first"
+    next(tmp_path.rglob("*.onnx")).write_bytes(b"fir5t")
+    assert kept_network("a", lambda: b"third") == b"third"
+    assert [kept_network(name, name.encode) for name in "bcde"] == [b"b", b"c", b"d", b"e"]
+    assert len(list(tmp_path.rglob("*.onnx"))) == 3
+
+
+def test_a_network_that_cannot_be_kept_is_still_used(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "file")
+    assert kept_network("a", lambda: b"network") == b"network"

@@ -1,0 +1,110 @@
+import pytest
+
+from hullsong import Conditions, HullsongError
+from hullsong.training.examples import archive_dataset
+from tests.making import HERE, noise, tone, voyage, write, write_ais
+
+
+@pytest.fixture
+def indexed(archive, audio, tmp_path):
+    """Clips 1 to 4 hold a tanker, 5 and 6 no ship, and AIS cannot speak for 7 to 9."""
+    write(audio / "rec_20240301_120000.wav", tone(120))
+    write(audio / "rec_20240301_140000.wav", noise(60, 1))
+    write(audio / "undated.wav", noise(30, 2), tone(30, 900), tone(30, 2000))
+    beacon = voyage(257000009, 0, abeam_km=20, speed_kn=0, minutes=(-10, 130))
+    log = write_ais(tmp_path / "ais.csv", voyage(257000001, 1), beacon)
+    archive.index(audio, ais=log, at=HERE, model="tiny")
+    return archive
+
+
+def test_a_verdict_is_signed_and_undoing_it_restores_the_one_before(indexed):
+    first = indexed.review(1, "Ferry", reviewer="Åse", note="two engines")
+    second = indexed.review([1, 2], ["no ship"], reviewer="Bo")
+    assert (indexed.clip(1).labels, indexed.clip(1).labelled_by) == (["no ship"], "review")
+    indexed.undo_review(second.review_id)
+    assert (indexed.clip(1).review, indexed.reviews()) == (first, [first])
+    assert (first.labels, first.reviewer, indexed.clip(2).labelled_by) == (
+        ["passenger"],
+        "Åse",
+        "ais",
+    )
+
+
+def test_a_verdict_outlives_a_new_cutting_a_move_and_pruning(indexed, audio, tmp_path):
+    indexed.review(8, "humpback song")
+    away = (audio / "undated.wav").rename(tmp_path / "away.wav")
+    assert indexed.index(prune=True).pruned == 1
+    indexed.index(away, clip_s=14)
+    hits = indexed.search(where=Conditions(reviewed=True), clips=True).hits
+    assert [(hit.offset_s, hit.labels) for hit in hits] == [
+        (at, ["humpback song"]) for at in (28, 42)
+    ]
+
+
+def test_verdicts_outrank_the_model_in_search(indexed):
+    def found(text):
+        return [(hit.clip_id, hit.matched_by) for hit in indexed.search(text, clips=True).hits]
+
+    last = found("whale")[-1][0]
+    indexed.review(last, "humpback whale")
+    assert found("whale")[0] == found("humpback song")[0] == (last, "review")
+    assert len(found("whale")) == 9
+    indexed.review(7, "tanker"), indexed.review(8, "no ship"), indexed.review(9, "tug")
+    indexed.review(5, "tanker")
+    assert sorted(found("tanker")[4:]) == [(5, "review"), (7, "review")]
+
+
+def test_a_verdict_on_one_clip_does_not_label_its_whole_run_or_passage(indexed, tmp_path):
+    indexed.review(1, "no ship")
+    runs = sorted(hit.clip_ids for hit in indexed.search("tanker within 3 km").hits)
+    assert runs == [[1], [2, 3, 4]]
+    indexed.export(tmp_path / "a.txt", format="raven", passages=True)
+    rows = [line.split("\t") for line in (tmp_path / "a.txt").read_text().splitlines()[1:]]
+    assert [(row[3], row[9]) for row in rows] == [
+        ("0.0000", "no ship"),
+        ("30.0000", "cargo or tanker"),
+    ]
+
+
+def test_verdicts_make_and_unmake_findings(indexed):
+    indexed.review(5, "vessel, type uncertain"), indexed.review([2, 3], "tug or fishing")
+    found = indexed.findings()
+    assert [hit.clip_id for hit in found.without_ais] == [5]
+    assert [(d.disagreeing_clip_ids, d.reviewed_as) for d in found.disagreements] == [
+        ([2, 3], ["tug or fishing"])
+    ]
+    indexed.review(5, "rain"), indexed.review(3, "cargo or tanker")
+    assert (indexed.findings().without_ais, indexed.findings().disagreements) == ([], [])
+
+
+def test_verdicts_teach_and_a_corrected_vessel_keeps_its_identity(indexed):
+    for clip_id, label in {
+        1: "cargo or tanker",
+        2: "tug or fishing",
+        3: "no ship",
+        8: "orca",
+    }.items():
+        indexed.review(clip_id, label)
+    with indexed._store.database.reading() as session:
+        examples = archive_dataset(session, "").examples
+    taught = {e.clip_id: [(s.name, s.vessel, s.speed_kn) for s in e.subjects] for e in examples}
+    assert [taught[clip_id] for clip_id in (1, 2, 3, 8)] == [
+        [("tanker", "257000001", 12)],
+        [("work boat", "257000001", None)],
+        [("no ship", None, None)],
+        [("killer whale", None, None)],
+    ]
+    assert 7 not in taught
+
+
+def test_a_verdict_that_makes_no_sense_is_refused(indexed):
+    for clip_ids, labels, cause in [
+        (1, [], "needs from 1"),
+        (1, ["tug", "no ship"], "both a vessel"),
+        ([1, 3], ["rain"], "neighbouring"),
+        ([4, 5], ["rain"], "one recording"),
+        (99, ["rain"], "no clip 99"),
+    ]:
+        with pytest.raises(HullsongError, match=cause):
+            indexed.review(clip_ids, labels)
+    assert indexed.reviews() == []
