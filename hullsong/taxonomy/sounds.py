@@ -1,16 +1,21 @@
-"""What underwater sounds are called, and which is a case of which."""
+"""The names of underwater sounds, in a tree from broad to narrow."""
 
 import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES, type_from_text
+from hullsong.taxonomy.vessels import (
+    OTHER_VESSEL,
+    SHIP_CLASSES,
+    TYPES,
+    VESSEL_CLASSES,
+    type_from_text,
+)
 
 VESSEL = "vessel"
 _WHALE = "whale"
-# In the order of ais.vessels.CLASSES.
-PAPER_CLASSES = ("work boat", "small boat", "passenger", "large ship", NO_SHIP)
+_CLASS_BY_SOUND_NAME = {each.sound_name: each.label for each in VESSEL_CLASSES}
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ NAMES = {
 
 
 def name_for(label: str) -> str | None:
-    """The entry that a data set's label means, if there is one."""
+    """Return the sound name that a data set's label stands for, or None if it is unknown."""
     if label.lower() in NAMES:
         return label.lower()
     squashed = re.sub(r"[\W_]", "", label.lower())
@@ -37,7 +42,7 @@ def name_for(label: str) -> str | None:
 
 
 def lineage(name: str) -> list[str]:
-    """The name, then each broader one."""
+    """Return the name and then each broader one, such as minke whale, baleen whale, whale."""
     if name not in NAMES:
         return [name, VESSEL] if name in TYPES else [name]
     parent = NAMES[name].parent
@@ -45,7 +50,7 @@ def lineage(name: str) -> list[str]:
 
 
 def kind_of(name: str) -> str:
-    """The broadest name that is still one kind of sound."""
+    """Return the broadest name above this one, short of "whale", which covers unlike sounds."""
     return [name, *(each for each in lineage(name) if each != _WHALE)][-1]
 
 
@@ -56,15 +61,15 @@ def phrases_for(name: str) -> list[str]:
 
 
 def paper_class_of(name: str) -> str | None:
-    """Which of the five vessel classes a name falls in, under the name that it has here."""
-    return next((each for each in lineage(name) if each in PAPER_CLASSES), None)
+    """Return the sound name of the vessel class that holds this sound, such as "large ship"."""
+    return next((each for each in lineage(name) if each in _CLASS_BY_SOUND_NAME), None)
 
 
 def vessel_class_of(name: str) -> str | None:
-    """The class that a clip with this sound is labelled with. None if it is no vessel."""
+    """Return the vessel class that labels a clip with this sound, or None if it is no vessel."""
     if name in TYPES:
         return TYPES[name].label
     if VESSEL not in lineage(name):
-        return name if name in CLASSES[:-1] else None
+        return name if name in SHIP_CLASSES else None
     paper = paper_class_of(name)
-    return CLASSES[PAPER_CLASSES.index(paper)] if paper else OTHER_VESSEL
+    return _CLASS_BY_SOUND_NAME[paper] if paper else OTHER_VESSEL

@@ -10,8 +10,29 @@ SMALL_CRAFT = "small craft"
 PASSENGER = "passenger"
 CARGO_OR_TANKER = "cargo or tanker"
 OTHER_VESSEL = "other vessel"
-# Classes A to E of the Bayesian paper.
-CLASSES = (TUG_OR_FISHING, SMALL_CRAFT, PASSENGER, CARGO_OR_TANKER, NO_SHIP)
+
+
+@dataclass(frozen=True)
+class VesselClass:
+    """One of the five classes of ShipsEar and the Bayesian paper, under each of its names."""
+
+    label: str
+    letter: str
+    # The entry in sounds.toml that describes the class's sound.
+    sound_name: str
+
+
+# Stored classifiers give their outputs in this order, so it must not change.
+VESSEL_CLASSES = (
+    VesselClass(TUG_OR_FISHING, "A", "work boat"),
+    VesselClass(SMALL_CRAFT, "B", "small boat"),
+    VesselClass(PASSENGER, "C", "passenger"),
+    VesselClass(CARGO_OR_TANKER, "D", "large ship"),
+    VesselClass(NO_SHIP, "E", NO_SHIP),
+)
+CLASSES = tuple(each.label for each in VESSEL_CLASSES)
+SHIP_CLASSES = tuple(label for label in CLASSES if label != NO_SHIP)
+SOUND_NAME_BY_CLASS = {each.label: each.sound_name for each in VESSEL_CLASSES}
 
 
 @dataclass(frozen=True)
@@ -20,7 +41,7 @@ class VesselType:
     noun: str
     label: str
     codes: tuple[int, ...]
-    # How tables spell it, as a regular expression.
+    # This regular expression matches the words that tables use for the type.
     spelling: str
 
 
@@ -71,13 +92,16 @@ class Vessel:
     name: str | None = None
     type: str | None = None
     length_m: float | None = None
+    draught_m: float | None = None
 
     def completed_by(self, older: "Vessel") -> "Vessel":
+        """Return this vessel with its unknown particulars taken from `older`."""
         return Vessel(
             self.mmsi,
             self.name or older.name,
             self.type or older.type,
             self.length_m or older.length_m,
+            self.draught_m or older.draught_m,
         )
 
 
@@ -86,7 +110,7 @@ def type_from_code(code: int) -> str | None:
 
 
 def type_from_text(text: str) -> str | None:
-    """A table's cell: a code, perhaps saved as a float, or words such as "Oil tanker"."""
+    """Read a type from a table's cell, which holds an AIS code or words such as "Oil tanker"."""
     if code := re.fullmatch(r"\s*(\d{1,4})(?:[.,]0*)?\s*", text):
         return type_from_code(int(code[1]))
     matches = (k.name for k in TYPES.values() if re.search(rf"\b(?:{k.spelling})", text.lower()))
@@ -98,5 +122,5 @@ def label_of(vessel_type: str | None) -> str:
 
 
 def labels_of(vessel_types: Iterable[str | None]) -> list[str]:
-    """The classes of the vessels in range, in the order given; "no ship" if there are none."""
+    """Return the distinct classes of these types in the order given, or "no ship" for none."""
     return list(dict.fromkeys(map(label_of, vessel_types))) or [NO_SHIP]

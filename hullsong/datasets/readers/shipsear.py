@@ -8,10 +8,10 @@ from pathlib import Path
 from hullsong.audio.discovery import find_audio
 from hullsong.datasets.examples import Subject
 from hullsong.datasets.readers.listing import Entry, Listing, share_warning
-from hullsong.taxonomy.vessels import NO_SHIP
+from hullsong.taxonomy.vessels import NO_SHIP, VESSEL_CLASSES
 
 _NAME = re.compile(r"\d+_+(?P<day>\d\d_\d\d_\d\d)_(?:H\d_)?(?P<vessel>[^\W\d_]*)")
-_CLASSES = {"a": "work boat", "b": "small boat", "c": "passenger", "d": "large ship", "e": NO_SHIP}
+_CLASSES = {each.letter.lower(): each.sound_name for each in VESSEL_CLASSES}
 
 
 def is_shipsear(folder: Path) -> bool:

@@ -13,13 +13,11 @@ from hullsong.db.tables import LARGEST_ID, ClipRow, ReviewRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.clips.describe import find_clip, review_of
 from hullsong.records.results import Review
-from hullsong.taxonomy.sounds import PAPER_CLASSES, VESSEL, lineage, name_for
-from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, TYPES
+from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
+from hullsong.taxonomy.vessels import NO_SHIP, OTHER_VESSEL, SOUND_NAME_BY_CLASS, TYPES
 
 _MOST_LABELS, _LONGEST_LABEL, _LONGEST_NOTE = 10, 100, 2_000
-_SOUND_NAMES = dict(zip(CLASSES, PAPER_CLASSES, strict=True)) | dict.fromkeys(
-    (TYPE_UNCERTAIN, OTHER_VESSEL), VESSEL
-)
+_SOUND_NAMES = SOUND_NAME_BY_CLASS | dict.fromkeys((TYPE_UNCERTAIN, OTHER_VESSEL), VESSEL)
 
 
 def sound_name_of(label: str) -> str:
