@@ -9,7 +9,7 @@ import torch
 from hullsong.clapp.backbone import Backbone
 from hullsong.clapp.card import Card
 from hullsong.clapp.catalogue import WEIGHTS_FILE
-from hullsong.clapp.identity import adapted_layers, with_adapter
+from hullsong.clapp.identity import AdapterDigests, adapted_layers
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import read_weights, save_model
 
@@ -48,20 +48,18 @@ def merge_factors(backbone: Backbone, factors: Factors) -> None:
         layer.weight.data = layer.weight.data + (up.float() @ down.float()).to(layer.weight.device)
     arrays = {name: factor.numpy() for name, factor in factors.items()}
     adapts_trunk = any(layers[name] in trunk for name in names)
-    backbone.identity = with_adapter(backbone.identity, arrays, adapts_trunk)
+    backbone.adapters += (AdapterDigests.of(arrays, adapts_trunk),)
 
 
 @contextmanager
 def merged(backbone: Backbone, factors: Factors) -> Iterator[None]:
     """The adapter folded in for a while."""
-    identity, weights = (
-        backbone.identity,
-        [(weight, weight.data) for weight in backbone.parameters()],
-    )
+    adapters = backbone.adapters
+    weights = [(weight, weight.data) for weight in backbone.parameters()]
     merge_factors(backbone, factors)
     try:
         yield
     finally:
-        backbone.identity = identity
+        backbone.adapters = adapters
         for weight, original in weights:
             weight.data = original

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from hullsong.audio.sound import Samples, Sound
+from hullsong.clapp.identity import AdapterDigests, ModelIdentity
+from hullsong.clapp.windowing import Windowing
 
 # About the level of the everyday recordings that the towers were trained on.
 INPUT_RMS = 0.1
@@ -34,15 +36,24 @@ class Backbone(nn.Module, ABC):
     A tower is a list of steps: a stem, the blocks, and the projection. Training runs the frozen
     early steps once and keeps their output. Between text steps, padding is rows of zeros.
 
-    `identity` names the weights and the front end. It must change whenever the vectors would,
-    because archives use it to keep two models' vectors apart.
+    `identity` names the pretrained weights and then, after "; ", the front end. It must change
+    whenever the vectors would, because archives use it to keep two models' vectors apart.
+    `adapters` lists the adapters that have been folded into the weights. `state_width` is the
+    width of the audio projection's input, or None if that input has tokens.
     """
 
     dimensions: int
     identity: str
+    adapters: tuple[AdapterDigests, ...] = ()
     logit_scale: float
+    state_width: int | None
+    windowing: Windowing
     audio_steps: list[Step]
     text_steps: list[Step]
+
+    @property
+    def model_identity(self) -> ModelIdentity:
+        return ModelIdentity(self.identity, self.adapters)
 
     @property
     def device(self) -> torch.device:

@@ -12,7 +12,6 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import Backbone, run_steps
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, mean_direction
-from hullsong.clapp.identity import of_trunk
 from hullsong.clapp.wording import wordings
 from hullsong.datasets.examples import Example
 from hullsong.learning.clip_cache import ClipCache
@@ -42,7 +41,7 @@ class SplitTowers:
                 backbone.audio_steps[:audio_cut], backbone.front_end(sound).to(backbone.device)
             )
 
-        self.clips = ClipCache(cache, f"{of_trunk(backbone.identity)}|{audio_cut}", audio_trunk)
+        self.clips = ClipCache(cache, f"{backbone.model_identity.trunk}|{audio_cut}", audio_trunk)
 
     @classmethod
     def for_inference(cls, model: Model, cache: Path) -> "SplitTowers":

@@ -21,6 +21,7 @@ from torchaudio.compliance import kaldi
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
 from hullsong.clapp.hub import HubFile
+from hullsong.clapp.windowing import Windowing
 from hullsong.errors import HullsongError
 
 CHECKPOINT_VARIABLE = "HULLSONG_IMAGEBIND"
@@ -142,6 +143,7 @@ class ImageBind(Backbone):
     """Hears up to 8 kHz, in three windows of 2 s spread over a clip."""
 
     logit_scale = 20.0
+    windowing = Windowing(_WINDOW_S, fixed_count=_WINDOWS)
 
     def __init__(self, checkpoint: Mapping[str, Tensor]) -> None:
         super().__init__()
@@ -153,6 +155,7 @@ class ImageBind(Backbone):
         self.load_state_dict(weights, assign=True)
         self.audio_steps, self.text_steps = self.audio.steps(), self.text.steps()
         self.dimensions = self.audio.projection.out_features
+        self.state_width = self.audio.width
         digest = hashlib.sha256()
         for name in sorted(weights):
             digest.update(weights[name].contiguous().numpy().data)

@@ -16,6 +16,7 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
 from hullsong.clapp.hub import CLAP_IDENTITY, CLAP_WEIGHTS, MOSAIC_IDENTITY, HubFile, clap_tokenizer
 from hullsong.clapp.mosaic import mosaic
+from hullsong.clapp.windowing import MOSAIC_WINDOWING, Windowing
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"
 _TEXT_CONFIG = HubFile(
@@ -28,6 +29,8 @@ class LaionClap(Backbone):
 
     dimensions = 512
     identity = f"{CLAP_IDENTITY}; looped 10 s windows at rms {INPUT_RMS}"
+    state_width = 768
+    windowing = Windowing(10)
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,6 +63,7 @@ class MosaicClap(LaionClap):
     """The same weights behind the mosaic front end: 10 Hz to 14 kHz, and 30 s in one pass."""
 
     identity = MOSAIC_IDENTITY
+    windowing = MOSAIC_WINDOWING
 
     def front_end(self, sound: Sound) -> Tensor:
         return mosaic(sound, self.device if self.device.type == "cuda" else None)

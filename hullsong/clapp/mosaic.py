@@ -15,8 +15,9 @@ from torchaudio.functional import melscale_fbanks
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import spread_windows
+from hullsong.clapp.windowing import MOSAIC_WINDOWING
 
-WINDOW_S = 30
+WINDOW_S = MOSAIC_WINDOWING.window_s
 _BANDS, _STRIP_FRAMES, _FRAMES_PER_S = 64, 256, 100
 # CLAP's own 21 ms frames and 47 Hz bins, at a rate just high enough for its 14 kHz.
 _RATE_HZ, _FFT_SIZE, _MEL_RANGE_HZ = 30_000, 640, (50.0, 14_000.0)
@@ -37,8 +38,7 @@ def mosaic(sound: Sound, device: torch.device | None = None) -> Tensor:
     """(windows, 1024 frames, 64 bands) in decibels: a window for each 30 s."""
     size, rate_hz = WINDOW_S * sound.rate_hz, sound.rate_hz
     windows = [sound]
-    # A sample or two over 30 s is not worth a second pass.
-    if len(sound.samples) > 1.01 * size:
+    if len(sound.samples) > MOSAIC_WINDOWING.stretch * size:
         windows = [Sound(each.numpy(), rate_hz) for each in spread_windows(sound.samples, size)]
     elif len(sound.samples) > size:
         windows = [Sound(sound.samples[:size], rate_hz)]

@@ -10,17 +10,21 @@ from torch import Tensor, nn
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.windowing import Windowing
 
 _RATE_HZ = 8_000
 _FFT_SIZE = 1024
 _BANDS = 64
 _WORD_BUCKETS = 512
+_STATE_WIDTH = 128
 
 
 class TinyBackbone(Backbone):
     dimensions = 64
     identity = "tiny random towers 1"
     logit_scale = 20.0
+    state_width = _STATE_WIDTH
+    windowing = Windowing(10)
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,7 +39,7 @@ class TinyBackbone(Backbone):
     def front_end(self, sound: Sound) -> Tensor:
         """(windows, bands): the mean log spectrum of each 10 s."""
         samples = sound.levelled(INPUT_RMS).resampled(_RATE_HZ).samples
-        windows = spread_windows(samples, 10 * _RATE_HZ)
+        windows = spread_windows(samples, self.windowing.window_s * _RATE_HZ)
         window = torch.hann_window(_FFT_SIZE)
         spectra = torch.stft(windows, _FFT_SIZE, _FFT_SIZE // 2, window=window, return_complex=True)
         power = spectra[:, 1:].abs().square().mean(dim=-1).unflatten(1, (_BANDS, -1)).mean(dim=-1)
@@ -50,8 +54,8 @@ class TinyBackbone(Backbone):
 
 
 def _tower(inputs: int) -> nn.Sequential:
-    block = nn.Sequential(nn.Linear(inputs, 128), nn.Tanh())
-    return nn.Sequential(block, nn.Sequential(nn.Linear(128, TinyBackbone.dimensions)))
+    block = nn.Sequential(nn.Linear(inputs, _STATE_WIDTH), nn.Tanh())
+    return nn.Sequential(block, nn.Sequential(nn.Linear(_STATE_WIDTH, TinyBackbone.dimensions)))
 
 
 def _steps(tower: nn.Sequential) -> list[Step]:

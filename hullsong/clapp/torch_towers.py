@@ -15,8 +15,9 @@ from hullsong.learning.device import mixed_precision
 class TorchTowers:
     def __init__(self, backbone: Backbone, is_exact: bool) -> None:
         self._backbone = backbone
-        self.identity, self.dimensions = backbone.identity, backbone.dimensions
+        self.identity, self.dimensions = backbone.model_identity, backbone.dimensions
         self.logit_scale = backbone.logit_scale
+        self.state_width, self.windowing = backbone.state_width, backbone.windowing
         self._is_mixed = backbone.device.type == "cuda" and not is_exact
         # Apple's GPU cannot take work from two threads at once.
         self._turn: AbstractContextManager[object] = (
@@ -32,6 +33,12 @@ class TorchTowers:
             with mixed_precision(backbone.device) if self._is_mixed else nullcontext():
                 states = run_steps(trunk, windows).float()
             return states.cpu().numpy(), projection.run(states).cpu().numpy()
+
+    @torch.inference_mode()
+    def project(self, states: Vectors) -> Vectors:
+        projection = self._backbone.audio_steps[-1]
+        with self._turn:
+            return projection.run(torch.from_numpy(states).to(self._backbone.device)).cpu().numpy()
 
     @torch.inference_mode()
     def encode_text(self, texts: Sequence[str]) -> Vectors:

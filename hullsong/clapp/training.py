@@ -58,7 +58,7 @@ def tune(
         + [(e, 0) for e in (*validation, *rehearsal)],
         on_progress,
     )
-    run = towers.backbone.identity, settings
+    run = towers.backbone.model_identity.whole, settings
     with (
         checkpoints.of_run(run, train, validation) as checkpoint,
         torch.random.fork_rng(devices=[]),

@@ -1,12 +1,12 @@
 """How a phrase is put to the text tower."""
 
-_TEMPLATES = ("{}", "the sound of {}", "an underwater recording of {}")
-TRAINING_TEMPLATES = (*_TEMPLATES, "{} heard underwater", "hydrophone audio of {}", "faint {}")
+TEMPLATES = ("{}", "the sound of {}", "an underwater recording of {}")
+TRAINING_TEMPLATES = (*TEMPLATES, "{} heard underwater", "hydrophone audio of {}", "faint {}")
 
 
 def wordings(phrase: str) -> list[str]:
     """Lower case, because the tower would treat "Rain" and "rain" as different words."""
-    return [template.format(" ".join(phrase.lower().split())) for template in _TEMPLATES]
+    return [template.format(" ".join(phrase.lower().split())) for template in TEMPLATES]
 
 
 # Sounds that no data set teaches. Tuning holds their names still, to keep the vocabulary open.

@@ -6,6 +6,7 @@ import torch
 
 from hullsong import HullsongError
 from hullsong.audio.clips import read_file
+from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merge_factors
 from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
 from hullsong.clapp.encoder import Encoder
@@ -18,6 +19,7 @@ from hullsong.clapp.onnx.weights import Weights
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.learning.folders import read_weights
+from tests.making import noise, tone
 
 TEXTS = ["rain", "a large ship passing far away", "hval på 20 Hz"]
 MODEL = Catalogue().find(DEFAULT_MODEL)
@@ -47,33 +49,51 @@ def in_torch(factors):
 
 
 @pytest.fixture(scope="module")
-def quick(factors, in_torch):
-    return Encoder("quick", OnnxTowers(factors, lambda: in_torch.towers))
+def in_onnx(factors, in_torch):
+    return Encoder("onnx", OnnxTowers(factors, lambda: in_torch.towers))
 
 
 def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
     scene, weights = make_scene("humpback whale", 1), Weights(factors)
-    heard = AudioTower(weights, is_exact=True).run(mosaic(scene).numpy())
-    for ours, theirs in zip(heard, in_torch.towers.encode_audio(scene), strict=True):
+    encoded = AudioTower(weights, is_exact=True).run(mosaic(scene).numpy())
+    for ours, theirs in zip(encoded, in_torch.towers.encode_audio(scene), strict=True):
         assert ours == pytest.approx(theirs, abs=2e-3)
-    read = TextTower(weights, 1, is_exact=True).run(TEXTS)
-    assert read == pytest.approx(in_torch.towers.encode_text(TEXTS), abs=2e-3)
+    texts = TextTower(weights, 1, is_exact=True).run(TEXTS)
+    assert texts == pytest.approx(in_torch.towers.encode_text(TEXTS), abs=2e-3)
 
 
-def test_both_are_one_model_to_an_archive(quick, in_torch):
-    assert quick.fingerprint == in_torch.fingerprint
+def test_both_are_one_model_to_an_archive(in_onnx, in_torch):
+    assert in_onnx.fingerprint == in_torch.fingerprint
+    assert in_onnx.audio_fingerprint == in_torch.audio_fingerprint
+    assert in_onnx.text_fingerprint == in_torch.text_fingerprint
+    assert in_onnx.trunk_identity == in_torch.trunk_identity
+
+
+def test_both_project_stored_states_to_the_vector_of_the_audio(in_onnx, in_torch):
+    sound = Sound(np.concatenate([noise(30), tone(15)]).astype(np.float32), 8000)
+    for encoder in (in_onnx, in_torch):
+        encoding = encoder.encode_audio(sound)
+        assert encoding.states.shape == (2, 768)
+        assert encoder.can_project(encoding.states, sound.duration_s)
+        assert encoder.project([encoding.states])[0] @ encoding.vector > 0.9999
+
+
+@pytest.mark.parametrize("duration_s", [1, 30, 30.25, 30.5, 60, 60.25])
+def test_the_mosaic_has_as_many_windows_as_the_length_predicts(in_onnx, duration_s):
+    sound = Sound(noise(duration_s).astype(np.float32), 8000)
+    assert len(mosaic(sound)) == in_onnx.towers.windowing.count(duration_s)
 
 
 @pytest.mark.parametrize("name", ["fin whale", "rain", "large ship"])
-def test_8_bits_keep_the_direction_of_a_sound_and_of_its_name(quick, in_torch, name):
+def test_8_bits_keep_the_direction_of_a_sound_and_of_its_name(in_onnx, in_torch, name):
     scene = make_scene(name, 7)
-    assert quick.embed_clip(scene) @ in_torch.embed_clip(scene) > 0.98
-    assert quick.embed_phrases([name]) @ in_torch.embed_phrases([name]) > 0.98
+    assert in_onnx.embed_clip(scene) @ in_torch.embed_clip(scene) > 0.98
+    assert in_onnx.embed_phrases([name]) @ in_torch.embed_phrases([name]) > 0.98
 
 
-def test_8_bits_keep_the_direction_of_a_real_ship(quick, in_torch, samples):
+def test_8_bits_keep_the_direction_of_a_real_ship(in_onnx, in_torch, samples):
     sound = next(read_file(samples / "audio/deepship/Tanker/10.flac"))
-    assert quick.embed_clip(sound) @ in_torch.embed_clip(sound) > 0.98
+    assert in_onnx.embed_clip(sound) @ in_torch.embed_clip(sound) > 0.98
 
 
 def test_an_unknown_precision_is_refused(monkeypatch):

@@ -1,4 +1,4 @@
-"""The two quick towers as one model. Each is built when it is first needed."""
+"""The two ONNX towers as one model. Each is built when it is first needed."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -9,9 +9,10 @@ import numpy as np
 from hullsong.audio.sound import Sound
 from hullsong.clapp.encoder import Towers, Vectors
 from hullsong.clapp.hub import MOSAIC_IDENTITY
-from hullsong.clapp.identity import with_adapter
+from hullsong.clapp.identity import AdapterDigests, ModelIdentity
 from hullsong.clapp.onnx.text_tower import TextTower
-from hullsong.clapp.onnx.weights import Array, Weights
+from hullsong.clapp.onnx.weights import Affine, Array, Weights
+from hullsong.clapp.windowing import MOSAIC_WINDOWING
 from hullsong.cores import core_count
 
 # A sentence is too little work to share among more.
@@ -20,21 +21,30 @@ _TEXT_THREADS = 4
 
 class OnnxTowers:
     dimensions = 512
+    state_width: int | None = 768
+    windowing = MOSAIC_WINDOWING
 
     def __init__(self, factors: Mapping[str, Array], in_torch: Callable[[], Towers]) -> None:
-        """`in_torch` gives the same model, which hears instead where there is a CUDA GPU."""
+        """`in_torch` gives the same model, which encodes the audio if there is a CUDA GPU."""
         self._weights, self._in_torch = Weights(factors), in_torch
         self.logit_scale = float(np.exp(self._weights.tensor("logit_scale_a")))
-        self.identity = MOSAIC_IDENTITY
+        self.identity = ModelIdentity(MOSAIC_IDENTITY)
         if factors:
             adapts_trunk = any(name.startswith("audio.encoder.") for name in factors)
-            self.identity = with_adapter(MOSAIC_IDENTITY, factors, adapts_trunk)
+            adapter = AdapterDigests.of(factors, adapts_trunk)
+            self.identity = ModelIdentity(MOSAIC_IDENTITY, (adapter,))
         self._building = threading.Lock()
 
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         with self._building:
-            hear = self._hear
-        return hear(sound)
+            encode = self._audio_encoder
+        return encode(sound)
+
+    def project(self, states: Vectors) -> Vectors:
+        """The graph keeps these two layers in float32, so NumPy gives the same answer."""
+        with self._building:
+            first, second = self._projection
+        return second.apply(np.maximum(first.apply(states), 0))
 
     def encode_text(self, texts: Sequence[str]) -> Vectors:
         with self._building:
@@ -42,7 +52,11 @@ class OnnxTowers:
         return tower.run(texts)
 
     @cached_property
-    def _hear(self) -> Callable[[Sound], tuple[Vectors, Vectors]]:
+    def _projection(self) -> list[Affine]:
+        return [self._weights.layer(f"audio_projection.linear{number}") for number in (1, 2)]
+
+    @cached_property
+    def _audio_encoder(self) -> Callable[[Sound], tuple[Vectors, Vectors]]:
         import torch
 
         from hullsong.clapp.mosaic import mosaic
@@ -55,4 +69,5 @@ class OnnxTowers:
 
     @cached_property
     def _text_tower(self) -> TextTower:
-        return TextTower(self._weights, min(core_count(), _TEXT_THREADS), identity=self.identity)
+        threads = min(core_count(), _TEXT_THREADS)
+        return TextTower(self._weights, threads, identity=self.identity.text)

@@ -31,6 +31,10 @@ class Affine(NamedTuple):
     weight: Array
     bias: Array
 
+    def apply(self, inputs: Array) -> Array:
+        """Run it as a linear layer, from (rows, inputs) to (rows, outputs)."""
+        return inputs @ self.weight.T + self.bias
+
     def after(self, norm: "Affine") -> "Affine":
         """With a norm's gain and shift folded in. The bare norm's output has fewer outliers."""
         return Affine(self.weight * norm.weight, self.bias + self.weight @ norm.bias)
