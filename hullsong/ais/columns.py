@@ -20,19 +20,23 @@ _USUAL_NAMES = {
     "name": "vesselname shipname name",
     "type": "vesseltype shiptype shipandcargotype typeofship aistype type",
     "length_m": "length lengthm shiplength vessellength loa",
+    "draught_m": "draught draft draughtm draftm maximumstaticdraught maximumpresentstaticdraught "
+    "maxdraught maxdraft vesseldraught vesseldraft shipdraught shipdraft",
     "mobile": "typeofmobile mobiletype",
 }
 _NEEDED = ("mmsi", "time", "lat", "lon")
 _DANISH_HEADER = {"timestamp", "typeofmobile", "mmsi", "latitude", "longitude"}
 _LOCAL_TIME = r"[(\[][^(\[]*(?:(?i:local)|(?:UTC|GMT) ?[+−-]0*[1-9]|\b[A-Z]{1,3}[SDE]T\b)"
-# The unit that a field must have, and how a header shows another.
+_FEET = r"(?i)\b(?:ft|feet)\b"
+# Each field has the unit that it must be in, and a pattern for headers that name another.
 _UNITS = {
     "time": ("UTC", _LOCAL_TIME),
     "date": ("UTC", _LOCAL_TIME),
     "start": ("UTC", _LOCAL_TIME),
     "speed_kn": ("knots", r"(?i)km ?/?h|kph|m ?/ ?s|\bm ?s-1|mph"),
-    "length_m": ("metres", r"(?i)\b(?:ft|feet)\b"),
+    "length_m": ("metres", _FEET),
 }
+_METRES_PER_UNIT = {_FEET: 0.3048, r"(?i)\b(?:dm|decimet)|1/10": 0.1, r"(?i)\bcm\b": 0.01}
 
 
 def is_danish(header: Sequence[str]) -> bool:
@@ -40,7 +44,7 @@ def is_danish(header: Sequence[str]) -> bool:
 
 
 def find_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:
-    """Each field's position in the header. `named` gives headers for fields, by hand."""
+    """Find each field's position in the header. `named` holds the headers that the user gave."""
     if unknown := set(named) - set(_USUAL_NAMES):
         raise HullsongError(
             f"there is no AIS field {min(unknown)!r}: choose from {', '.join(_USUAL_NAMES)}"
@@ -53,6 +57,13 @@ def find_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, i
     if "lat" in found and "lon" in found:
         found.pop("geometry", None)
     return found
+
+
+def draught_unit_m(header: Sequence[str], named: Mapping[str, str]) -> float:
+    """Return the metres in one unit of the draught column, as its header names the unit."""
+    at = find_columns(header, named).get("draught_m")
+    name = "" if at is None else header[at]
+    return next((metres for unit, metres in _METRES_PER_UNIT.items() if re.search(unit, name)), 1.0)
 
 
 def require_columns(header: Sequence[str], named: Mapping[str, str]) -> dict[str, int]:

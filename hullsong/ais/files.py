@@ -73,4 +73,4 @@ def _read_zip(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.DataFr
                 others += 1
                 if others == len(members):
                     raise
-                notes.doubts[f"file was passed over, {member}, since {error}"] += 1
+                notes.warnings[f"file was passed over, {member}, since {error}"] += 1

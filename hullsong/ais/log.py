@@ -1,15 +1,24 @@
-"""One AIS file as clean positions, with a count of all that was left out."""
+"""Read one AIS file as clean positions and particulars, and count all that is left out."""
 
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from hullsong.ais.files import read_reports
-from hullsong.ais.reading import GARBLED, PARTICULARS, SHIP, UNKNOWN_KN, Notes, TableHints
+from hullsong.ais.reading import (
+    GARBLED,
+    PARTICULAR_FIELDS,
+    PARTICULARS,
+    SHIP,
+    STATION,
+    UNKNOWN_KN,
+    Notes,
+    TableHints,
+)
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.taxonomy.vessels import Vessel
 
@@ -18,10 +27,24 @@ _NO_TIME, _IMPOSSIBLE, _NO_MMSI = "no date and time", "impossible position", "no
 _TOLERATED_LOSS = 0.1
 _PLAUSIBLE_TIME_S = (631_152_000, 4_102_444_800)  # 1990 to 2100.
 _UNKNOWN_LAT, _UNKNOWN_LON, _UNKNOWN_COURSE_DEG = 91, 181, 360
+_PLAUSIBLE_LENGTH_M = (0.5, 1022)
+# AIS sends 0 for an unknown draught. Its largest value, 25.5, is deeper than any ship.
+_PLAUSIBLE_DRAUGHT_M = (0.1, 25.4)
+
+
+class Block(NamedTuple):
+    """Part of a log. A report that gave a position and particulars has the same index in both.
+
+    The positions include those of stations, because they show that the receiver was working.
+    The particulars have `mmsi`, `time_s` (NaN if undated) and the `PARTICULAR_FIELDS`.
+    """
+
+    positions: pd.DataFrame
+    particulars: pd.DataFrame
 
 
 class AisLog:
-    """Iterate over `positions` once; the other attributes are then complete."""
+    """A log to be read once, by `blocks` or `positions`. Its counts are complete after that."""
 
     def __init__(self, path: Path, hints: TableHints | None = None) -> None:
         self.path = path
@@ -30,13 +53,16 @@ class AisLog:
         self.position_count = 0
         self.mmsis: set[int] = set()
         self.first_s, self.last_s = np.inf, -np.inf
-        self._particulars = pd.DataFrame(columns=["name", "type", "length_m"], dtype=object)
+        self._particulars = pd.DataFrame(columns=PARTICULAR_FIELDS, dtype=object)
 
     def positions(self) -> Iterator[pd.DataFrame]:
-        """Blocks of usable positions. Those of stations are kept: they show a receiver alive."""
+        return (block.positions for block in self.blocks())
+
+    def blocks(self) -> Iterator[Block]:
         try:
             for reports in read_reports(self.path, self.hints, self.notes):
-                self._note_particulars(reports)
+                particulars = _plausible_particulars(reports)
+                self._note_latest(particulars)
                 positions = self._usable(reports[reports["role"] != PARTICULARS])
                 ships = positions[positions["is_ship"]]
                 if len(ships):
@@ -44,7 +70,7 @@ class AisLog:
                     self.mmsis.update(ships["mmsi"].unique().tolist())
                     self.first_s = min(self.first_s, ships["time_s"].min())
                     self.last_s = max(self.last_s, ships["time_s"].max())
-                yield positions
+                yield Block(positions, _of_ships(particulars, reports))
             if not self.position_count:
                 raise HullsongError(self._why_empty())
         except HullsongError as error:
@@ -61,35 +87,28 @@ class AisLog:
 
     @property
     def warnings(self) -> list[str]:
-        doubts = +self.notes.doubts
+        counts = +self.notes.warnings
         for reason in (GARBLED, _IMPOSSIBLE, _NO_MMSI, _NO_TIME):
             if (count := self.notes.skipped[reason]) > _TOLERATED_LOSS * self.position_count:
-                doubts[f"lines were passed over ({reason})"] = count
-        return [f"In {self.path.name}, {count:,} {doubt}." for doubt, count in doubts.items()]
+                counts[f"lines were passed over ({reason})"] = count
+        return [f"In {self.path.name}, {count:,} {what}." for what, count in counts.items()]
 
     def vessels(self) -> dict[int, Vessel]:
-        """Each vessel's latest particulars, from wherever in the file they came."""
+        """Return the particulars that each vessel gave last in the file, wherever it was."""
         known = self._particulars.astype(object).where(self._particulars.notna(), None)
         vessels = {mmsi: Vessel(mmsi) for mmsi in self.mmsis}
-        for mmsi, name, kind, length_m in known[["name", "type", "length_m"]].itertuples():
-            name = " ".join((name or "").rstrip("@ ").replace("\0", "").split())
-            name = unicodedata.normalize("NFC", name)
-            vessels[int(mmsi)] = Vessel(int(mmsi), name or None, kind, length_m)
+        for mmsi, name, kind, length_m, draught_m in known[list(PARTICULAR_FIELDS)].itertuples():
+            vessels[int(mmsi)] = Vessel(int(mmsi), tidy_name(name), kind, length_m, draught_m)
         return vessels
 
-    def _note_particulars(self, reports: pd.DataFrame) -> None:
-        given = reports[["mmsi", "name", "type"]].assign(
-            name=reports["name"].mask(reports["name"] == ""),
-            length_m=reports["length_m"].where(reports["length_m"].between(0.5, 1022)),
-        )
-        latest = given[_is_mmsi(given["mmsi"])].groupby("mmsi").last().astype(object)
+    def _note_latest(self, particulars: pd.DataFrame) -> None:
+        latest = particulars.groupby("mmsi")[list(PARTICULAR_FIELDS)].last().astype(object)
         self._particulars = latest.combine_first(self._particulars)
 
     def _usable(self, reports: pd.DataFrame) -> pd.DataFrame:
         mmsi, lat, lon = reports["mmsi"], reports["lat"], reports["lon"]
-        is_unknown = (lat == _UNKNOWN_LAT) | (lon == _UNKNOWN_LON) | ((lat == 0) & (lon == 0))
         faults = {
-            "no position fix": is_unknown | lat.isna() | lon.isna(),
+            "no position fix": _has_no_fix(reports),
             _IMPOSSIBLE: (lat.abs() > 90) | (lon.abs() > 180),
             _NO_MMSI: ~_is_mmsi(mmsi),
             _NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
@@ -116,9 +135,42 @@ class AisLog:
                 f"{f' (one says {first})' if first else ''}, so they cannot be joined to audio: "
                 "use a log with timestamps such as 2024-03-01T14:30:00Z"
             )
-        faults = self.notes.skipped + self.notes.doubts
+        faults = self.notes.skipped + self.notes.warnings
         counts = "; ".join(f"{reason}: {count:,}" for reason, count in faults.items())
         return f"it holds no vessel positions ({counts or 'there are no rows'})"
+
+
+def tidy_name(name: str | None) -> str | None:
+    """Remove the "@" with which AIS pads a name, and any stray spaces."""
+    words = (name or "").rstrip("@ ").replace("\0", "").split()
+    return unicodedata.normalize("NFC", " ".join(words)) or None
+
+
+def _plausible_particulars(reports: pd.DataFrame) -> pd.DataFrame:
+    """Keep the reports that give any particulars, with implausible values made unknown."""
+    # Rounding makes a value from a float32 table equal to the same value from text.
+    length_m, draught_m = reports["length_m"].round(2), reports["draught_m"].round(2)
+    given = reports[["mmsi", "type"]].assign(
+        time_s=reports["time_s"].where(reports["time_s"].between(*_PLAUSIBLE_TIME_S)),
+        name=reports["name"].mask(reports["name"] == ""),
+        length_m=length_m.where(length_m.between(*_PLAUSIBLE_LENGTH_M)),
+        draught_m=draught_m.where(draught_m.between(*_PLAUSIBLE_DRAUGHT_M)),
+    )
+    has_any = given[list(PARTICULAR_FIELDS)].notna().any(axis="columns")
+    return given[has_any & _is_mmsi(given["mmsi"])].astype({"mmsi": "int64"})
+
+
+def _of_ships(particulars: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
+    """Leave out stations, and position reports with a faulty time, which may be from anywhere."""
+    is_misdated = ~_has_no_fix(reports) & ~reports["time_s"].between(*_PLAUSIBLE_TIME_S)
+    is_unwanted = (reports["role"] == STATION) | _is_station(reports["mmsi"]) | is_misdated
+    return particulars[~is_unwanted[particulars.index]]
+
+
+def _has_no_fix(reports: pd.DataFrame) -> pd.Series:
+    lat, lon = reports["lat"], reports["lon"]
+    is_unknown = (lat == _UNKNOWN_LAT) | (lon == _UNKNOWN_LON) | ((lat == 0) & (lon == 0))
+    return is_unknown | lat.isna() | lon.isna()
 
 
 def _is_mmsi(mmsi: pd.Series) -> pd.Series:
@@ -126,6 +178,6 @@ def _is_mmsi(mmsi: pd.Series) -> pd.Series:
 
 
 def _is_station(mmsi: pd.Series) -> pd.Series:
-    """Aircraft (111…), distress beacons (97…) and aids to navigation (99…)."""
+    """Tell which MMSIs are of aircraft (111…), distress beacons (97…) or navigation aids (99…)."""
     prefix = mmsi // 1_000_000
     return (prefix == 111) | prefix.between(970, 974) | (prefix // 10 == 99)

@@ -47,6 +47,8 @@ _MESSAGES = {
     "5": (PARTICULARS, 258),
     "H": (PARTICULARS, 160),
 }
+# Message 5 gives the draught after the other particulars, so a short one may lack only that.
+_BITS_WITH_DRAUGHT = 302
 _LONG_RANGE_MESSAGE, _LONG_RANGE_UNKNOWN_KN = 27, 63
 _INCOMPLETE = "incomplete message"
 _BATCH_MESSAGES = 50_000
@@ -146,7 +148,8 @@ def _decode(message: _Message, notes: Notes) -> tuple[object, ...] | None:
         return None
     role, bits_needed = _MESSAGES.get(message.payload[:1], (SHIP, 1))
     # pyais decodes a field that is cut short as if it were whole.
-    if 6 * len(message.payload) - int(message.fill) < bits_needed:
+    bits = 6 * len(message.payload) - int(message.fill)
+    if bits < bits_needed:
         notes.skipped[GARBLED] += 1
         return None
     try:
@@ -173,4 +176,5 @@ def _decode(message: _Message, notes: Notes) -> tuple[object, ...] | None:
         getattr(report, "shipname", None),
         type_from_code(int(getattr(report, "ship_type", None) or 0)),
         number("to_bow") + number("to_stern"),
+        number("draught") if bits >= _BITS_WITH_DRAUGHT else nan,
     )

@@ -1,4 +1,4 @@
-"""What the AIS readers take and give."""
+"""The options, columns and counts that all the AIS readers share."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from hullsong.errors import HullsongError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
+DAY_S = 86_400
+PARTICULAR_FIELDS = ("name", "type", "length_m", "draught_m")
 # Every reader yields data frames with these columns. NaN is unknown. `role` is one of the three
 # below: a ship's position, the position of something else, or a ship's particulars alone.
 REPORT_COLUMNS = (
@@ -19,9 +21,7 @@ REPORT_COLUMNS = (
     "lon",
     "speed_kn",
     "course_deg",
-    "name",
-    "type",
-    "length_m",
+    *PARTICULAR_FIELDS,
 )
 SHIP, STATION, PARTICULARS = range(3)
 # AIS says 102.3 when it does not know, and float32 tables hold a little less.
@@ -35,7 +35,7 @@ class NotAisError(HullsongError):
 
 @dataclass(frozen=True)
 class TableHints:
-    """For a table that does not explain itself. `columns` maps a field to its header."""
+    """Options for a table that cannot be read unaided. `columns` maps a field to its header."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     date_order: DateOrder | None = None
@@ -44,11 +44,11 @@ class TableHints:
 
 @dataclass
 class Notes:
-    """What a reader met on its way through a log."""
+    """Counts of the lines that a reader skipped, by reason, and of the values that it doubted."""
 
     skipped: Counter[str] = field(default_factory=Counter)
-    # Values that were there but could not be read, by what to tell the user.
-    doubts: Counter[str] = field(default_factory=Counter)
+    # Each key is the end of a sentence for the user, which will begin with the count.
+    warnings: Counter[str] = field(default_factory=Counter)
     simulated: bool = False
-    # By field, the first value that could not be read.
+    # This holds the first value of each field that could not be read.
     unread: dict[str, str] = field(default_factory=dict)

@@ -12,7 +12,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 
 from hullsong.ais.cells import BLANKS, not_blank, parse_numbers, plain_mmsis
-from hullsong.ais.columns import is_danish, require_columns
+from hullsong.ais.columns import draught_unit_m, is_danish, require_columns
 from hullsong.ais.csv_cells import read_cells
 from hullsong.ais.dates import infer_date_order, parse_times, seconds_since_epoch, with_dates
 from hullsong.ais.reading import SHIP, STATION, DateOrder, Notes, TableHints
@@ -74,9 +74,10 @@ def _reports(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
             order = partial(date_order, is_danish(cells.attrs["header"]))
             reports["time_s"] = parse_times(written := _written_times(cells), order)
             _note_unread("time", not_blank(written[reports["time_s"].isna()]), notes)
-        for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m"):
+        for field in ("mmsi", "lat", "lon", "speed_kn", "course_deg", "length_m", "draught_m"):
             reports[field], unread = parse_numbers(cells[field]) if field in cells else (np.nan, ())
             _note_unread(field, unread, notes)
+        reports["draught_m"] *= draught_unit_m(cells.attrs["header"], hints.columns)
         reports["name"] = _each_distinct(cells.get("name"), lambda name: _name(name, notes))
         reports["type"] = _each_distinct(cells.get("type"), type_from_text)
         if "mobile" in cells:
@@ -93,13 +94,12 @@ def _written_times(cells: pd.DataFrame) -> pd.Series:
 def _note_unread(field: str, cells: pd.Series, notes: Notes) -> None:
     if len(cells):
         first = notes.unread.setdefault(field, repr(str(cells.iloc[0])[:40]))
-        notes.doubts[f"values of {field} cannot be read, such as {first}"] += len(cells)
+        notes.warnings[f"values of {field} cannot be read, such as {first}"] += len(cells)
 
 
 def _name(written: str, notes: Notes) -> str | None:
-    notes.doubts["names have unreadable letters: give --encoding, such as cp1252"] += (
-        "\N{REPLACEMENT CHARACTER}" in written
-    )
+    if "\N{REPLACEMENT CHARACTER}" in written:
+        notes.warnings["names have unreadable letters: give --encoding, such as cp1252"] += 1
     return None if written.strip().lower() in BLANKS else written
 
 
