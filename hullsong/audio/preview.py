@@ -1,4 +1,4 @@
-"""A clip as a browser can play it and show it."""
+"""Turn a clip into audio and a spectrogram that a browser can play and show."""
 
 import io
 
@@ -22,7 +22,10 @@ _TICKS = {20: "20 Hz", 100: "100 Hz", 1_000: "1 kHz", 10_000: "10 kHz", 100_000:
 
 
 def playable_wav(sound: Sound, speed: float = 1) -> bytes:
-    """Levelled 16-bit audio at a rate that every browser plays. Pitch goes with the speed."""
+    """Encode a sound as 16-bit WAV, at a standard volume and a rate that browsers play.
+
+    Changing the speed changes the pitch too.
+    """
     sound = Sound(sound.samples, max(1, round(sound.rate_hz * speed)))
     rate_hz = int(np.clip(sound.rate_hz, *_PLAYABLE_RATES_HZ))
     samples = sound.centred.resampled(rate_hz).levelled(_PLAYBACK_RMS).samples
@@ -33,22 +36,27 @@ def playable_wav(sound: Sound, speed: float = 1) -> bytes:
 
 
 def spectrogram_shades(sound: Sound) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(bands, columns) from 0 to 1, and the bands' edges, which are even in pitch."""
+    """Return a spectrogram's shades and the edges of its logarithmically spaced bands.
+
+    The shades run from 0 to 1, and their shape is (bands, columns).
+    """
     edges_hz = np.geomspace(_LOWEST_HZ, max(sound.rate_hz / 2, 2 * _LOWEST_HZ), _HEIGHT_PX + 1)
     density = np.zeros((_HEIGHT_PX, _WIDTH_PX))
     levelled = sound.levelled(1.0)
     for window_s, from_hz in _WINDOWS_S_FROM_HZ:
         first = int(np.searchsorted(edges_hz[:-1], from_hz))
         density[first:] = _band_density(levelled, window_s, edges_hz[first:])
+    if not density.any():
+        return np.zeros_like(density), edges_hz
     # The sea is far louder at the bottom; a tilt of 3 dB an octave keeps the top visible.
     level_db = 10 * np.log10(density * edges_hz[:-1, None] + 1e-20)
     top_db = np.percentile(level_db, 99.8)
     bottom_db = np.clip(np.percentile(level_db, 10), top_db - 55, top_db - 25)
-    return np.clip((level_db - bottom_db) / (top_db - bottom_db), 0, 1) * density.any(), edges_hz
+    return np.clip((level_db - bottom_db) / (top_db - bottom_db), 0, 1), edges_hz
 
 
 def spectrogram_png(sound: Sound) -> bytes:
-    """Time runs across the whole width, and frequency runs up."""
+    """Draw a spectrogram, with time across the whole width and frequency upwards."""
     shades, edges_hz = spectrogram_shades(sound)
     image = Image.fromarray(matplotlib.colormaps["magma"](shades[::-1], bytes=True)[..., :3])
     _draw_ticks(image, edges_hz)
@@ -60,7 +68,7 @@ def spectrogram_png(sound: Sound) -> bytes:
 def _band_density(
     sound: Sound, window_s: float, edges_hz: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Mean power a hertz between each pair of edges: (bands, columns)."""
+    """Return the mean power per hertz between each pair of edges, as (bands, columns)."""
     if len(edges_hz) < 2:
         return np.zeros((0, _WIDTH_PX))
     if window_s > 0.1:

@@ -1,4 +1,4 @@
-"""Results for people to read. Markup is off, so that a file's or a vessel's name shows as it is."""
+"""Print results for people. Rich's markup is off, so names are shown exactly as they are."""
 
 import os
 from collections.abc import Iterable
@@ -83,14 +83,15 @@ def show_totals(status: Status) -> None:
                 f"{site.clips_with_vessels:,} with vessels, "
                 f"{site.clips_with_no_ship:,} with no ship"
             )
-        output.print(f"  Site {site.name}{' (simulated)' * site.simulated}: {'; '.join(parts)}")
+        output.print(f"  Site {site.name}{_simulated_mark(site.simulated)}: {'; '.join(parts)}")
 
 
 def show_check(report: CheckReport) -> None:
     for each in report.repaired:
         output.print(f"Repaired: {each.description}")
     for each in report.problems:
-        output.print(each.description + " `hullsong check --repair` mends this." * each.repairable)
+        remedy = " `hullsong check --repair` mends this." if each.repairable else ""
+        output.print(each.description + remedy)
     if not report.problems:
         output.print("The database, the index, the models and the recordings agree.")
 
@@ -109,7 +110,7 @@ def show_findings(found: Findings) -> None:
         ids = each.disagreeing_clip_ids
         output.print(
             f"{rank:>2}. {each.name or 'Unnamed'} (MMSI {each.mmsi}) at {each.site}, "
-            f"{iso(each.closest)}{' (simulated)' * each.simulated}",
+            f"{iso(each.closest)}{_simulated_mark(each.simulated)}",
             style="bold",
         )
         output.print(
@@ -127,12 +128,13 @@ def _show_each(hits: Iterable[Hit]) -> None:
             f"clip {hit.clip_id}",
             f"matched by {hit.matched_by}{score}",
         ]
-        output.print(f"    {' · '.join(facts + ['simulated'] * hit.simulated)}", style="dim")
-        heard = hit.prediction and prediction_line(hit.prediction)
+        if hit.simulated:
+            facts.append("simulated")
+        output.print(f"    {' · '.join(facts)}", style="dim")
         lines = [
             hit.caption,
             *map(vessel_line, hit.vessels),
-            heard,
+            hit.prediction and prediction_line(hit.prediction),
             hit.review and review_line(hit.review),
         ]
         for line in filter(None, lines):
@@ -143,7 +145,7 @@ def show_classes(result: ClassifyResult) -> None:
     for each in result.results:
         if each.probabilities:
             output.print(
-                f"{each.path}{' (simulated)' * each.simulated}: {each.label}", style="bold"
+                f"{each.path}{_simulated_mark(each.simulated)}: {each.label}", style="bold"
             )
             for label, probability in sorted(each.probabilities.items(), key=lambda item: -item[1]):
                 output.print(f"  {probability:6.1%}  {label}")
@@ -152,8 +154,9 @@ def show_classes(result: ClassifyResult) -> None:
 
 
 def show_ais(summary: AisSummary) -> None:
+    noun = "simulated position" if summary.simulated else "position"
     output.print(
-        f"{counted(summary.positions, 'simulated ' * summary.simulated + 'position')} of "
+        f"{counted(summary.positions, noun)} of "
         f"{counted(summary.vessels, 'vessel')}, {_span(summary.first, summary.last)[0]}"
     )
     for reason, count in summary.skipped.items():
@@ -179,6 +182,10 @@ def show_models(listed: ModelList) -> None:
         output.print(title, style="bold")
         for model in models:
             output.print(f"{'*' if model.in_use else ' '} {model.name:<15} {model.about}")
+
+
+def _simulated_mark(is_simulated: bool) -> str:
+    return " (simulated)" if is_simulated else ""
 
 
 def _span(first: datetime | None, last: datetime | None) -> list[str]:

@@ -43,7 +43,8 @@ def _detail(now: Progress, per_second: float) -> str:
         return ""
     parts = [f"{now.done / now.total:.0%}"]
     if per_second > 0:
-        parts += [f"{per_second:,.0f}× real time"] * now.is_audio
+        if now.is_audio:
+            parts.append(f"{per_second:,.0f}× real time")
         parts.append(f"{timedelta(seconds=round(max(0, now.total - now.done) / per_second))} left")
     return ", ".join(parts)
 

@@ -1,4 +1,4 @@
-"""Options of the commands that train and judge models."""
+"""Options of the commands that train and evaluate models."""
 
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -16,12 +16,13 @@ Settings = TypeVar("Settings", bound=Checked)
 def setting(kind: type[Checked], field: str, help: str, metavar: str | None = "N") -> Any:
     default = kind.model_fields[field].default
     shown = ",".join(default) if isinstance(default, list) else default
-    help += f" Default: {shown}." * (default is not None)
+    if default is not None:
+        help += f" Default: {shown}."
     return Option(metavar=metavar, help=help, rich_help_panel=kind.__name__)
 
 
 def settings_from(kind: type[Settings], arguments: dict[str, Any]) -> Settings:
-    """From a command's arguments, which are named as the fields are."""
+    """Build settings from a command's arguments, which have the same names as the fields."""
     given = {field: arguments[field] for field in kind.model_fields}
     for field, declared in kind.model_fields.items():
         if isinstance(declared.default, list) and given[field] is not None:

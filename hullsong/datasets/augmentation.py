@@ -1,4 +1,4 @@
-"""The same source as another recorder, on another day, might have caught it."""
+"""Vary a sound as if another recorder had caught the same source on another day."""
 
 import numpy as np
 
@@ -38,7 +38,10 @@ def augment(sound: Sound, random: np.random.Generator) -> Sound:
 def _colour_db(
     random: np.random.Generator, slope_db: float, slope_deviation_db: float
 ) -> np.typing.NDArray[np.float64]:
-    """Ripples about a slope, in decibels an octave from 30 Hz up."""
+    """Return a random gain at each of `_KNOTS_HZ`: a slope with ripples around it.
+
+    The slope is in decibels per octave, and starts at 30 Hz.
+    """
     octaves = np.log2(np.maximum(_KNOTS_HZ / 30, 1))
     return random.normal(slope_db, slope_deviation_db) * octaves + random.normal(
         0, 2.5, len(octaves)

@@ -15,7 +15,7 @@ from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
 
 @dataclass(frozen=True)
 class Subject:
-    """One thing heard in a clip.
+    """One labelled source of sound in a clip.
 
     `label` is its class in its data set. `name` is what captions call it, and may be finer.
     `vessel` identifies the hull, by MMSI or by name.
@@ -30,7 +30,10 @@ class Subject:
 
     @classmethod
     def called(cls, label: str, **known: Any) -> "Subject":
-        """From a data set's own word for it: "Passengership" and "ferry" are one class."""
+        """Make a subject from a data set's own word for its class.
+
+        Synonyms such as "Passengership" and "ferry" become one class.
+        """
         name = name_for(label) or " ".join(label.lower().split())
         # AIS has a vessel type of this name, but a data set's "other" may be anything.
         is_unnamed = name == "other" and not known.get("vessel")
@@ -39,7 +42,11 @@ class Subject:
 
 @dataclass(frozen=True)
 class Example:
-    """`key` changes whenever the audio does. `given_split` is the publisher's, if any."""
+    """A labelled clip.
+
+    `key` changes whenever the audio does. `given_split` is the split that the data set's publisher
+    put the clip in, if any.
+    """
 
     key: str
     load: Callable[[], Sound] = field(compare=False, repr=False)
@@ -74,7 +81,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`warnings` says what a careful user should know before trusting the labels."""
+    """A named list of examples, with the warnings to read before trusting its labels."""
 
     name: str
     examples: list[Example]
@@ -82,7 +89,7 @@ class Dataset:
 
 
 def recording_name(path: Path) -> str:
-    """The same wherever the file is moved, and whichever data set lists it."""
+    """Return a name for a file that stays the same in any folder and in any data set."""
     # Recorders at two sites can write the same name and size, so some of the content counts too.
     with path.open("rb") as file:
         file.seek(path.stat().st_size // 2)
@@ -90,7 +97,7 @@ def recording_name(path: Path) -> str:
 
 
 def clip_source(path: Path, clip: Clip, channel: int = 1) -> tuple[str, Callable[[], Sound]]:
-    """The key and the loader for a stretch of a file."""
+    """Return the cache key of a clip, and a function that reads its audio."""
     status = path.stat()
     key = (
         f"{path}|{status.st_size}|{status.st_mtime_ns}|{channel}|{clip.offset_s}|{clip.duration_s}"

@@ -16,7 +16,10 @@ SEASONS = ("December to February", "March to May", "June to August", "September 
 
 @dataclass(frozen=True)
 class Split:
-    """`leaks` counts the vessels and recordings that are on both sides."""
+    """Three sets of examples.
+
+    `leaks` counts the tested vessels and recordings that the model also learns from.
+    """
 
     by: SplitBy
     train: list[Example]
@@ -26,7 +29,10 @@ class Split:
 
 
 def groups_of(example: Example) -> set[str]:
-    """Its vessels. Failing those: for background its day, and else its recording."""
+    """Return the groups that a split must keep together: the example's vessels, if known.
+
+    Otherwise the group is the site and day, for a dated clip with no vessel, or the recording.
+    """
     if example.vessels:
         return {f"vessel {vessel}" for vessel in example.vessels}
     if example.start and not example.has_vessel:
@@ -35,7 +41,7 @@ def groups_of(example: Example) -> set[str]:
 
 
 def sources_of(examples: Iterable[Example]) -> set[str]:
-    """What must not be both learned from and tested on: vessels, else recordings."""
+    """Return what training and testing must not share: each clip's vessels, or its recording."""
     return {
         source
         for example in examples
@@ -46,7 +52,10 @@ def sources_of(examples: Iterable[Example]) -> set[str]:
 
 
 def learned_sources(examples: Sequence[Example]) -> set[str]:
-    """For a model's card. A data set's files may come again without their vessels' names."""
+    """Return the sources that a model's card lists as trained on.
+
+    A data set's files are listed too, as they may be offered again without their vessels' names.
+    """
     files = {f"recording {e.recording}" for e in examples if e.clip_id is None}
     return sources_of(examples) | files
 
@@ -62,7 +71,10 @@ def split_examples(
     allow_leaks: bool = False,
     seen: Collection[str] = (),
 ) -> Split:
-    """`seen` holds the sources that a model to be tested has already learned from."""
+    """Split examples into training, validation and test sets.
+
+    `seen` holds the sources that the model to be tested has already been trained on.
+    """
     if len(labels := {label for example in examples for label in example.labels}) < 2:
         raise HullsongError(
             f"There is only one class ({', '.join(labels) or 'none'}), and so nothing to tell "
@@ -100,10 +112,10 @@ def split_examples(
     for side, name in ((train, "learn from"), (test, "test on")):
         if len({label for example in side for label in example.labels}) < 2:
             unit = {"given": "row", "clip": "clip"}.get(by, by)
+            unseen = ", among those that the model has not seen" if seen else ""
             raise HullsongError(
                 f"There are too few {unit}s to split: two classes or more must be left to {name}"
-                f"{', among those that the model has not seen' * bool(seen)}, so add data or "
-                "choose another --split."
+                f"{unseen}, so add data or choose another --split."
             )
     return Split(by, train, validation, test, leaks)
 
@@ -116,7 +128,10 @@ def _hold_out(
     may_hold: Callable[[Example], bool],
     by_class: bool,
 ) -> tuple[list[Example], list[Example]]:
-    """A share of each class's groups. A clip with groups on both sides goes to neither."""
+    """Hold out a share of each class's groups, and return the kept and the held examples.
+
+    A clip with groups on both sides goes to neither.
+    """
     strata: dict[str, set[str]] = defaultdict(set)
     candidates: set[str] = set()
     for example in examples:

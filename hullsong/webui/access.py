@@ -26,14 +26,17 @@ class NotAllowedError(HullsongError):
 
 @dataclass(frozen=True)
 class Access:
-    """`folders` are those that the operator allowed, and `uploads` is the archive's own."""
+    """The server's access rules.
+
+    It may read files in `folders`, which the operator allowed, and in the archive's `uploads`.
+    """
 
     token: str | None
     folders: Sequence[Path]
     uploads: Path
 
     def checked(self, request: JobRequest) -> JobRequest:
-        """A link that leads out of an allowed folder is not allowed either."""
+        """Return the request if every path in it is allowed, after following symbolic links."""
         check_job(request)
         curve = [request.sensitivity] if isinstance(request.sensitivity, str) else []
         for given in (*request.paths, *request.ais, *curve):
@@ -53,7 +56,7 @@ class Access:
     async def guard(
         self, request: Request, proceed: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        """Judges by the headers alone, so that nothing is read of a request that is refused."""
+        """Refuse a request that is not allowed, judging by its headers so its body is not read."""
         if refusal := self._refusal(request) or size_refusal(request):
             return JSONResponse({"detail": refusal[1]}, refusal[0])
         if self._is_token(request.query_params.get("token")) and request.url.path == "/":
@@ -86,7 +89,7 @@ class Access:
 
 
 def _is_from_another_site(request: Request) -> bool:
-    """A link to the page itself may be followed from anywhere."""
+    """Whether another website made the request. A plain link to the page does not count."""
     headers = request.headers
     if "origin" in headers and headers["origin"].partition("://")[2] != headers.get("host"):
         return True

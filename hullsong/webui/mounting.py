@@ -1,4 +1,4 @@
-"""Gradio inside the application, with no more of it open than the page uses."""
+"""Mount Gradio in the application, and close the parts of it that the page does not use."""
 
 import json
 import os
@@ -72,7 +72,7 @@ async def _keep_to_the_page(
 
 
 def _names_a_web_file(value: object) -> bool:
-    """Gradio would download a file whose path is an address."""
+    """Whether a value gives a URL as a file's path, which Gradio would download."""
     if isinstance(value, dict):
         is_address = re.match(r"\s*\w\w+:", str(value.get("path")))
         return bool(is_address) or _names_a_web_file(list(value.values()))

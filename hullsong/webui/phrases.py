@@ -12,7 +12,7 @@ API_PREFIX = "/api/v1"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def iso(time: datetime) -> str:
@@ -58,7 +58,8 @@ def prediction_line(prediction: Prediction) -> str:
     if prediction.vessel_probability is not None:
         # Rounding must not make a certainty of it.
         facts.insert(0, f"vessel {min(max(prediction.vessel_probability, 0.01), 0.99):.0%}")
-    facts += ["needs review"] * prediction.needs_review
+    if prediction.needs_review:
+        facts.append("needs review")
     return f"Classifier: {' + '.join(prediction.labels)} ({', '.join(facts)})"
 
 
@@ -73,5 +74,5 @@ def band_at(hz: float) -> str:
 
 def job_subject(request: JobRequest) -> str:
     names = [Path(path).name for path in (*request.paths, *request.ais)]
-    more = f" and {len(names) - 2:,} more" * (len(names) > 2)
+    more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
     return ", ".join(names[:2]) + more or "The site's settings"

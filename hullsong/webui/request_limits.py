@@ -42,7 +42,7 @@ def size_refusal(request: Request) -> tuple[int, str] | None:
 
 
 def check_sent_to_classify(paths: Collection[Path]) -> None:
-    """An answer is waited for, and cannot be cancelled as a job can."""
+    """Refuse too much audio, because a request to classify cannot be cancelled as a job can."""
     check_count(paths, MAX_FILES, "files", "send fewer at a time")
     total_s = 0.0
     for path in paths:

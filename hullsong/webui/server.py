@@ -88,7 +88,7 @@ def run_server(
 
 
 def _allow_many_open_files() -> None:
-    """Every file of an upload is open at once, and a shell's usual limit is 256 or 1,024."""
+    """Raise the limit on open files, often 256 or 1,024, as an upload opens all its files."""
     if sys.platform != "win32":
         import resource
 
@@ -98,7 +98,7 @@ def _allow_many_open_files() -> None:
 
 
 def _warm_up(archive: Archive) -> None:
-    """Load the model now, not during the first search, which will report any failure itself."""
+    """Resume jobs and load the model ahead of the first search, which reports any failure."""
     with suppress(HullsongError):
         archive.resume_jobs()
         for hit in archive.search("sea", top=1).hits:
@@ -106,7 +106,7 @@ def _warm_up(archive: Archive) -> None:
 
 
 def _explain(_: Request, error: Exception) -> Response:
-    """FastAPI's own answer repeats the input, which need not be valid JSON."""
+    """Answer an error with JSON. FastAPI's own answer repeats the input, which may be invalid."""
     status, detail = 400, str(error)
     if isinstance(error, RequestValidationError):
         causes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:5])

@@ -1,4 +1,4 @@
-"""Values as people type them, on the page and on the command line alike."""
+"""Parse values that people type, on the page and on the command line alike."""
 
 import re
 
@@ -6,7 +6,10 @@ from hullsong.errors import HullsongError
 
 
 def read_position(text: str) -> tuple[float, float]:
-    """Latitude, then longitude. Beside a semicolon or a space, a comma may be a decimal mark."""
+    """Parse a latitude and a longitude.
+
+    If a semicolon or a space separates them, a comma may be their decimal mark.
+    """
     plain = text.replace("−", "-").strip()
     parts = re.split(r"\s*;\s*|\s*,\s+|\s+,?", plain)
     try:
@@ -20,7 +23,7 @@ def read_position(text: str) -> tuple[float, float]:
 
 
 def read_sensitivity(text: str) -> float | str:
-    """Decibels. Anything else is the path of a curve."""
+    """Parse a sensitivity in decibels. Any other text is taken as the path of a curve."""
     try:
         return float(text.replace("−", "-").replace(",", ".").strip().lower().removesuffix("db"))
     except ValueError:

@@ -32,7 +32,7 @@ def notice(text: str, kind: str = "") -> str:
 
 
 def complaint(error: HullsongError) -> str:
-    """In the page's terms: it has no options, and knows an upload by its name."""
+    """Render an error for the page, naming no command-line option and no upload's full path."""
     if isinstance(error, EmptyArchiveError):
         return notice("This archive is empty: add recordings in Library.", "warning")
     if isinstance(error, UnusableFileError):
@@ -41,7 +41,7 @@ def complaint(error: HullsongError) -> str:
 
 
 def explained(view: Callable[Arguments, str]) -> Callable[Arguments, str]:
-    """A user's mistake takes the view's place."""
+    """Wrap a view so that it shows the message of a `HullsongError` instead of failing."""
 
     @wraps(view)
     def show(*arguments: Arguments.args, **named: Arguments.kwargs) -> str:

@@ -1,1 +1,1 @@
-"""Published data sets and users' own."""
+"""Readers for published data sets, and for the folders and manifests that users make."""

@@ -56,7 +56,7 @@ def read_deepship(folder: Path) -> Listing:
 
 
 def _metafiles(folder: Path) -> list[Path]:
-    """One for each class. Hidden files, such as macOS's `._` twins, are not metafiles."""
+    """Find each class's metafile, ignoring hidden files such as macOS's `._` copies."""
     found = [
         path
         for path in folder.glob("[!.]*/[!.]*")
@@ -67,7 +67,10 @@ def _metafiles(folder: Path) -> list[Path]:
 
 
 def _read_lines(metafile: Path) -> tuple[list[_Line], list[str]]:
-    """The lines, and those that cannot be read. Numbered by position, as tankers' ids restart."""
+    """Return the parsed lines of a metafile, and the rows that cannot be parsed.
+
+    Lines are numbered by position, because the ids in the tankers' metafile restart.
+    """
     lines, unread = [], []
     text = metafile.read_text("utf-8-sig", "replace").replace("\0", "")
     rows = [(row, start[1]) for row in text.splitlines() if (start := _ROW_START.match(row))]
@@ -80,7 +83,11 @@ def _read_lines(metafile: Path) -> tuple[list[_Line], list[str]]:
 
 
 def _parse_line(number: int, cells: list[str]) -> _Line:
-    """Id, AIS type, name, date, time, seconds, and the ranges in metres at the start and end."""
+    """Parse one row of a metafile.
+
+    Its cells are the id, the AIS type, the name, the date, the time, the duration in seconds, and
+    the ranges in metres at the start and at the end.
+    """
     name, day, clock, seconds, ranges_m = (
         " ".join(cell.split()).removesuffix(".0") for cell in cells[2:7]
     )
@@ -91,7 +98,7 @@ def _parse_line(number: int, cells: list[str]) -> _Line:
 
 
 def _entry(path: Path, label: str, lines: list[_Line]) -> Entry:
-    """Only what all the lines that could be the file's agree on."""
+    """Describe a file. If several lines could be its own, keep only what they agree on."""
     fitting = _lines_for(path, lines)
     if len({line.vessel for line in fitting}) != 1:
         return Entry(path, Subject.called(label))

@@ -1,4 +1,4 @@
-"""A folder for each class."""
+"""Read a data set that has one folder of audio for each class."""
 
 from pathlib import Path
 from unicodedata import normalize
@@ -11,7 +11,7 @@ _SPLITS = ("train", "val", "validation", "test")
 
 
 def read_class_folders(folder: Path) -> Listing:
-    """The classes may stand under `train` and `test`."""
+    """List the files in each class's folder, which may be inside `train`, `val` or `test`."""
     entries = []
     for path in find_audio(folder):
         folders = list(path.relative_to(folder).parent.parts)

@@ -16,7 +16,10 @@ from hullsong.errors import HullsongError, UnusableFileError
 
 @dataclass(frozen=True)
 class Entry:
-    """One thing in one file. `recording` groups files that were cut from the same one."""
+    """One labelled source of sound in one file.
+
+    Files that were cut from the same recording share a `recording`.
+    """
 
     path: Path
     subject: Subject
@@ -33,7 +36,7 @@ class Entry:
 class Listing:
     name: str
     entries: list[Entry]
-    own_doubts: list[str] = field(default_factory=list)
+    reader_warnings: list[str] = field(default_factory=list)
 
     def by_file(self) -> dict[Path, list[Entry]]:
         files = defaultdict(list)
@@ -48,8 +51,10 @@ class Listing:
             if entry.subject.vessel and entry.given_split:
                 sides[entry.subject.vessel].add(entry.given_split)
         shared = sum(len(each) > 1 for each in sides.values())
+        if not shared:
+            return list(self.reader_warnings)
         leak = f"{shared:,} of {len(sides):,} vessels are on both sides of the supplied split."
-        return self.own_doubts + [leak] * (shared > 0)
+        return [*self.reader_warnings, leak]
 
     def require_audio(self) -> None:
         files = self.by_file()

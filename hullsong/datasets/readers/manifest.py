@@ -1,4 +1,4 @@
-"""A CSV table of files and labels. Oceanship's tables are such, with AIS fields."""
+"""Read a manifest: a CSV table of files and labels, which may have Oceanship's AIS fields."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def read_manifest(path: Path) -> Listing:
     return Listing(
         path.stem if path.stem.lower() != "manifest" else path.parent.name,
         entries,
-        warnings + _ais_doubts(table[is_labelled]),
+        warnings + _ais_warnings(table[is_labelled]),
     )
 
 
@@ -77,7 +77,10 @@ def _entries(row: Any, folder: Path) -> Iterator[Entry]:
 
 
 def _audio_for(folder: Path, listed: str) -> Path:
-    """The first spelling that is a file. If none is, the plainest, to be reported as missing."""
+    """Find the audio file that a row names, trying each way to spell its path.
+
+    If no such file exists, return the plainest spelling, which is later reported as missing.
+    """
     listed = listed.replace("\\", "/")
     # A name that came from macOS has its accents apart from their letters.
     names = dict.fromkeys([listed, normalize("NFC", listed), normalize("NFD", listed)])
@@ -91,11 +94,11 @@ def _audio_for(folder: Path, listed: str) -> Path:
 
 
 def _is_tensor(listed: str) -> bool:
-    """Oceanship lists tensors, not audio, and a recording of the same stem stands for one."""
+    """Whether a row names a tensor, as Oceanship's do. We read audio of the same stem instead."""
     return listed.lower().endswith(".pt")
 
 
-def _ais_doubts(table: pd.DataFrame) -> list[str]:
+def _ais_warnings(table: pd.DataFrame) -> list[str]:
     warnings, total = [], len(table)
     if table["lat"].notna().any():
         warnings += share_warning(

@@ -1,4 +1,4 @@
-"""A manifest's cells as typed columns, under the same names whatever its header calls them."""
+"""Read a manifest into typed columns with standard names, whatever its header calls them."""
 
 import csv
 from collections.abc import Iterator
@@ -115,7 +115,7 @@ def _count_needed(header: list[str]) -> int:
 
 
 def _rows(text: IO[str], header: list[str], delimiter: str) -> Iterator[list[str]]:
-    """Without empty rows, or the header again where two tables were joined."""
+    """Yield the rows, skipping empty ones and any header repeated where tables were joined."""
     names, widths = [name.strip() for name in header], set()
     widest: list[str] = []
     for line in csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True):
@@ -140,7 +140,7 @@ def _too_wide(row: list[str], delimiter: str) -> HullsongError:
 
 
 def _labels(written: str) -> str | None:
-    """Without the empty ones. "None" and "unknown" may be classes."""
+    """Drop the blank labels from a cell. "None" and "unknown" stay, as they may be classes."""
     blanks = set(BLANKS) - {"none", "unknown"}
     labels = (label.strip() for label in written.split(";"))
     return ";".join(label for label in labels if label.lower() not in blanks) or None

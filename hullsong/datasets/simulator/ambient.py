@@ -1,4 +1,4 @@
-"""The sea without ships near, as spectra in µPa²/Hz."""
+"""Ambient noise, with no ship near, as power spectral densities in µPa²/Hz."""
 
 import numpy as np
 
@@ -14,14 +14,17 @@ def steady_density(hz: Floats) -> Floats:
 
 
 def wind_density(wind_m_s: Floats, hz: Floats) -> Floats:
-    """(winds, frequencies), from the same fits."""
+    """Wind noise, from the usual fit to Wenz's curves. The shape is (winds, frequencies)."""
     khz = hz / 1000
     shape_db = 44 + 20 * np.log10(khz) - 40 * np.log10(khz + 0.4)
     return np.outer(10 ** (0.75 * np.sqrt(wind_m_s)), 10 ** (shape_db / 10))
 
 
 def rain_density(rain_mm_h: Floats, hz: Floats) -> Floats:
-    """(rates, frequencies): a broad hiss that grows with the rate, and drizzle's 15 kHz peak."""
+    """Rain noise: a broad hiss that grows with the rate of rain, and drizzle's 15 kHz peak.
+
+    The shape is (rates, frequencies).
+    """
     khz = hz / 1000
     hiss = 10**4.25 * (khz / 5) ** -0.6 / (1 + (0.7 / khz) ** 3)
     peak = 10**5.0 * np.exp(-((np.log(khz / 15) / 0.3) ** 2))

@@ -1,4 +1,4 @@
-"""Hulls. Each draws its own size, machinery and loudness, so that classes overlap."""
+"""Simulated vessels. Each has a random size, machinery and loudness, so classes overlap."""
 
 from dataclasses import dataclass
 

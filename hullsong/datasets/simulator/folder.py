@@ -29,7 +29,10 @@ def write_harbour(
     duty_cycle: float,
     on_progress: OnProgress,
 ) -> None:
-    """A file starts every ten minutes and runs for `duty_cycle` of them."""
+    """Write the harbour's files. One recording starts every ten minutes.
+
+    `duty_cycle` is the share of those ten minutes that it lasts.
+    """
     try:
         _check_settings(folder, hours, seed, rate_hz, duty_cycle)
         _write_files(folder, hours, seed, rate_hz, duty_cycle, on_progress)
@@ -95,7 +98,7 @@ _TRUTH_COLUMNS = (
 
 
 def _truth(harbour: Harbour) -> Iterator[dict[str, object]]:
-    """Every run through the near radius that overlaps the simulated time, with AIS or without."""
+    """Yield a row for each passage within `NEAR_KM` in the simulated time, even with AIS off."""
     for voyage in sorted(harbour.voyages, key=lambda voyage: voyage.closest_s):
         start_s, end_s = voyage.inside(NEAR_KM)
         if start_s < min(end_s, harbour.duration_s) and end_s > 0:

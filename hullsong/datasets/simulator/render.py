@@ -17,7 +17,7 @@ _LINE_RATE_HZ = 2_000
 
 
 def render(harbour: Harbour, start_s: int, duration_s: int, rate_hz: int) -> Sound:
-    """On a scale where 1 is FULL_SCALE_DB."""
+    """Synthesise a stretch of the harbour's sound. A sample of 1 stands for `FULL_SCALE_DB`."""
     frames_s, hz = _grid(start_s, duration_s, rate_hz)
     weather = harbour.weather
     swell = 1 + 0.15 * np.sin(0.8 * frames_s + 2 * np.sin(0.13 * frames_s))
@@ -37,7 +37,7 @@ def render(harbour: Harbour, start_s: int, duration_s: int, rate_hz: int) -> Sou
 def render_voyage(
     voyage: Voyage, key: tuple[int, int], start_s: int, duration_s: int, rate_hz: int
 ) -> Sound:
-    """One ship alone, in µPa. `key` seeds its noise."""
+    """Synthesise the sound of one ship alone, in µPa. `key` seeds its noise."""
     frames_s, hz = _grid(start_s, duration_s, rate_hz)
     source = ship_noise.source_density(voyage, hz).astype(np.float32)
     pressure = _noise(source * ship_noise.path_gain(voyage, frames_s, hz), frames_s, key)
@@ -49,7 +49,10 @@ def render_voyage(
 
 
 def _grid(start_s: int, duration_s: int, rate_hz: int) -> tuple[Floats, Floats]:
-    """Frames last a second and overlap by half, so bins fall on whole hertz."""
+    """Return the times of the frames and the frequencies of their bins.
+
+    Frames last a second and overlap by half, so bins fall on whole hertz.
+    """
     frames_s = np.arange(2 * start_s, 2 * (start_s + duration_s) + 1) / 2
     return frames_s, np.maximum(np.arange(rate_hz // 2 + 1.0), 3)
 

@@ -84,7 +84,10 @@ def plan_harbour(duration_s: float, seed: int) -> Harbour:
 
 
 def _voyages(duration_s: float, random: np.random.Generator) -> Iterator[Voyage]:
-    """Busy spells with every class in each, and the clear radius empty between them."""
+    """Yield busy spells of traffic, each of which has every class of vessel.
+
+    Between two spells, no vessel is under way within `CLEAR_KM`.
+    """
     # Under an hour leaves no time to sail in, so such a harbour opens in a busy spell.
     spell_s = min(900, duration_s / 8) if duration_s >= 3600 else -1200
     arrivals_s = min(6000, duration_s / 3)

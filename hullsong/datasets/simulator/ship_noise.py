@@ -73,7 +73,10 @@ def source_lines(voyage: Voyage) -> tuple[Floats, Floats]:
 
 
 def cavitation_envelope(voyage: Voyage, time_s: Floats) -> Floats:
-    """Each blade's pass swells the noise, and one blade is never quite like the others."""
+    """Return the gain that modulates the broadband noise at the blade rate.
+
+    A weaker beat at the shaft rate is added, because no two blades are quite alike.
+    """
     shaft_turns = time_s * shaft_rate_hz(voyage)
     angle = (2 * np.pi * (shaft_turns - np.floor(shaft_turns))).astype(np.float32)
     beat = np.cos(voyage.hull.blades * angle) + 0.3 * np.cos(angle)

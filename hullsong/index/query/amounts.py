@@ -54,7 +54,10 @@ _ROUGH_SHARE = 0.1
 
 
 def mark_ranges_from_sites(sentence: Sentence) -> None:
-    """The "from" that makes "300 m from MB01" a range is about to go with the site's name."""
+    """Rewrite "300 m from MB01" as "300 m away from MB01", so that it is still read as a range.
+
+    The word "from" is removed with the site's name before amounts are read.
+    """
     sites = "|".join(["site ", "station ", *map(re.escape, sentence.vocabulary.site_names)])
     sentence.rewrite(
         rf"(\d ?(?:m|ft)|met(?:er|re)s|feet) (?=from (?:the )?(?:{sites}))", r"\1 away "
@@ -100,14 +103,18 @@ def set_bound(
 ) -> None:
     field = f"{side}_{quantity}"
     if quantity == "vessels":
-        value += is_exclusive * (1 if side == "min" else -1)
+        if is_exclusive:
+            value += 1 if side == "min" else -1
     elif is_exclusive:
         sentence.extend("exclusive", [field])
     sentence.set_once(field, round(value, 4), match)
 
 
 def _lend_unit(match: re.Match[str]) -> str:
-    """Unless the comparison implies a quantity, which may not be the unit's."""
+    """Give the first number of "over 10 but under 15 knots" the unit of the second.
+
+    A comparison of speed or length, such as "faster than", is left alone: the unit may not fit it.
+    """
     comparison = re.sub(r" ?[\d.]+$", "", match[1])
     is_lent = look_up(_COMPARISONS, comparison)[2] in (None, "range_km")
     return f"{match[1]} {match[2]}" if is_lent else match[1]
@@ -151,7 +158,8 @@ def _read_bound(sentence: Sentence, match: re.Match[str]) -> bool:
     refuse_negated_span(match)
     # A bare value: a speed rounds to it, a count equals it, and a distance is near it.
     slack = 0.5 if quantity == "speed_kn" and not match["rough"] else _ROUGH_SHARE * value
-    slack *= quantity != "vessels" and not match["exact"]
+    if quantity == "vessels" or match["exact"]:
+        slack = 0.0
     set_bound(sentence, "min", quantity, max(0, value - slack), match)
     set_bound(sentence, "max", quantity, value + slack, match)
     return True
@@ -170,7 +178,10 @@ def _comparison(match: re.Match[str]) -> tuple[str | None, bool, str | None]:
 
 
 def _refuse_alternatives(match: re.Match[str]) -> None:
-    """Every bound holds at once, and for every type named."""
+    """Refuse a bound that is an alternative, or that is meant for only one of the types named.
+
+    A search applies all of its bounds together, to every type.
+    """
     before, after = match.string[: match.start()].lower(), match.string[match.end() :].lower()
     is_for_one_type = re.search(TYPE_WORD, before) and re.match(
         rf" and (?:an? )?{TYPE_WORD}", after

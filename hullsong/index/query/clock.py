@@ -1,4 +1,4 @@
-"""Clock times, which are UTC as in results."""
+"""Read clock times. They are in UTC, like the times in results."""
 
 import re
 from datetime import time, timedelta
@@ -29,8 +29,9 @@ def _read_span(sentence: Sentence, match: re.Match[str]) -> None:
     first, last = minutes_of(match["first"]), minutes_of(match["last"])
     # "2 to 4 pm", "10 to 2 am": the start is the later of its two readings before the end.
     lacks_half = not re.search("[a-z]|^0", match["first"].lower()) and first < 720
-    if lacks_half and re.search(r"\d ?[ap]", match["last"].lower()):
-        first += 720 * (0 < (last - first - 720) % _DAY_MINUTES < 720)
+    end_has_half = re.search(r"\d ?[ap]", match["last"].lower())
+    if lacks_half and end_has_half and 0 < (last - first - 720) % _DAY_MINUTES < 720:
+        first += 720
     after, before = sentence.found.get("after"), sentence.found.get("before")
     is_one_day = after and before and before - after == timedelta(days=1)
     if is_one_day and 0 < last < first and not match["negated"]:
@@ -64,10 +65,10 @@ def _set_window(sentence: Sentence, first: int, last: int, match: re.Match[str])
 def minutes_of(written: str) -> int:
     written = written.lower()
     if written.isalpha():
-        return 720 * (written == "noon")
+        return 720 if written == "noon" else 0
     hour, minute, *_ = map(int, [*re.findall(r"\d+", written), "0"])
     if "m" in written and hour <= 12:
-        hour = hour % 12 + 12 * ("p" in written)
+        hour = hour % 12 + (12 if "p" in written else 0)
     if minute > 59 or 60 * hour + minute > _DAY_MINUTES:
         raise HullsongError(f"{written} is not a time of day: write it as 14:30.")
     return 60 * hour + minute

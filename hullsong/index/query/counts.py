@@ -1,4 +1,4 @@
-"""Vessels that are absent, alone or together."""
+"""Read phrases that count vessels, such as "no ships", "alone" and "several boats"."""
 
 import re
 
@@ -25,7 +25,10 @@ def spell_out_negations(sentence: Sentence) -> None:
 
 
 def read_absence(sentence: Sentence) -> None:
-    """Before the amounts, since it is the one after it that makes "no tankers" a count."""
+    """Read "no ships", or "no tankers within 2 km", as a count of zero.
+
+    This runs before `read_amounts`, because "no tankers" is a count only if an amount follows it.
+    """
     sentence.take(
         rf"{_NONE} (?P<size>(?:other|small|large|big|fast|slow) )?"
         rf"(?P<types>(?:traffic|{TYPE_WORD})(?: nor {TYPE_WORD})*)(?: traffic)?"
@@ -46,7 +49,10 @@ def read_company(sentence: Sentence) -> None:
 
 
 def refuse_two_at_once(sentence: Sentence, wanted: str) -> None:
-    """A list of types or names means any one of them, so it cannot ask for two in one clip."""
+    """Refuse a query for two different vessels in one clip.
+
+    A list of types or names matches any one of them, so conditions cannot express that.
+    """
     kinds = {tuple(types_in(word)) for word in re.findall(TYPE_WORD, wanted.lower())}
     named = len(sentence.found.get("names", [])) + len(sentence.found.get("mmsi", []))
     are_several = len(kinds - {(ANY_TYPE,)}) > 1

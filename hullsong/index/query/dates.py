@@ -49,7 +49,7 @@ class _Date:
 
 
 def respell_dates(sentence: Sentence) -> None:
-    """Bring the forms that logs and spreadsheets use to the few that are read."""
+    """Rewrite the date formats of logs and spreadsheets as those that `read_dates` reads."""
     name = rf"({'|'.join(month[:3] for month in MONTHS)})(?:t|{'|'.join(m[3:] for m in MONTHS)})"
     sentence.rewrite(rf"\b(\d\d?)[-/]?{name}[-/]?(\d{{4}})\b", r"\1 \2 \3")
     sentence.rewrite(rf"\b(\d{{4}})-{name}-(\d\d?)\b", r"\3 \2 \1")
@@ -93,7 +93,7 @@ def read_dates(sentence: Sentence) -> None:
 
 
 def set_period(sentence: Sentence, start: datetime, end: datetime, match: re.Match[str]) -> None:
-    """Ask for the period, or for one side of it if the match has a `side`."""
+    """Restrict the search to a period, or to before or after it if the match has a `side`."""
     if not match.groupdict().get("side"):
         refuse_negated_span(match)
         sentence.set_once("after", start, match)
@@ -124,7 +124,7 @@ def _read_span(sentence: Sentence, match: re.Match[str]) -> None:
 
 
 def _side(match: re.Match[str]) -> tuple[bool, bool]:
-    """Whether the words look to later times, and whether they include the date itself."""
+    """Return whether a word such as "since" means later times, and if it includes the date."""
     side = match["side"].lower()
     is_strict = side in ("before", "after", "prior to", "earlier than", "later than")
     return side in ("after", "since", "from", "later than"), not is_strict
@@ -135,7 +135,8 @@ def _read_date(sentence: Sentence, match: re.Match[str]) -> None:
     if start == end and not match["side"]:
         # As with a clock time alone, "2 pm" is an hour and "14:00" is a moment.
         is_exact = re.search(r":|\.\d\d ?[ap]", match["date"], re.IGNORECASE)
-        start -= AROUND_A_MOMENT * bool(is_exact)
+        if is_exact:
+            start -= AROUND_A_MOMENT
         end += AROUND_A_MOMENT if is_exact else timedelta(hours=1)
     set_period(sentence, start, end, match)
 
@@ -166,9 +167,9 @@ def _read_month_span(sentence: Sentence, match: re.Match[str]) -> None:
 def _read_months(sentence: Sentence, match: re.Match[str]) -> bool:
     months, written = _months_in(match["months"]), match["months"].lower().rstrip(".")
     # Alone, "may" is a verb and "mar" or "dec" may be anything.
-    is_doubtful = len(months) == 1 and len(written) <= 4 and written not in ("june", "july")
+    is_ambiguous = len(months) == 1 and len(written) <= 4 and written not in ("june", "july")
     is_last = not match.string[match.end() :].strip(" |")
-    if is_doubtful and not (
+    if is_ambiguous and not (
         match["side"] or match["cue"] or (is_last and match["months"].istitle())
     ):
         return False
@@ -218,7 +219,7 @@ def _parse(text: str) -> _Date:
 
 
 def _extent(sentence: Sentence, date: _Date, match: re.Match[str]) -> tuple[datetime, datetime]:
-    """Where a year, a month or a day starts and ends. A moment does both at once."""
+    """Return the start and end of a year, month or day. With a clock time, the two are equal."""
     month, day = 1 if date.month is None else date.month, 1 if date.day is None else date.day
     year = date.year
     if year is None:

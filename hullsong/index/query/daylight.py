@@ -36,7 +36,10 @@ _NO_FIXED_HOURS = (
 
 
 def read_day_spans(sentence: Sentence) -> None:
-    """Before the clock's reader, which would take the end of "dusk until midnight" as UTC."""
+    """Read spans such as "dusk until midnight" as local hours.
+
+    This runs before `read_clock_times`, which would take the end of such a span as UTC.
+    """
     sentence.rewrite(r"\b(?:day (?:and|or) night|night (?:and|or) day)\b", "")
     sentence.rewrite(rf"\bafter ({_END}),? (?:and |but )?before ({_END})", r"\1 to \2")
     sentence.take(

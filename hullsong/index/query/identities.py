@@ -33,7 +33,10 @@ _UNKNOWN_NAME = (
 
 
 def read_identities(sentence: Sentence) -> None:
-    """Everything that is surely a name, before its words can be taken for a month or a type."""
+    """Read the MMSIs, and the names of vessels and sites that cannot be anything else.
+
+    This runs early, before a word in a name can be taken for a month or a type of vessel.
+    """
     vessels = _mentioned(sentence, sentence.vocabulary.vessel_names)
     sites = _mentioned(sentence, sentence.vocabulary.site_names)
     vessel = "|".join([*map(_as_pattern, vessels), TYPE_WORD, r"(?:mmsi )?\d{9}"])
@@ -45,17 +48,21 @@ def read_identities(sentence: Sentence) -> None:
         is_sure = is_distinctive(name) and len(words_of(name)) > 1
         # In capitals among other words, even "ORCA" is a name.
         is_shouted = name.upper() in sentence.text and not sentence.text.isupper() and len(name) > 3
-        bare = (
-            [rf"(?:the )?{written}"]
-            if is_sure
-            else [rf"(?-i:{re.escape(name.upper())})"] * is_shouted
-        )
+        if is_sure:
+            bare = [rf"(?:the )?{written}"]
+        elif is_shouted:
+            bare = [rf"(?-i:{re.escape(name.upper())})"]
+        else:
+            bare = []
         _take_name(sentence, "names", name, [rf'{_NAME_CUE}"?{written}"?', f'"{written}"', *bare])
     for name in sites:
         written = _as_pattern(name)
-        near = [rf"(?:at|from|near|in|off|(?<=nor )the) (?:the )?{written}"] * (len(name) > 1)
-        bare = [written] * is_distinctive(name)
-        _take_name(sentence, "sites", name, [rf'{_SITE_CUE}"?{written}"?', *near, *bare])
+        patterns = [rf'{_SITE_CUE}"?{written}"?']
+        if len(name) > 1:
+            patterns.append(rf"(?:at|from|near|in|off|(?<=nor )the) (?:the )?{written}")
+        if is_distinctive(name):
+            patterns.append(written)
+        _take_name(sentence, "sites", name, patterns)
     sentence.take(
         r"(?:with )?(?:mmsi(?: is|:| number)? ?)?(?P<numbers>\d{9}(?:(?:,| or|, or| and) \d{9})*)",
         _read_mmsi,
@@ -71,7 +78,7 @@ def read_identities(sentence: Sentence) -> None:
 
 
 def read_lone_names(sentence: Sentence) -> None:
-    """A name of one word in lower case counts only if it is not part of a description."""
+    """Read the remaining vessel names, if they are capitalised or no sound is described."""
     for name in filter(is_distinctive, _mentioned(sentence, sentence.vocabulary.vessel_names)):
         written = _as_pattern(name)
         others = re.sub(rf"{written}|{NEGATION}", HOLE, sentence.text, flags=re.IGNORECASE)
@@ -80,7 +87,7 @@ def read_lone_names(sentence: Sentence) -> None:
 
 
 def _mentioned(sentence: Sentence, names: Iterable[str]) -> list[str]:
-    """Longest first, so that ANNA MARIA is tried before ANNA."""
+    """Return the names in the sentence, longest first, so ANNA MARIA is tried before ANNA."""
     text = " ".join(words_of(sentence.text))
     found = [name for name in names if (plain := _plainly(name)) and plain in text]
     return sorted(found, key=len, reverse=True)

@@ -54,7 +54,11 @@ _KEPT_AT_EDGES = {"noise", "noises", "sound", "sounds", "sailing", "passing"}
 
 @dataclass(frozen=True)
 class Query:
-    """`sound` keeps any type words, and `describes_sound` says whether it has more than those."""
+    """A parsed query.
+
+    `sound` is the description of the sound, including any words for types of vessel.
+    `describes_sound` is false if such words are all that it has.
+    """
 
     sound: str
     not_sounds: list[str]
@@ -64,7 +68,10 @@ class Query:
 
 
 def parse_query(text: str, vocabulary: Vocabulary | None) -> Query:
-    """With no vocabulary, no conditions are read and the whole sentence describes sound."""
+    """Split a sentence into exact conditions and a description of sound.
+
+    With no vocabulary, no conditions are read and the whole sentence describes sound.
+    """
     _require_short(text)
     sentence = Sentence(text, vocabulary or Vocabulary())
     _require_short(sentence.text)  # One ligature can stand for 18 letters.
@@ -109,7 +116,10 @@ def _require_short(text: str) -> None:
 
 
 def _read_conditions(sentence: Sentence) -> None:
-    """Fields all hold at once, so an "or" between two different ones is refused."""
+    """Run every reader over the sentence.
+
+    All conditions must hold together, so an "or" between two kinds of condition is refused.
+    """
     is_mixed = False
     for read in _READERS:
         fields, half_read = len(sentence.found), len(_HALF_READ_CHOICE.findall(sentence.text))
@@ -122,7 +132,7 @@ def _read_conditions(sentence: Sentence) -> None:
 
 
 def _tidied(text: str) -> str:
-    """Without the holes, and without the small words that led up to them."""
+    """Remove the holes that conditions left in the text, and the filler words beside them."""
     kept = []
     for piece in text.split(HOLE):
         words = re.findall(r"[\w'/.-]*\w", piece)

@@ -36,7 +36,10 @@ STARTS_A_PERIOD = rf"(?:{_RECENT}|{_ANY_SEASON} {YEAR}|{_NO_FIXED_DATES})"
 
 
 def read_periods(sentence: Sentence) -> None:
-    """Before the dates' reader, which would take the year out of "summer 2023"."""
+    """Read seasons, and periods such as "last week".
+
+    This runs before `read_dates`, which would take the year out of "summer 2023".
+    """
     sentence.take(_NO_FIXED_DATES, _refuse)
     sentence.take(
         rf"{_LEAD}(?P<listed>{_ANY_SEASON}(?:,| and| or| to) )?(?P<season>{_ANY_SEASON})(?: of)? "
@@ -58,7 +61,8 @@ def _refuse(_: Sentence, match: re.Match[str]) -> None:
 
 
 def _first_month(sentence: Sentence, season: str) -> int:
-    return (_NORTHERN_SEASONS[season.casefold()] + 6 * sentence.vocabulary.is_southern - 1) % 12 + 1
+    shift = 6 if sentence.vocabulary.is_southern else 0
+    return (_NORTHERN_SEASONS[season.casefold()] + shift - 1) % 12 + 1
 
 
 def _read_season(sentence: Sentence, match: re.Match[str]) -> None:

@@ -1,4 +1,4 @@
-"""What the classifier made of a clip, and where that is at odds with AIS."""
+"""Read conditions on the classifier's predictions, and on their disagreements with AIS."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def read_predictions(sentence: Sentence) -> None:
     sentence.take(_DISAGREES, _setting("disagrees"))
     sentence.take(
         rf"(?:{CRAFT},? )?(?:type uncertain|(?:of )?uncertain type)",
-        lambda _, match: _heard_as(sentence, [TYPE_UNCERTAIN], match),
+        lambda _, match: _require_labels(sentence, [TYPE_UNCERTAIN], match),
     )
     named = "|".join(
         map(re.escape, sorted([*sentence.vocabulary.classes, *CLASSES], key=len, reverse=True))
@@ -72,10 +72,10 @@ def _read_class(sentence: Sentence, match: re.Match[str]) -> None:
         labels = [TYPE_UNCERTAIN, *CLASSES[:-1], OTHER_VESSEL]
     else:
         labels = list(map(label_of, types))
-    _heard_as(sentence, labels, match)
+    _require_labels(sentence, labels, match)
 
 
-def _heard_as(sentence: Sentence, labels: list[str], match: re.Match[str]) -> None:
+def _require_labels(sentence: Sentence, labels: list[str], match: re.Match[str]) -> None:
     _refuse_negation(match)
     sentence.extend("heard_as", labels)
     if match[0].lower().startswith("reviewed"):

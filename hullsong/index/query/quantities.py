@@ -48,7 +48,10 @@ _LONGEST_SHIP_M = 400
 def amount_of(
     match: re.Match[str], number: str, unit: str | None, implied: str | None, is_bare: bool = False
 ) -> tuple[str, float] | None:
-    """The quantity and its value in the field's own unit, or None if this is some other number."""
+    """Return the quantity that a number measures, and its value in that quantity's unit.
+
+    Return None if the number is not a vessel's speed, range or length, or a count of vessels.
+    """
     value, after = value_of(number), match.string[match.end() :].lower()
     cue = f"{match['cue'] or ''} {match['trail'] or ''}".lower()
     implied = next((name for name, words in _CUES.items() if re.search(words, cue)), implied)

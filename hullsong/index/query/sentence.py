@@ -53,7 +53,7 @@ class Sentence:
         self.sort: Sort | None = None
 
     def take(self, pattern: str, read: Callable[["Sentence", re.Match[str]], bool | None]) -> None:
-        """Remove each match that `read` does not decline by returning False.
+        """Call `read` on each match and remove it from the text, unless `read` returns False.
 
         The group `negated` holds any "not" before the match.
         """
@@ -67,7 +67,7 @@ class Sentence:
         self.text = " ".join(re.sub(pattern, replacement, self.text, flags=re.IGNORECASE).split())
 
     def spread_negation(self, item: str) -> None:
-        """Turn "not A, B or C" into "not A nor B nor C", as each is read by itself."""
+        """Turn "not A, B or C" into "not A nor B nor C", because each item is read separately."""
         if not re.search(NEGATION, self.text, re.IGNORECASE):
             return
         item, joint = rf"(?>(?:{item})(?!\w))", r",? (?:or|and|nor) "

@@ -1,4 +1,7 @@
-"""Time zones. An archive knows no site's civil time, and many abbreviations name several zones."""
+"""Convert time stamps with an offset to UTC, and refuse other times that are not in UTC.
+
+An archive knows no site's civil time, and many abbreviations name several zones.
+"""
 
 import re
 from datetime import UTC, datetime

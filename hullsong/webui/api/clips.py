@@ -24,7 +24,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
 
     @router.get("/clips/{clip_id}/audio", response_class=Response)
     def audio(clip_id: int, speed: float = 1, context_s: float = 0) -> Response:
-        """A WAV file, levelled for listening. It honours ranges."""
+        """The clip as a WAV file at a comfortable volume. HTTP range requests are supported."""
         content = archive.audio(clip_id, speed=speed, context_s=context_s)
         return file_response("clip.wav", lambda path: path.write_bytes(content), is_download=False)
 

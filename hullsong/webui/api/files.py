@@ -1,4 +1,4 @@
-"""Files on their way in and out."""
+"""Temporary files for downloads and uploads."""
 
 import shutil
 from collections.abc import Callable, Iterator
@@ -14,7 +14,10 @@ from hullsong.errors import UnusableFileError
 
 
 def file_response(name: str, write: Callable[[Path], object], is_download: bool) -> FileResponse:
-    """A browser can seek only in a response that honours ranges, as one from a file does."""
+    """Write a temporary file and send it.
+
+    A response from a file supports range requests, which a browser needs to seek in audio.
+    """
     path = Path(mkdtemp(), name)
     try:
         write(path)
@@ -35,7 +38,7 @@ class _PassingFileResponse(FileResponse):
 
 @contextmanager
 def saved(uploads: list[UploadFile]) -> Iterator[dict[Path, str]]:
-    """Uploads as files, to be decoded like any other, with the names that they were sent under."""
+    """Save uploads as temporary files, and map each path to the name that it was sent under."""
     with TemporaryDirectory() as folder:
         names = {
             Path(folder, str(n)): upload.filename or "the upload"

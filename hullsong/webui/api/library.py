@@ -22,7 +22,7 @@ class Health(BaseModel):
 def add_routes(router: APIRouter, archive: Archive, access: Access) -> None:
     @router.get("/health", responses={503: {"model": Health, "description": "No database"}})
     def health(response: Response) -> Health:
-        """Whether the database answers. It needs no token, so the cause goes only to the log."""
+        """Whether the database answers. This route needs no token, so it does not give a cause."""
         try:
             archive.ping()
         except (HullsongError, OSError) as error:

@@ -1,4 +1,4 @@
-"""Routes that find things, and that hand them over as files."""
+"""Routes for searching, classifying and exporting."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -47,7 +47,7 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
     places = asyncio.Semaphore(_LONG_REQUESTS_AT_ONCE)
 
     async def take_turn() -> AsyncIterator[None]:
-        """One that waits here holds none of the 40 threads that all routes share."""
+        """Queue a long request. While it waits, it holds none of the 40 threads of the routes."""
         async with places:
             yield
 
@@ -103,8 +103,9 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
         """Download clips, hits or passages: all of them, or what a search finds."""
         options = asked.model_dump(exclude={*Conditions.model_fields, "q"})
         what = "passages" if asked.passages else "hits" if asked.hits else "clips"
+        stem = f"hullsong-{what}.selections" if asked.format == "raven" else f"hullsong-{what}"
         return file_response(
-            f"hullsong-{what}{'.selections' * (asked.format == 'raven')}{SUFFIXES[asked.format]}",
+            f"{stem}{SUFFIXES[asked.format]}",
             lambda path: archive.export(path, query=asked.q or None, where=asked.where, **options),
             is_download=True,
         )

@@ -1,4 +1,4 @@
-"""The Gradio page: a tab to a module, and the ways from one tab to another."""
+"""The Gradio page. Each tab has its own module, and this one links the tabs together."""
 
 from pathlib import Path
 

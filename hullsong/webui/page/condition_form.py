@@ -63,14 +63,14 @@ class ConditionForm:
                 self.controls |= {field: _control(field, label) for field, label in row.items()}
 
     def read(self, values: Iterable[Any], earlier: Conditions) -> Conditions:
-        """A bound that excluded its value still does, until it is changed."""
+        """Make conditions from the form. A bound that was exclusive stays so until it is edited."""
         stripped = (value.strip() if isinstance(value, str) else value for value in values)
         typed = Conditions.checked(**dict(zip(self.controls, stripped, strict=True)))
         kept = [b for b in earlier.exclusive if typed.given().get(b, -1) == getattr(earlier, b)]
         return typed.model_copy(update={"exclusive": kept})
 
     def values_for(self, filters: Mapping[str, Any]) -> list[Any]:
-        """From a search's `filters`."""
+        """Return the value for each control, given the `filters` of a search result."""
         return [_shown(field, filters) for field in self.controls]
 
 

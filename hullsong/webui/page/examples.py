@@ -14,7 +14,7 @@ _BY_ANSWER = ("heard as a vessel", "needs review", "loudest in the 63 Hz band")
 
 
 def example_queries(archive: Archive, status: Status) -> list[str]:
-    """Those with conditions are tried first, so that each finds something in this archive."""
+    """Return queries to suggest. One with conditions is offered only if it has a hit here."""
     if not status.clips:
         return []
     has_ais = any(site.clips_with_vessels for site in status.sites)

@@ -63,7 +63,7 @@ def build(archive: Archive, access: Access, tab: gr.Tab) -> gr.HTML:
     def start(
         sent: list[str] | None, sent_logs: list[str] | None, path: str, log: str, *typed: str
     ) -> tuple[Any, ...]:
-        paths, ais = ([text.strip()] * bool(text.strip()) for text in (path, log))
+        paths, ais = ([text.strip()] if text.strip() else [] for text in (path, log))
         sent, sent_logs = sent or [], sent_logs or []
         try:
             check_count(paths + ais + sent + sent_logs, MAX_LISTED, "files", "add fewer at a time")

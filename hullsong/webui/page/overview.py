@@ -78,7 +78,7 @@ def _rendered(overview: Overview, is_whole: bool) -> str:
 
 
 def _as_data_url(shades: np.typing.NDArray[np.float64]) -> str:
-    """A pixel for each value, and clear where there is none."""
+    """Encode shades as a PNG with one pixel each. A missing value is transparent."""
     image = Image.fromarray(matplotlib.colormaps["magma"](shades, bytes=True))
     image.save(content := io.BytesIO(), "PNG")
     return f"data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -26,19 +26,22 @@ element.addEventListener('click', (click) => {
 
 
 def live_view(name: str, value: str = "") -> gr.HTML:
-    """HTML in which an element with `data-event` raises that event, with its other data."""
+    """Make an HTML view in which a click on an element with `data-event` raises that event.
+
+    The event carries the element's other `data-` attributes.
+    """
     return gr.HTML(value, js_on_load=_FORWARD_CLICKS, elem_id=name, apply_default_css=False)
 
 
 def line(label: str, placeholder: str = "", **options: Any) -> gr.Textbox:
-    """Numbers are typed in these too, because they can be empty."""
+    """Make a one-line text box. Numbers are typed in these too, because a text box can be empty."""
     return gr.Textbox(
         "", label=label, placeholder=placeholder, max_lines=1, min_width=140, **options
     )
 
 
 def with_toast(handler: Callable[..., Any]) -> Callable[..., Any]:
-    """For a failure that has no place of its own, of which Gradio would say only "Error"."""
+    """Show a handler's `HullsongError` in a pop-up, where Gradio would say only "Error"."""
 
     @wraps(handler)
     def handle(*arguments: Any) -> Any:

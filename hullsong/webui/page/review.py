@@ -26,7 +26,7 @@ _LATEST = 6
 
 @dataclass(frozen=True)
 class Place:
-    """Where a reviewer has got to."""
+    """A reviewer's position in a queue of hits."""
 
     queue: str = next(iter(_QUEUES))
     skipped: frozenset[int] = frozenset()
@@ -103,7 +103,7 @@ class ReviewTab:
         return replace(place, hit=hit), card
 
     def _next_hit(self, place: Place) -> tuple[Hit | None, list[str]]:
-        """With any advice on why there is none."""
+        """Return the queue's next hit, and any advice that explains why there is none."""
         (where, sort), top = _QUEUES[place.queue], min(len(place.skipped) + 1, MAX_TOP)
         if not self._archive.status().clips:
             return None, ["Add recordings in Library."]

@@ -32,7 +32,7 @@ class Asked:
     is_from_sentence: bool = False
 
     def as_parameters(self) -> dict[str, Any]:
-        """For the routes."""
+        """Return the search as query parameters for the HTTP routes."""
         given = {"q": self.text, "like": self.like, "by_sound": self.by_sound, "sort": self.sort}
         conditions = self.where.model_dump(mode="json", exclude_defaults=True)
         return {name: value for name, value in given.items() if value} | conditions
@@ -83,7 +83,10 @@ class SearchTab:
         self._on(view.like, more_like_this, [])
 
     def welcome_on(self, triggers: Sequence[Any]) -> None:
-        """In two steps, so that it never covers a search that was made in the meantime."""
+        """Show the welcome view when a trigger fires.
+
+        It is prepared first and shown second, so it never covers a search made in between.
+        """
 
         def prepare(asked: Asked) -> str:
             return self._show(asked) if asked == Asked() else ""
@@ -97,7 +100,7 @@ class SearchTab:
         )
 
     def _on(self, event: Any, handler: Callable[..., list[Any]], inputs: list[Any]) -> None:
-        """For a handler that sets the whole tab."""
+        """Attach a handler that returns a value for every component of the tab."""
         outputs = [self._asked, self.results, self._accordion, *self._fields]
         event(handler, inputs, outputs, show_progress_on=self.results, **WITH_SPINNER)
 
@@ -133,7 +136,7 @@ class SearchTab:
         return self._afresh(Asked())
 
     def _spelled_out(self, asked: Asked, without: list[str]) -> Asked:
-        """With the sentence's conditions moved into the form, less those named."""
+        """Move the sentence's conditions into the form, leaving out the fields in `without`."""
         found = self._search(asked, top=1)
         kept = {f: value for f, value in found.filters.items() if f not in without}
         kept["exclusive"] = [bound for bound in kept.get("exclusive", ()) if bound in kept]

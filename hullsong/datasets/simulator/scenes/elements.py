@@ -27,7 +27,7 @@ def rain(v: Voice) -> Sound:
     drops = v.band(v.crackle(v.between(100, 3000), 5), v.between(2000, 12_000), 0.9)
     v.samples += hiss.levelled(1).samples + drops / drops.std() * v.between(0.05, 0.7)
     v.samples *= v.swell(v.between(2, 10), v.between(0.2, 1.5))
-    return v.heard((0.005, 0.03))
+    return v.with_reverberation((0.005, 0.03))
 
 
 def wind_and_waves(v: Voice) -> Sound:
@@ -39,7 +39,7 @@ def wind_and_waves(v: Voice) -> Sound:
         breaker = v.knock(v.between(400, 2500), 1.3, v.between(0.4, 1.2))
         breaker *= (np.arange(len(breaker)) / v.rate_hz / v.between(0.2, 1)).clip(0, 1)
         v.add(at_s, breaker / breaker.std() * v.between(0.2, 1))
-    return v.heard((0.005, 0.03))
+    return v.with_reverberation((0.005, 0.03))
 
 
 def earthquake(v: Voice) -> Sound:
@@ -48,7 +48,7 @@ def earthquake(v: Voice) -> Sound:
     v.samples += rumble * np.exp(
         -abs(position) / np.where(position < 0, 0.08, v.between(0.15, 0.5))
     )
-    return v.heard()
+    return v.with_reverberation()
 
 
 def passing_vessel(v: Voice, labels: tuple[str, ...]) -> Sound:

@@ -1,4 +1,4 @@
-"""People's sounds, other than ships."""
+"""Man-made sounds other than ships."""
 
 import numpy as np
 
@@ -14,16 +14,18 @@ def naval_sonar(v: Voice) -> Sound:
     for _ in range(v.count(1, 5)):
         start_hz = pitch_hz * v.between(0.88, 1.14)
         end_hz = start_hz * (v.between(0.85, 1.2) if v.chance(0.6) else 1)
-        parts.append(v.tone([start_hz, end_hz], v.between(0.3, 1.5) * (1 + 2 * is_low), ramp=0.04))
+        parts.append(
+            v.tone([start_hz, end_hz], v.between(0.3, 1.5) * (3 if is_low else 1), ramp=0.04)
+        )
     v.repeat(np.concatenate(parts), v.between(6, 30), jitter=0)
-    return v.heard((0.2, 1.5))
+    return v.with_reverberation((0.2, 1.5))
 
 
 def echosounder(v: Voice) -> Sound:
     pitch_hz = v.between(3500, 14_000) if v.chance(0.4) else v.between(10_000, 14_000)
     ping = v.tone([pitch_hz, pitch_hz * v.between(0.92, 1.08)], v.between(0.002, 0.06), ramp=0.1)
     v.repeat(ping, v.between(0.3, 4), jitter=0)
-    return v.heard((0.02, 0.4))
+    return v.with_reverberation((0.02, 0.4))
 
 
 def pinger(v: Voice) -> Sound:
@@ -39,13 +41,13 @@ def pinger(v: Voice) -> Sound:
             [np.append(v.tone([hz] * 2, bit_s * duty), pause) for hz in pitches_hz]
         )
     v.repeat(signal, v.between(3, 9), jitter=0)
-    return v.heard((0.02, 0.3))
+    return v.with_reverberation((0.02, 0.3))
 
 
 def explosion(v: Voice) -> Sound:
     blast = v.knock(v.between(100, 1500), v.between(1.3, 2.5), v.between(0.01, 0.25))
     v.repeat(blast, v.between(25, 90))
-    return v.heard((0.1, 1))
+    return v.with_reverberation((0.1, 1))
 
 
 def airguns(v: Voice) -> Sound:
@@ -54,7 +56,7 @@ def airguns(v: Voice) -> Sound:
         v.between(8, 15),
         0.01,
     )
-    return v.heard((0.3, 1.5))
+    return v.with_reverberation((0.3, 1.5))
 
 
 def pile_driving(v: Voice) -> Sound:
@@ -63,4 +65,4 @@ def pile_driving(v: Voice) -> Sound:
         v.between(1, 2.2),
         0.01,
     )
-    return v.heard((0.04, 0.25))
+    return v.with_reverberation((0.04, 0.25))

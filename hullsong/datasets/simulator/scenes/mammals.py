@@ -20,7 +20,7 @@ def blue_whale(v: Voice) -> Sound:
     else:
         wave = v.tone(np.array([1.04, 1, 1, 0.92]) * v.between(17, 27), v.between(8, 20), [0, -25])
     v.repeat(wave, v.between(6, 20) if call == "D" else v.between(25, 60))
-    return v.heard((0.2, 1.5))
+    return v.with_reverberation((0.2, 1.5))
 
 
 def fin_whale(v: Voice) -> Sound:
@@ -28,7 +28,7 @@ def fin_whale(v: Voice) -> Sound:
     for _ in range(v.count(1, 4)):
         pulse = v.tone([top_hz, 0.78 * top_hz, 0.66 * top_hz], v.between(0.7, 1.3), ramp=0.4)
         v.repeat(pulse * v.between(0.3, 1), v.between(7, 25), jitter=0.1)
-    return v.heard((0.15, 1.2))
+    return v.with_reverberation((0.15, 1.2))
 
 
 def humpback_whale(v: Voice) -> Sound:
@@ -42,7 +42,7 @@ def humpback_whale(v: Voice) -> Sound:
             units.append(v.tone(contour_hz, v.between(0.3, 2.5), harmonics_db, pulses_hz))
         for number, at_s in enumerate(v.times_s(v.between(1.2, 3.5))):
             v.add(at_s, units[number % len(units)] * (v.between(0.1, 0.6) if singer else 1), 3)
-    return v.heard((0.1, 0.8))
+    return v.with_reverberation((0.1, 0.8))
 
 
 def minke_whale(v: Voice) -> Sound:
@@ -58,20 +58,20 @@ def minke_whale(v: Voice) -> Sound:
             v.train(pulse, v.count(40, 110), (v.between(0.3, 0.6), v.between(0.25, 0.6))),
             70,
         )
-    return v.heard()
+    return v.with_reverberation()
 
 
 def sei_whale(v: Voice) -> Sound:
     sweep = v.tone([v.between(75, 100), 52, v.between(30, 40)], v.between(1.1, 1.7), [0, -25])
     v.repeat(v.train(sweep, v.count(1, 4), (3.5, 3.5)), v.between(15, 40))
-    return v.heard((0.1, 0.8))
+    return v.with_reverberation((0.1, 0.8))
 
 
 def right_whale(v: Voice) -> Sound:
     low_hz = v.between(60, 120)
     contour_hz = [low_hz, 1.05 * low_hz, 1.4 * low_hz, v.between(1.8, 2.6) * low_hz]
     v.repeat(v.tone(contour_hz, v.between(0.7, 1.5), v.harmonics_db(3, 14)), v.between(6, 25))
-    return v.heard()
+    return v.with_reverberation()
 
 
 def gray_whale(v: Voice) -> Sound:
@@ -83,7 +83,7 @@ def gray_whale(v: Voice) -> Sound:
             v.contour_hz(v.between(25, 60), 0.1, 2), v.between(1, 2.5), v.harmonics_db(5, 3)
         )
     v.repeat(call, v.between(4, 15))
-    return v.heard()
+    return v.with_reverberation()
 
 
 def dolphins(v: Voice) -> Sound:
@@ -96,7 +96,7 @@ def dolphins(v: Voice) -> Sound:
         for at_s in v.times_s(v.between(0.8, 4), jitter=0.6):
             gaps_s = v.between(0.02, 0.15), v.between(0.003, 0.1)
             v.add(at_s, v.train(click, v.count(15, 70), gaps_s), 5)
-    return v.heard((0.01, 0.2))
+    return v.with_reverberation((0.01, 0.2))
 
 
 def killer_whale(v: Voice) -> Sound:
@@ -107,7 +107,7 @@ def killer_whale(v: Voice) -> Sound:
         v.repeat(
             v.tone(contour_hz, v.between(0.5, 1.6), harmonics_db, ramp=0.1), v.between(2.5, 9), 0.5
         )
-    return v.heard()
+    return v.with_reverberation()
 
 
 def sperm_whale(v: Voice) -> Sound:
@@ -117,7 +117,7 @@ def sperm_whale(v: Voice) -> Sound:
             v.repeat(v.train(click, v.count(3, 8), (0.2, v.between(0.1, 0.3))), 4)
         else:
             v.repeat(click * v.between(0.3, 1), v.between(0.45, 1.6), jitter=0.06)
-    return v.heard((0.01, 0.15))
+    return v.with_reverberation((0.01, 0.15))
 
 
 def sea_lion(v: Voice) -> Sound:
@@ -131,4 +131,4 @@ def sea_lion(v: Voice) -> Sound:
         (v.between(0.35, 0.6),) * 2,
     )
     v.repeat(bout, v.between(6, 15))
-    return v.heard((0.03, 0.3))
+    return v.with_reverberation((0.03, 0.3))

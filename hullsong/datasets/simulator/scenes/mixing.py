@@ -1,4 +1,4 @@
-"""Put a source into a sea, and record it with some recorder."""
+"""Make a scene: mix a source with background noise, and colour it as a recorder would."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -25,9 +25,11 @@ _EDGES_HZ = np.geomspace(10, 14_000, 22)
 
 @dataclass(frozen=True)
 class Source:
-    """Made at `rate_hz`; recognisable when recorded at `least_rate_hz`.
+    """How to synthesise one kind of sound.
 
-    `excess_db` is how far its best half-octave stands above the sea, averaged over the clip.
+    It is made at `rate_hz`, and can still be recognised when recorded at `least_rate_hz`.
+    `excess_db` is the range of its signal-to-noise ratio, in its best half-octave and averaged over
+    the clip.
     """
 
     make: Callable[[Voice], Sound]
@@ -75,7 +77,10 @@ SOURCES = {
 
 
 def _vessel_in_company(v: Voice) -> Sound:
-    """Without these, a classifier learns that any call or knock rules a ship out."""
+    """Mix a vessel with some other sound.
+
+    Without such scenes, a classifier learns that any call or knock rules a ship out.
+    """
     guests = [source for name, source in SOURCES.items() if kind_of(name) != VESSEL]
     guest = guests[v.random.integers(len(guests))]
     call = guest.make(Voice(v.random, v.duration_s, guest.rate_hz)).levelled(1)
@@ -106,14 +111,13 @@ def make_scene(name: str, seed: int) -> Sound:
     # No two hydrophones, moorings or seabeds colour the sound alike.
     knots_hz = np.geomspace(5, 16_000, 14)
     colour_db = random.normal(0, 2.5, len(knots_hz)) + random.normal(0, 1) * np.log2(knots_hz)
-    colour_db -= 10 * np.log10(
-        1 + (random.choice([3, 10, 20, 60 * (source.rate_hz > 2_000) + 3]) / knots_hz) ** 4
-    )
+    high_pass_hz = random.choice([3, 10, 20, 63 if source.rate_hz > 2_000 else 3])
+    colour_db -= 10 * np.log10(1 + (high_pass_hz / knots_hz) ** 4)
     return filtered(mixture, knots_hz, colour_db)
 
 
 def _sea(v: Voice, is_steady_source: bool) -> Sound:
-    """Background that nobody would name: light wind, far traffic, a few shrimp, some hum."""
+    """Make a background too faint to label: light wind, far traffic, a few shrimp, some hum."""
     density = ambient.steady_density(GRID_HZ) * v.between(0.03, 10)
     density += ambient.wind_density(np.array([v.between(1, 9)]), GRID_HZ)[0] + v.between(
         300, 10_000

@@ -11,7 +11,7 @@ def fish_calls(v: Voice) -> Sound:
     for at_s in v.times_s(v.between(0.8, 8), jitter=0.6):
         count = min(80, 1 + int(v.between(0.15, 2.5) / gap_s))
         v.add(at_s, v.train(pulse, count, (gap_s * v.between(0.8, 2), gap_s)), 4)
-    return v.heard((0.01, 0.15))
+    return v.with_reverberation((0.01, 0.15))
 
 
 def fish_hum(v: Voice) -> Sound:
@@ -23,7 +23,7 @@ def fish_hum(v: Voice) -> Sound:
         lasting_s = 1.3 * v.duration_s if is_steady else v.between(0.2, 0.8)
         hum = v.tone(contour_hz, lasting_s, v.harmonics_db(7, v.between(4, 10)), ramp=0.08)
         v.repeat(hum * v.between(0.3, 1), 100 if is_steady else v.between(2, 8))
-    return v.heard((0.01, 0.15))
+    return v.with_reverberation((0.01, 0.15))
 
 
 def fish_chorus(v: Voice) -> Sound:
@@ -31,10 +31,10 @@ def fish_chorus(v: Voice) -> Sound:
         v.between(0.15, 1), v.between(1, 5)
     )
     v.samples += v.band(pulses, v.between(150, 1200), v.between(0.2, 0.6))
-    return v.heard((0.01, 0.1))
+    return v.with_reverberation((0.01, 0.1))
 
 
 def snapping_shrimp(v: Voice) -> Sound:
     snaps = v.crackle(v.between(30, 1500), v.between(7, 11))
     v.samples += v.band(snaps, v.between(3500, 10_000), v.between(0.9, 1.6))
-    return v.heard((0.0005, 0.006))
+    return v.with_reverberation((0.0005, 0.006))

@@ -10,7 +10,7 @@ from hullsong.audio.sound import Sound, to_frames
 
 
 class Voice:
-    """One source's signal under construction, with the dice that vary it."""
+    """One source's signal under construction, with the random generator that varies it."""
 
     def __init__(self, random: np.random.Generator, duration_s: float, rate_hz: int) -> None:
         self.random = random
@@ -19,7 +19,7 @@ class Voice:
         self.samples = np.zeros(to_frames(duration_s, rate_hz))
 
     def between(self, low: float, high: float) -> float:
-        """Evenly on a logarithmic scale."""
+        """Draw a number between `low` and `high`, uniformly on a logarithmic scale."""
         return float(low * (high / low) ** self.random.random())
 
     def count(self, low: int, below: int) -> int:
@@ -29,7 +29,7 @@ class Voice:
         return self.random.random() < probability
 
     def times_s(self, every_s: float, jitter: float = 0.3, lasting_s: float = 1) -> Iterator[float]:
-        """Starts of repeated events. The first falls mostly inside the clip."""
+        """Yield the start times of a repeated event. The first falls mostly inside the clip."""
         at_s = self.random.uniform(
             -0.2 * lasting_s, max(0, min(every_s, self.duration_s - lasting_s))
         )
@@ -121,8 +121,8 @@ class Voice:
         position = np.linspace(0, self.duration_s / every_s, len(self.samples))
         return np.interp(position, np.arange(len(knots)), 10 ** (knots / 20))
 
-    def heard(self, echo_s: tuple[float, float] = (0.03, 0.6)) -> Sound:
-        """The signal with the sea's reverberation."""
+    def with_reverberation(self, echo_s: tuple[float, float] = (0.03, 0.6)) -> Sound:
+        """Return the signal with reverberation, whose decay time is drawn from `echo_s`."""
         decay_s = self.between(*echo_s)
         time_s = np.arange(to_frames(5 * decay_s, self.rate_hz) + 1) / self.rate_hz
         tail = self.random.standard_normal(len(time_s)) * np.exp(-time_s / decay_s)
