@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.nine_kinds import first_clips, real_examples
 from hullsong.bcnn.classes import in_vessel_classes
-from hullsong.bcnn.metrics import auc
-from hullsong.bcnn.starter import BACKBONE, OUTPUTS, train_starter
+from hullsong.bcnn.training.metrics import auc
+from hullsong.bcnn.training.starter import BACKBONE, OUTPUTS, train_starter
 from hullsong.learning.baselines import mean_log_mels, probe_scores
 from hullsong.learning.intervals import Rows, main_groups, resamples, with_interval
 from hullsong.progress import quietly

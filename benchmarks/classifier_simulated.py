@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from hullsong import Training
 from hullsong.bcnn.classes import plan_classes
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.evaluation import Answers, Evaluator
-from hullsong.bcnn.study import BASELINE, Study
+from hullsong.bcnn.training.evaluation import Answers, Evaluator
+from hullsong.bcnn.training.study import BASELINE, Study
 from hullsong.bcnn.uncertainty import predictive_entropy
 from hullsong.datasets.simulator.render import render
 from hullsong.datasets.simulator.schedule import plan_harbour

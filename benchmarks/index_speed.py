@@ -26,8 +26,8 @@ from open_clip.audio.transform import stack_audio_inputs
 from benchmarks.measuring import measure
 from benchmarks.noise_files import write_noise
 from hullsong.audio.clips import read_file
+from hullsong.clapp.backbones.laion import ARCHITECTURE
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.clapp.laion import ARCHITECTURE
 
 _FILE_MIN = 10
 

@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.catalogue import STARTER, Classifiers
-from hullsong.bcnn.metrics import auc
+from hullsong.bcnn.training.metrics import auc
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.clapp.metrics import mean_average_precision
+from hullsong.clapp.training.metrics import mean_average_precision
 from hullsong.cores import in_parallel
 from hullsong.learning.baselines import probe_scores
 

@@ -13,7 +13,7 @@ from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
 from hullsong.audio.sound import Sound
 from hullsong.audio.spectra import band_powers, frame_powers
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.clapp.metrics import mean_average_precision
+from hullsong.clapp.training.metrics import mean_average_precision
 from hullsong.cores import in_parallel
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.learning.intervals import resamples, with_interval

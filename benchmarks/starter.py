@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks.nine_kinds import QUERIES, first_clips, real_examples
 from hullsong.clapp.adapter import merged
-from hullsong.clapp.evaluation import tabulate
-from hullsong.clapp.frozen import SplitTowers
-from hullsong.clapp.metrics import mean_average_precision
-from hullsong.clapp.starter import BASE, starter_towers, tune_starter
+from hullsong.clapp.training.evaluation import tabulate
+from hullsong.clapp.training.metrics import mean_average_precision
+from hullsong.clapp.training.split_towers import SplitTowers
+from hullsong.clapp.training.starter import BASE, starter_towers, tune_starter
 from hullsong.learning.baselines import mean_log_mel, probe_scores
 from hullsong.progress import quietly
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hullsong.clapp.adapter import save_adapter
 from hullsong.clapp.card import Card
-from hullsong.clapp.starter import BASE, SETTINGS, starter_towers, tune_starter
+from hullsong.clapp.training.starter import BASE, SETTINGS, starter_towers, tune_starter
 from hullsong.cli.progress import showing_progress
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.datasets.splits import learned_sources

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from hullsong.bcnn.starter import BACKBONE, train_starter
+from hullsong.bcnn.training.starter import BACKBONE, train_starter
 from hullsong.cli.progress import showing_progress
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.training.trunk_states import describe_trunk, embeddings_from

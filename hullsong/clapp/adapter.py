@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from hullsong.clapp.backbone import Backbone
+from hullsong.clapp.backbones.base import Backbone
 from hullsong.clapp.card import Card
 from hullsong.clapp.catalogue import WEIGHTS_FILE
 from hullsong.clapp.identity import AdapterDigests, adapted_layers

@@ -16,7 +16,7 @@ from hullsong.errors import HullsongError
 from hullsong.learning.folders import model_folders, read_card, read_weights
 
 if TYPE_CHECKING:
-    from hullsong.clapp.backbone import Backbone
+    from hullsong.clapp.backbones.base import Backbone
     from hullsong.clapp.encoder import Towers
 
 # Archives record a starter by its numbered name, so one that was released is never replaced.
@@ -123,13 +123,13 @@ def _shared_encoder(model: Model, is_exact: bool, _created: object) -> Encoder:
 
 def _build(name: str) -> "Backbone":
     if name == "tiny":
-        from hullsong.clapp.tiny import TinyBackbone
+        from hullsong.clapp.backbones.tiny import TinyBackbone
 
         return TinyBackbone()
     if name == "imagebind":
-        from hullsong.clapp.imagebind import load_imagebind
+        from hullsong.clapp.backbones.imagebind import load_imagebind
 
         return load_imagebind()
-    from hullsong.clapp.laion import LaionClap, MosaicClap
+    from hullsong.clapp.backbones.laion import LaionClap, MosaicClap
 
     return LaionClap() if name == "clap" else MosaicClap()

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import Backbone, run_steps
+from hullsong.clapp.backbones.base import Backbone, run_steps
 from hullsong.clapp.encoder import Vectors
 from hullsong.learning.device import mixed_precision
 

@@ -6,10 +6,10 @@ from hullsong.atomic import whole_or_absent
 from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.classes import LabelSpace, in_vessel_classes, plan_classes, teachable
-from hullsong.bcnn.evaluation import Answers, Evaluator
-from hullsong.bcnn.inputs import Embeddings
 from hullsong.bcnn.settings import Training
-from hullsong.bcnn.study import BASELINE, Study
+from hullsong.bcnn.training.evaluation import Answers, Evaluator
+from hullsong.bcnn.training.inputs import Embeddings
+from hullsong.bcnn.training.study import BASELINE, Study
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.splits import sources_of
 from hullsong.errors import HullsongError

@@ -8,10 +8,10 @@ import torch
 
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.card import Trunk
-from hullsong.bcnn.inputs import Embeddings
+from hullsong.bcnn.training.inputs import Embeddings
 from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.encoder import mean_state
-from hullsong.clapp.frozen import SplitTowers
+from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.datasets.examples import Example
 from hullsong.db.database import Database
 from hullsong.db.prediction_store import load_state

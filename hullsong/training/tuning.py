@@ -8,8 +8,8 @@ from hullsong.clapp.adapter import read_factors, save_adapter, stacked
 from hullsong.clapp.card import Card
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.settings import Tuning
-from hullsong.clapp.study import Study
-from hullsong.clapp.training import Tuned
+from hullsong.clapp.training.loop import Tuned
+from hullsong.clapp.training.study import Study
 from hullsong.datasets.examples import Dataset
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.datasets.splits import Split, learned_sources

@@ -6,13 +6,14 @@ from torch import nn
 
 from hullsong import Training
 from hullsong.audio.sound import Sound
-from hullsong.bcnn import features, metrics
-from hullsong.bcnn.calibration import calibrate, review_threshold
+from hullsong.bcnn import features
 from hullsong.bcnn.layers import Flipout
 from hullsong.bcnn.likelihood import negative_log_likelihood, probabilities
 from hullsong.bcnn.networks import build_network
 from hullsong.bcnn.outputs import Outputs, paper_rule
 from hullsong.bcnn.quality import flags_of
+from hullsong.bcnn.training import metrics
+from hullsong.bcnn.training.calibration import calibrate, review_threshold
 from hullsong.bcnn.uncertainty import predictive_entropy, total_variance
 from hullsong.taxonomy.vessels import CLASSES
 from tests.making import noise, tone

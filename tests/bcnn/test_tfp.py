@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from hullsong.bcnn import metrics
 from hullsong.bcnn.layers import Flipout
+from hullsong.bcnn.training import metrics
 
 pytestmark = pytest.mark.tfp
 ROOT = Path(__file__).parents[2]

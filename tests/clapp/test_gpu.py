@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from hullsong.bcnn.catalogue import Classifiers
+from hullsong.clapp.backbones.mosaic import mosaic
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.encoder import Encoder
-from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 

@@ -10,11 +10,11 @@ import torch
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merge_factors, merged
-from hullsong.clapp.backbone import Step
+from hullsong.clapp.backbones.base import Step
+from hullsong.clapp.backbones.tiny import TinyBackbone
 from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.identity import ModelIdentity
-from hullsong.clapp.tiny import TinyBackbone
 from hullsong.clapp.torch_towers import TorchTowers
 from tests.making import noise, tone
 

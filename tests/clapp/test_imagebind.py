@@ -12,7 +12,7 @@ import torch
 
 from hullsong import HullsongError
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, run_steps
+from hullsong.clapp.backbones.base import INPUT_RMS, run_steps
 from hullsong.clapp.catalogue import Catalogue
 from tests.making import noise, tone
 from tests.training.test_tuning import check_lora

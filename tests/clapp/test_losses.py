@@ -5,8 +5,8 @@ from math import exp, log, sqrt
 import pytest
 import torch
 
-from hullsong.clapp import losses
-from hullsong.clapp.pairs import Pair, truth_table
+from hullsong.clapp.training import losses
+from hullsong.clapp.training.pairs import Pair, truth_table
 from hullsong.datasets.examples import Example, Subject
 
 AUDIO = [[1.0, 0.2, -0.3], [0.9, 0.3, -0.2], [0.8, 0.5, -0.3], [1.1, 0.1, 0.1]]

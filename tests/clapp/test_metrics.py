@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from hullsong.clapp import metrics
+from hullsong.clapp.training import metrics
 from hullsong.learning.intervals import resamples
 
 

@@ -8,9 +8,9 @@ from hullsong import HullsongError
 from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merge_factors
+from hullsong.clapp.backbones.mosaic import mosaic
 from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
 from hullsong.clapp.encoder import Encoder
-from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.sessions import kept_network
 from hullsong.clapp.onnx.text_tower import TextTower

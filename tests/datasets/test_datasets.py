@@ -8,7 +8,7 @@ import pytest
 from benchmarks.nine_kinds import QUERIES
 from hullsong import HullsongError
 from hullsong.audio.sound import Sound
-from hullsong.clapp.pairs import PairSampler
+from hullsong.clapp.training.pairs import PairSampler
 from hullsong.clapp.wording import EVERYDAY_SOUNDS
 from hullsong.datasets.augmentation import augment
 from hullsong.datasets.examples import Example, Subject

@@ -8,9 +8,9 @@ import torch
 from hullsong import Archive, HullsongError, Tuning
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merged
-from hullsong.clapp.backbone import run_steps
+from hullsong.clapp.backbones.base import run_steps
 from hullsong.clapp.catalogue import Catalogue
-from hullsong.clapp.lora import attached_lora, lora_parameters
+from hullsong.clapp.training.lora import attached_lora, lora_parameters
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.datasets.splits import sources_of
 from tests.making import noise, tone, write
@@ -134,7 +134,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights(archive, dataset, tmp_path):
 
 def test_training_stops_early_when_validation_stops_improving(archive, dataset, monkeypatch):
     falling = iter(np.linspace(1, 0, 50))
-    monkeypatch.setattr("hullsong.clapp.training._validate", lambda *_: next(falling))
+    monkeypatch.setattr("hullsong.clapp.training.loop._validate", lambda *_: next(falling))
     reports = []
     assert (
         archive.train_clapp(

@@ -59,7 +59,7 @@ class OnnxTowers:
     def _audio_encoder(self) -> Callable[[Sound], tuple[Vectors, Vectors]]:
         import torch
 
-        from hullsong.clapp.mosaic import mosaic
+        from hullsong.clapp.backbones.mosaic import mosaic
         from hullsong.clapp.onnx.audio_tower import AudioTower
 
         if torch.cuda.is_available():

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from hullsong.bcnn import metrics
-from hullsong.bcnn.calibration import names_wrongly
 from hullsong.bcnn.classes import targets_of
 from hullsong.bcnn.outputs import Outputs, Probabilities
 from hullsong.bcnn.prediction import is_type_withheld
+from hullsong.bcnn.training import metrics
+from hullsong.bcnn.training.calibration import names_wrongly
 from hullsong.bcnn.uncertainty import predictive_entropy
 from hullsong.datasets.examples import Example
 from hullsong.learning.intervals import Rows, main_groups, resamples, with_interval

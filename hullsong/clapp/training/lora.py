@@ -8,7 +8,7 @@ from peft.tuners.lora import Linear as LoraLinear
 from torch import nn
 
 from hullsong.clapp.adapter import Factors
-from hullsong.clapp.backbone import Backbone, Step
+from hullsong.clapp.backbones.base import Backbone, Step
 
 _ADAPTER = "default"
 

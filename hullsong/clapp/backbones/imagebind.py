@@ -19,7 +19,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from torchaudio.compliance import kaldi
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
 from hullsong.clapp.hub import HubFile
 from hullsong.clapp.windowing import Windowing
 from hullsong.errors import HullsongError

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hullsong.clapp import metrics
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.frozen import SplitTowers
-from hullsong.clapp.metrics import Scores, Truth
-from hullsong.clapp.queries import class_queries, speed_queries, truth_of
+from hullsong.clapp.training import metrics
+from hullsong.clapp.training.metrics import Scores, Truth
+from hullsong.clapp.training.queries import class_queries, speed_queries, truth_of
+from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.datasets.examples import Example
 from hullsong.learning.baselines import mean_log_mels, probe_scores
 from hullsong.learning.intervals import main_groups, resamples, with_interval

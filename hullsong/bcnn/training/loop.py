@@ -11,12 +11,12 @@ from torch import Tensor
 
 from hullsong.bcnn.classes import targets_of
 from hullsong.bcnn.classifier import sample_logits
-from hullsong.bcnn.inputs import Inputs
 from hullsong.bcnn.likelihood import negative_log_likelihood, probabilities
-from hullsong.bcnn.metrics import macro_auc
 from hullsong.bcnn.networks import Network, build_network
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
+from hullsong.bcnn.training.inputs import Inputs
+from hullsong.bcnn.training.metrics import macro_auc
 from hullsong.datasets.examples import Example
 from hullsong.errors import HullsongError
 from hullsong.learning.balance import balanced_weights

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
 from hullsong.clapp.windowing import Windowing
 
 _RATE_HZ = 8_000

@@ -10,11 +10,11 @@ import numpy as np
 
 from hullsong.clapp.adapter import merged
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.evaluation import Evaluator
-from hullsong.clapp.frozen import SplitTowers
-from hullsong.clapp.metrics import Scores
 from hullsong.clapp.settings import LOSSES, Tuning
-from hullsong.clapp.training import Tuned, tune
+from hullsong.clapp.training.evaluation import Evaluator
+from hullsong.clapp.training.loop import Tuned, tune
+from hullsong.clapp.training.metrics import Scores
+from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.datasets.examples import Dataset, Example
 from hullsong.datasets.simulator.scenes.mixing import scene_examples
 from hullsong.datasets.splits import Split, sources_of

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hullsong.clapp.catalogue import Model
-from hullsong.clapp.frozen import SplitTowers
 from hullsong.clapp.settings import Tuning
-from hullsong.clapp.training import Tuned, tune
+from hullsong.clapp.training.loop import Tuned, tune
+from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.datasets.examples import Example
 from hullsong.datasets.simulator.scenes.mixing import SOURCES, scene_examples
 from hullsong.learning.checkpoint import Checkpoints

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hullsong.bcnn.calibration import calibrate
 from hullsong.bcnn.card import Calibration, Card
 from hullsong.bcnn.classes import targets_of
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.evaluation import F1, Answers, Evaluator
-from hullsong.bcnn.inputs import Embeddings, Inputs
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
-from hullsong.bcnn.training import Trainer
+from hullsong.bcnn.training.calibration import calibrate
+from hullsong.bcnn.training.evaluation import F1, Answers, Evaluator
+from hullsong.bcnn.training.inputs import Embeddings, Inputs
+from hullsong.bcnn.training.loop import Trainer
 from hullsong.datasets.examples import Example
 from hullsong.datasets.splits import SEASONS, Split, learned_sources, season_of
 from hullsong.errors import HullsongError

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from hullsong.clapp.metrics import Truth
-from hullsong.clapp.pairs import SPEED_BANDS, band_of
+from hullsong.clapp.training.metrics import Truth
+from hullsong.clapp.training.pairs import SPEED_BANDS, band_of
 from hullsong.datasets.examples import Example
 from hullsong.taxonomy.sounds import phrases_for
 

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hullsong.clapp import losses
 from hullsong.clapp.adapter import Factors
-from hullsong.clapp.frozen import SplitTowers
-from hullsong.clapp.lora import attached_lora, lora_parameters
-from hullsong.clapp.metrics import mean_average_precision
-from hullsong.clapp.pairs import Pair, PairSampler, truth_table
-from hullsong.clapp.queries import class_queries, speed_queries, truth_of
 from hullsong.clapp.settings import Tuning
+from hullsong.clapp.training import losses
+from hullsong.clapp.training.lora import attached_lora, lora_parameters
+from hullsong.clapp.training.metrics import mean_average_precision
+from hullsong.clapp.training.pairs import Pair, PairSampler, truth_table
+from hullsong.clapp.training.queries import class_queries, speed_queries, truth_of
+from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.clapp.wording import EVERYDAY_SOUNDS, wordings
 from hullsong.datasets.examples import Example
 from hullsong.errors import HullsongError

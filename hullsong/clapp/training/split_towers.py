@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import Backbone, run_steps
+from hullsong.clapp.backbones.base import Backbone, run_steps
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, mean_direction
 from hullsong.clapp.wording import wordings

@@ -14,7 +14,7 @@ from torch.nn.functional import adaptive_avg_pool1d, avg_pool1d, interpolate, pa
 from torchaudio.functional import melscale_fbanks
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import spread_windows
+from hullsong.clapp.backbones.base import spread_windows
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
 
 WINDOW_S = MOSAIC_WINDOWING.window_s

@@ -13,9 +13,9 @@ from torch import Tensor
 from transformers.initialization import no_init_weights
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbone import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.backbones.mosaic import mosaic
 from hullsong.clapp.hub import CLAP_IDENTITY, CLAP_WEIGHTS, MOSAIC_IDENTITY, HubFile, clap_tokenizer
-from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.windowing import MOSAIC_WINDOWING, Windowing
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"

@@ -13,15 +13,15 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from hullsong.bcnn.calibration import calibrate
 from hullsong.bcnn.classes import in_vessel_classes, targets_of
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.inputs import Embeddings, Inputs
 from hullsong.bcnn.networks import LinesNetwork
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
-from hullsong.bcnn.study import card_for
-from hullsong.bcnn.training import Trainer
+from hullsong.bcnn.training.calibration import calibrate
+from hullsong.bcnn.training.inputs import Embeddings, Inputs
+from hullsong.bcnn.training.loop import Trainer
+from hullsong.bcnn.training.study import card_for
 from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.simulator.scenes.mixing import HARBOUR_SOURCES, SOURCES, scene_examples
 from hullsong.learning.balance import balanced_weights

@@ -1,0 +1,1 @@
+"""The pretrained pairs of towers in torch, with their audio front ends."""
