@@ -1,12 +1,12 @@
 """Classifiers by name: the starter, and an archive's own."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hullsong.bcnn.card import Card
+from hullsong.bcnn.fingerprint import fingerprint_of
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import model_folders, read_card, read_weights, read_weights_bytes
 
@@ -31,10 +31,8 @@ class StoredClassifier:
 
     @property
     def fingerprint(self) -> str:
-        """Of all that decides its answers."""
-        card = self.card.model_dump_json(include={"settings", "outputs", "trunk", "calibration"})
-        weights = read_weights_bytes(self.folder / WEIGHTS_FILE)
-        return hashlib.sha256(card.encode() + weights).hexdigest()
+        """A hash of everything that decides the classifier's predictions."""
+        return fingerprint_of(self.card, read_weights_bytes(self.folder / WEIGHTS_FILE))
 
     def load(self) -> "Classifier":
         return _shared(self, self.fingerprint)

@@ -19,6 +19,7 @@ class Training(Checked):
     audio tower's features too. A `head` or `classes` of None is chosen to suit the data.
     """
 
+    # Stored cards lack any option that is added here, so its default must keep their behaviour.
     network: NetworkName = "lines"
     variant: Variant = "dropout"
     head: HeadName | None = None

@@ -50,15 +50,20 @@ def new_name(wanted: str | None, stem: str, names: Collection[str]) -> str:
 
 
 def read_card(folder: Path, kind: type[Card]) -> Card:
+    too_new = f"The model in {folder} is from a newer Hullsong: upgrade to use it."
     try:
         written = (folder / _CARD_FILE).read_bytes()
         if StoredCard.model_validate_json(written).format > kind.newest_format:
-            raise HullsongError(
-                f"The model in {folder} is from a newer Hullsong: upgrade to use it."
-            )
+            raise HullsongError(too_new)
         return kind.model_validate_json(written)
     except (OSError, ValidationError) as error:
+        if isinstance(error, ValidationError) and _names_only_unknown_options(error):
+            raise HullsongError(too_new) from error
         raise HullsongError(f"The card in {folder} is missing or damaged: restore it.") from error
+
+
+def _names_only_unknown_options(error: ValidationError) -> bool:
+    return all(each["type"] == "extra_forbidden" for each in error.errors())
 
 
 def read_weights_bytes(path: Path) -> bytes:
