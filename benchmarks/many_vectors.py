@@ -14,7 +14,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.nine_kinds import real_examples
-from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
+from hullsong.clapp.card import WEIGHTS_FILE
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.onnx.weights import Weights
 from hullsong.cores import in_parallel
 from hullsong.datasets.augmentation import augment

@@ -1,4 +1,4 @@
-"""What a classifier says about itself."""
+"""The card that describes a stored classifier, and the name of the weights' file beside it."""
 
 from datetime import UTC, datetime
 
@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
 from hullsong.learning.folders import StoredCard
+
+WEIGHTS_FILE = "weights.safetensors"
 
 
 class Trunk(BaseModel):

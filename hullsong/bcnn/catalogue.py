@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hullsong.bcnn.card import Card
+from hullsong.bcnn.card import WEIGHTS_FILE, Card
 from hullsong.bcnn.fingerprint import fingerprint_of
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import model_folders, read_card, read_weights, read_weights_bytes
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 # Archives record a starter by its numbered name, so one that was released is never replaced.
 STARTER = "bcnn-starter-1"
 NO_CLASSIFIER = "none"
-WEIGHTS_FILE = "weights.safetensors"
 _PACKAGED = Path(__file__).with_name("models")
 
 

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from hullsong.audio.sound import Samples, Sound
-from hullsong.bcnn.card import Card
-from hullsong.bcnn.catalogue import WEIGHTS_FILE
+from hullsong.bcnn.card import WEIGHTS_FILE, Card
 from hullsong.bcnn.features import MEL_WINDOW_S, features_of
 from hullsong.bcnn.likelihood import probabilities
 from hullsong.bcnn.networks import Network, build_network

@@ -7,8 +7,7 @@ from pathlib import Path
 import torch
 
 from hullsong.clapp.backbones.base import Backbone
-from hullsong.clapp.card import Card
-from hullsong.clapp.catalogue import WEIGHTS_FILE
+from hullsong.clapp.card import WEIGHTS_FILE, Card
 from hullsong.clapp.identity import AdapterDigests, adapted_layers
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import read_weights, save_model

@@ -1,4 +1,4 @@
-"""What a tuned model says about itself."""
+"""The card that describes a tuned model, and the name of the adapter's file beside it."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from hullsong.learning.folders import StoredCard
+
+WEIGHTS_FILE = "adapter.safetensors"
 
 
 class Card(StoredCard):

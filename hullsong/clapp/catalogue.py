@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hullsong.clapp.card import Card
+from hullsong.clapp.card import WEIGHTS_FILE, Card
 from hullsong.clapp.encoder import Encoder
 from hullsong.errors import HullsongError
 from hullsong.learning.folders import model_folders, read_card, read_weights
@@ -29,7 +29,6 @@ BACKBONES = {
     "tiny": "random weights, for tests",
 }
 PACKAGED = Path(__file__).with_name("models")
-WEIGHTS_FILE = "adapter.safetensors"
 _LOADING = threading.Lock()
 
 

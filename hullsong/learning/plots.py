@@ -1,39 +1,48 @@
-"""A report's pictures."""
+"""The pictures in an evaluation's report."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from matplotlib.figure import Figure as Canvas
+from matplotlib.figure import Figure
 
-from hullsong.learning.report import Curves, Table
+# A value, then the low and high ends of its interval.
+Interval = tuple[float, float, float]
 
 
-def plot_table(table: Table, headline: str, path: Path) -> None:
-    columns = table.main_columns
-    size = max(7, 3 + 2.6 * len(columns)), 1.4 + 0.35 * len(table.rows)
-    canvas = _canvas(size, table.title, headline)
-    panels = canvas.subplots(1, len(columns), sharey=True, squeeze=False)[0]
-    for axes, column in zip(panels, columns, strict=True):
-        shown = {name: row[column] for name, row in reversed(table.rows.items()) if column in row}
-        systems, figures = list(shown), shown.values()
-        axes.hlines(systems, [f.low for f in figures], [f.high for f in figures], "lightseagreen")
-        axes.plot([f.value for f in figures], systems, "o", color="teal")
-        axes.set(xlim=(0, 1), xlabel=column)
+def plot_intervals(title: str, panels: Mapping[str, Mapping[str, Interval]], path: Path) -> None:
+    """Draw a panel for each metric, with a row for each system that it was measured on."""
+    rows = len({system for panel in panels.values() for system in panel})
+    figure = _titled_figure((max(7, 3 + 2.6 * len(panels)), 1.4 + 0.35 * rows), title)
+    all_axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (metric, panel) in zip(all_axes, panels.items(), strict=True):
+        systems = list(panel)[::-1]
+        values, lows, highs = ([panel[name][part] for name in systems] for part in range(3))
+        axes.hlines(systems, lows, highs, "lightseagreen")
+        axes.plot(values, systems, "o", color="teal")
+        axes.set(xlim=(0, 1), xlabel=metric)
         axes.grid(axis="x", alpha=0.3)
-    canvas.savefig(path, dpi=120)
+    figure.savefig(path, dpi=120)
 
 
-def plot_curves(curves: Curves, headline: str, path: Path) -> None:
-    canvas = _canvas((7, 4.5), curves.title, headline)
-    axes = canvas.subplots()
-    for system, points in curves.points.items():
+def plot_curves(
+    title: str,
+    x_label: str,
+    y_label: str,
+    curves: Mapping[str, Sequence[tuple[float, float]]],
+    path: Path,
+) -> None:
+    """Draw a line through each system's (x, y) points."""
+    figure = _titled_figure((7, 4.5), title)
+    axes = figure.subplots()
+    for system, points in curves.items():
         axes.plot(*zip(*points, strict=True), marker=".", label=system)
-    axes.set(xlabel=curves.x, ylabel=curves.y)
+    axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     axes.legend()
-    canvas.savefig(path, dpi=120)
+    figure.savefig(path, dpi=120)
 
 
-def _canvas(size_inches: tuple[float, float], title: str, headline: str) -> Canvas:
-    canvas = Canvas(size_inches, layout="constrained")
-    canvas.suptitle(f"{title}\n{headline}", fontsize=10, parse_math=False, wrap=True)
-    return canvas
+def _titled_figure(size_inches: tuple[float, float], title: str) -> Figure:
+    figure = Figure(size_inches, layout="constrained")
+    figure.suptitle(title, fontsize=10, parse_math=False, wrap=True)
+    return figure

@@ -29,6 +29,11 @@ class Table(BaseModel):
     rows: dict[str, dict[str, Figure]]
     main_columns: list[str]
 
+    def intervals(self, column: str) -> dict[str, tuple[float, float, float]]:
+        """Return the value, low end and high end for each system that has this column."""
+        figures = {system: row[column] for system, row in self.rows.items() if column in row}
+        return {system: (each.value, each.low, each.high) for system, each in figures.items()}
+
     def markdown(self) -> str:
         columns = list(dict.fromkeys(column for row in self.rows.values() for column in row))
         lines = [["", *columns]]
@@ -80,7 +85,7 @@ class Evaluation(BaseModel):
 
 def write_report(evaluation: Evaluation, folder: Path, draft: Path | None = None) -> Evaluation:
     """With `draft`, the files go there, and the caller gives it the name `folder`."""
-    from hullsong.learning.plots import plot_curves, plot_table  # Brings in Matplotlib.
+    from hullsong.learning.plots import plot_curves, plot_intervals  # Matplotlib loads slowly.
 
     evaluation = evaluation.model_copy(update={"report": str(folder / "report.md")})
     parts = ["# Evaluation", evaluation.headline, *(f"- {each}" for each in evaluation.warnings)]
@@ -89,11 +94,13 @@ def write_report(evaluation: Evaluation, folder: Path, draft: Path | None = None
     try:
         into.mkdir(parents=True, exist_ok=True)
         for number, table in enumerate(evaluation.tables, 1):
-            plot_table(table, evaluation.headline, into / (name := f"table-{number}.png"))
+            name, title = f"table-{number}.png", f"{table.title}\n{evaluation.headline}"
+            plot_intervals(title, {c: table.intervals(c) for c in table.main_columns}, into / name)
             size = f"{table.test_clips:,} test clips in {table.test_groups:,} groups."
             parts += [f"## {table.title}", size, table.markdown(), f"![{table.title}]({name})"]
         for number, curves in enumerate(evaluation.curves, 1):
-            plot_curves(curves, evaluation.headline, into / (name := f"curves-{number}.png"))
+            name, title = f"curves-{number}.png", f"{curves.title}\n{evaluation.headline}"
+            plot_curves(title, curves.x, curves.y, curves.points, into / name)
             parts += [f"## {curves.title}", f"![{curves.title}]({name})"]
         (into / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
         (into / "report.json").write_text(evaluation.model_dump_json(indent=2), encoding="utf-8")

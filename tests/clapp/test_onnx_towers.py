@@ -9,7 +9,8 @@ from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merge_factors
 from hullsong.clapp.backbones.mosaic import mosaic
-from hullsong.clapp.catalogue import DEFAULT_MODEL, WEIGHTS_FILE, Catalogue
+from hullsong.clapp.card import WEIGHTS_FILE
+from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.sessions import kept_network
