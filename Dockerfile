@@ -4,7 +4,7 @@ COPY . /tmp/hullsong
 RUN pip install --no-cache-dir --constraint /tmp/hullsong/constraints.txt "/tmp/hullsong[ray]" \
     && rm -r /tmp/hullsong
 
-# Both packages are imported as faiss, so one must go before the other comes.
+# faiss-cpu and faiss-gpu are both imported as faiss, so one must be removed to install the other.
 ARG FAISS=faiss-cpu
 RUN [ "$FAISS" = faiss-cpu ] || (pip uninstall --yes faiss-cpu && pip install --no-cache-dir "$FAISS")
 

@@ -12,6 +12,14 @@ endif
 .PHONY: install demo test test-postgres test-cluster test-release test-tfp lint
 install: .venv/installed
 
+# Hullsong and the libraries that it runs on, which is all that the demo needs.
+.venv/installed-for-demo: pyproject.toml constraints.txt
+	$(MAKE_VENV) .venv
+	$(call INSTALL,.venv) --constraint constraints.txt --editable .
+	touch $@
+
+# The same with the development tools and Ray. Each install has its own stamp file and removes no
+# package, so the two can run in either order.
 .venv/installed: pyproject.toml constraints.txt
 	$(MAKE_VENV) .venv
 	$(call INSTALL,.venv) --constraint constraints.txt --editable ".[dev,ray]"
@@ -28,7 +36,7 @@ install: .venv/installed
 	$(call INSTALL,.venv/tfp) --group tfp
 	touch $@
 
-demo: install
+demo: .venv/installed-for-demo
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
 test: install .venv/reference
