@@ -1,4 +1,4 @@
-"""Does the sea get loud when AIS says that a ship is close, or at some other time?"""
+"""Find a wrong clock, by testing whether the sea gets loud when AIS says that a ship is close."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from hullsong.ais.geodesy import Floats
 from hullsong.ais.traffic import Traffic
 
-# Wide enough for every time zone.
+# The search is wide enough for every time zone.
 WIDEST_SHIFT_S = 14 * 3600
 _STEP_S = 60
 _QUARTER_HOUR_S = 900
@@ -67,7 +67,7 @@ def find_misalignment(
 def _closeness_db(
     traffic: Traffic, lengths_m: Mapping[int, float | None], time_s: Floats
 ) -> Floats:
-    """A rough level from each vessel's range, length and speed; NaN where AIS was silent."""
+    """Estimate the level from vessels' ranges, lengths and speeds, or NaN where AIS was silent."""
     power = np.full(len(time_s), _LOST_IN_NOISE_KM**-2)
     for mmsi, run, rows in traffic.runs_during(time_s, time_s + 1):
         then = run.at(time_s[rows])

@@ -1,4 +1,4 @@
-"""AIS in words: what search shows, and what the text tower learns from."""
+"""Describe AIS contacts in a sentence, which search shows and the text encoder learns from."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -8,7 +8,7 @@ from hullsong.errors import HullsongError
 from hullsong.taxonomy.vessels import NO_SHIP, TYPES
 
 CAPTION_FIELDS = ("type", "location", "speed", "time")
-# Spelled here because the locale would translate them.
+# The months are spelled here because the locale would translate them.
 MONTHS = (
     "January February March April May June July August September October November December"
 ).split()
@@ -56,7 +56,7 @@ def _vessel(vessel: Sighting, fields: Collection[str]) -> str:
     text = _with_article(TYPES[vessel.type].noun if vessel.type and "type" in fields else "vessel")
     if "speed" in fields and vessel.speed_kn is not None:
         knots = round(vessel.speed_kn)
-        text += f" at {knots} knot{'s' * (knots != 1)}"
+        text += " at 1 knot" if knots == 1 else f" at {knots} knots"
     if "location" in fields and vessel.range_km is not None:
         text += f", {place_in_words(vessel.range_km, vessel.bearing_deg)}"
     return text

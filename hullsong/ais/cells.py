@@ -1,4 +1,4 @@
-"""Numbers in a table, as spreadsheets save them."""
+"""Read the numbers in a table, in the ways that spreadsheets save them."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ BLANKS = ("", "none", "null", "nan", "na", "n/a", "#n/a", "-", r"\n", "unknown",
 
 
 def parse_numbers(cells: pd.Series) -> tuple[NDArray[np.float64], pd.Series]:
-    """The numbers, NaN where there is none, and the cells that held something else."""
+    """Return the numbers, with NaN where there is none, and the cells that held other text."""
     try:
         return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False), cells[:0]
     except pa.ArrowException:
@@ -25,7 +25,7 @@ def not_blank(cells: pd.Series) -> pd.Series:
 
 
 def plain_mmsis(cells: pd.Series) -> pd.Series:
-    """Without a float's ".0" or separators of thousands. Other text is left as it is."""
+    """Remove a float's ".0" and thousands separators from MMSIs. Other text is left as it is."""
     text = cells.astype("str").str.strip()
     if text.str.fullmatch(r"\d[.,]\d{1,5}[eE]\+?0?8").any():
         raise HullsongError("a spreadsheet has rounded its MMSIs (3.67E+08), so export it again")

@@ -19,7 +19,7 @@ _FIELDS_IN_A_HEADER = 4
 
 
 def read_cells(text: IO[str], named: Mapping[str, str], notes: Notes) -> Iterator[pd.DataFrame]:
-    """Columns are named by field. `attrs` has the table's header."""
+    """Yield blocks of cells, in columns named by field. `attrs` has the table's own header."""
     header, delimiter = find_header(
         text, lambda names: len(find_columns(names, named)), _FIELDS_IN_A_HEADER
     )
@@ -41,7 +41,10 @@ def read_cells(text: IO[str], named: Mapping[str, str], notes: Notes) -> Iterato
 def _without_headers(
     block: str, header: list[str], delimiter: str, named: Mapping[str, str]
 ) -> str:
-    """Joined files repeat their headers. NOAA's of 2025 is as wide as before, longitude first."""
+    """Remove the headers that joined files repeat, and refuse one whose columns differ.
+
+    NOAA's tables from 2025 have as many columns as the earlier ones, but put longitude first.
+    """
     columns = find_columns(header, named)
     word = header[columns["mmsi"]].strip().lower()
     if word not in block.lower():
@@ -60,7 +63,10 @@ def _without_headers(
 
 
 def _closed_lines(lines: list[str], delimiter: str, notes: Notes) -> Iterator[str]:
-    """A quoted cell may go on in the next line. One that never closes would swallow good lines."""
+    """Join a quoted cell that goes on in the next line, and drop a line whose quote never closes.
+
+    The CSV parser would take the good lines after an open quote for part of that cell.
+    """
     opens = re.compile(rf'(?:^|{re.escape(delimiter)})"(?:[^"]|"")*+$')
     closes = re.compile(rf'(?:[^"]|"")*+"(?:{re.escape(delimiter)}|$)')
     opened = None

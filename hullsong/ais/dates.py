@@ -1,4 +1,4 @@
-"""The times in a table, however they are spelled. A time with no zone is UTC."""
+"""Read the times in a table, however they are spelled. A time with no zone is UTC."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -39,7 +39,7 @@ def seconds_since_epoch(times: pd.Series) -> NDArray[np.float64]:
 
 
 def with_dates(times: pd.Series, dates: pd.Series) -> pd.Series:
-    """A time of day takes its date from the other column, which a database pads with midnight."""
+    """Join each bare time of day to its date, ignoring a midnight that pads the date."""
     times, dates = times.astype("str").str.strip(), dates.astype("str").str.strip()
     dates = dates.str.replace(r"[ T]0?0:00(?::00(?:\.0+)?)?$", "", regex=True)
     is_bare = times.str.match(r"\d\d?:\d\d|\d\d?\.\d\d\.\d\d$|\d{6}Z?$")
@@ -47,10 +47,10 @@ def with_dates(times: pd.Series, dates: pd.Series) -> pd.Series:
 
 
 def parse_times(written: pd.Series, order: Callable[[], DateOrder]) -> NDArray[np.float64]:
-    """Seconds since 1970, NaN where unreadable. `order` is asked only if a date needs it."""
+    """Return seconds since 1970, or NaN if unreadable. `order` is called only when needed."""
     codes, distinct = pd.factorize(written.fillna(""))
     text = pd.Series(distinct, dtype="str").str.strip()
-    # So that the commonest spellings take the quick way.
+    # Without this suffix, the commonest spellings can go to the fast ISO parser.
     text = text.str.replace(r" ?(?:UTC|\+00:00)$", "", regex=True)
     is_iso, is_epoch = text.str.fullmatch(_ISO_UTC), text.str.fullmatch(_EPOCH)
     seconds = np.full(len(text), nan)
@@ -71,7 +71,7 @@ def parse_times(written: pd.Series, order: Callable[[], DateOrder]) -> NDArray[n
 
 
 def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
-    """Reads on until only one order gives real dates."""
+    """Read the dates until only one order of day, month and year makes them all real."""
     possible: list[DateOrder] = list(get_args(DateOrder))
     seen: dict[str, dict[DateOrder, float]] = {}
     for written in columns:
@@ -97,7 +97,7 @@ def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
 
 
 def _split(text: pd.Series) -> pd.DataFrame:
-    """The parts of each time that has a date and a clock. A part that is absent is empty."""
+    """Split each time into date, clock and zone. Times with no date or no clock are dropped."""
     text = text.str.lower().str.replace("[\xa0\u202f]", " ", regex=True).str.strip()
     text = text.str.replace(_NO_COLONS, r"\1-\2-\3 \4\7:\5\8:\6", regex=True)
     text = text.str.replace(_YEAR_AFTER_CLOCK, r"\1 \3 \2", regex=True)
@@ -139,7 +139,7 @@ def _fields(date: str) -> list[str]:
 
 
 def _own_order(date: str) -> DateOrder | None:
-    """The order, where a whole year or a month's name leaves no doubt of it."""
+    """Return the date's order if a four-digit year or a month's name makes it certain."""
     match _fields(date):
         case [year, _, _] if year.isdecimal() and len(year) == 4:
             return "ymd"
@@ -151,7 +151,7 @@ def _own_order(date: str) -> DateOrder | None:
 
 
 def _readings(date: str) -> dict[DateOrder, float]:
-    """The date's midnight in each order that makes it a real day from 1900 to 2099."""
+    """Return the date's midnight for each order that makes it a real day from 1900 to 2099."""
     readings, fields = {}, _fields(date)
     for order in get_args(DateOrder):
         with suppress(ValueError):

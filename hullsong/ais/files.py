@@ -1,4 +1,4 @@
-"""Hand an AIS file to the reader for its form."""
+"""Hand an AIS file to the reader for its format."""
 
 import zipfile
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _DAMAGE = (OSError, NotImplementedError, zipfile.BadZipFile, pa.ArrowException)
 
 
 def read_reports(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
-    """The form is told from the content, never from the name."""
+    """Yield blocks of reports. The file's content decides its format, and its name is ignored."""
     try:
         # A log is opened several times, and each would take its share of a pipe.
         if path.is_fifo() or path.is_char_device():
@@ -52,7 +52,7 @@ def read_reports(path: Path, hints: TableHints, notes: Notes) -> Iterator[pd.Dat
 def _read_text(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
     with open_text() as text:
         is_nmea = SENTENCE.search(text.read(_SNIFFED_CHARACTERS))
-        # Decoding is far slower than unpacking, so meet any limit or damage first.
+        # Decoding is far slower than unpacking, so this finds damage or an excessive size first.
         while is_nmea and text.read(_SNIFFED_CHARACTERS):
             pass
     if is_nmea:

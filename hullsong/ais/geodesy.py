@@ -21,7 +21,7 @@ KM_PER_S_PER_KNOT = KM_PER_NAUTICAL_MILE / 3600
 
 @cache
 def _wgs84() -> Any:
-    from pyproj import Geod  # Slow to import.
+    from pyproj import Geod  # It is slow to import.
 
     return Geod(ellps="WGS84")
 
@@ -44,7 +44,7 @@ class Position:
         return np.array(lat), np.array(lon)
 
     def rough_range_km(self, lat: Floats, lon: Floats) -> Floats:
-        """On a sphere: within 0.6%, and quick enough for a nation's traffic."""
+        """Measure on a sphere, which is within 0.6% and quick enough for a nation's traffic."""
         here, there = np.radians(self.lat), np.radians(lat)
         across = np.cos(here) * np.cos(there) * np.sin(np.radians(lon - self.lon) / 2) ** 2
         return 2 * 6371 * np.arcsin(np.sqrt((np.sin((there - here) / 2) ** 2 + across).clip(0, 1)))

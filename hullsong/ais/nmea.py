@@ -35,7 +35,7 @@ _ISO_TIME = re.compile(
 )
 _GATEHOUSE = re.compile(r"\$PGHP,1,(\d{4})" + r",(\d{1,3})" * 6)
 
-# By the payload's first character: the role, and the bits needed for the fields that are used.
+# A payload's first character gives its role, and the bits that the fields in use need.
 _MESSAGES = {
     **dict.fromkeys("123", (SHIP, 128)),
     "B": (SHIP, 124),
@@ -71,7 +71,7 @@ def read_nmea(lines: Iterable[str], notes: Notes) -> Iterator[pd.DataFrame]:
 
 
 def _messages(lines: Iterable[str], notes: Notes) -> Iterator[_Message]:
-    """Whole messages. Parts may be interleaved with others, and any one may carry the time."""
+    """Yield whole messages. Their parts may be interleaved, and any part may carry the time."""
     unfinished: dict[tuple[str, ...], _Message] = {}
     announced_s = None
     for line in lines:
@@ -82,7 +82,7 @@ def _messages(lines: Iterable[str], notes: Notes) -> Iterator[_Message]:
         if not line.strip():
             continue
         time_s, announced_s = announced_s, None
-        if not sentence or not _is_sound(sentence):
+        if not sentence or not _is_intact(sentence):
             is_other = not sentence and re.search(r"[$!][A-Z]{2}(?!VD)[A-Z]{2,4},", line)
             notes.skipped["not an AIS sentence" if is_other else GARBLED] += 1
             continue
@@ -112,13 +112,13 @@ def _messages(lines: Iterable[str], notes: Notes) -> Iterator[_Message]:
     notes.skipped[_INCOMPLETE] += len(unfinished)
 
 
-def _is_sound(sentence: re.Match[str]) -> bool:
+def _is_intact(sentence: re.Match[str]) -> bool:
     is_numbered = "1" <= sentence["part"] <= sentence["count"]
     return is_numbered and compute_checksum(sentence[0]) == int(sentence["checksum"], 16)
 
 
 def _line_time_s(before: str, after: str) -> float | None:
-    """From a tag block, the first epoch beside the sentence, or an ISO time beside it."""
+    """Take the time from a tag block, else an epoch beside the sentence, else an ISO time."""
     if epoch := _TAG_TIME.search(before) or _BARE_EPOCH.search(after) or _BARE_EPOCH.match(before):
         return float(epoch[1]) / (1000 if re.fullmatch(r"\d{13}", epoch[1]) else 1)
     if written := _ISO_TIME.search(before) or _ISO_TIME.search(after):

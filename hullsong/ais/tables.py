@@ -1,4 +1,4 @@
-"""AIS as CSV or Parquet, read a block at a time."""
+"""Read AIS from CSV or Parquet, a block at a time."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -20,11 +20,11 @@ from hullsong.ais.unpacking import require_plausible_size
 from hullsong.taxonomy.vessels import type_from_text
 
 OpenText = Callable[[], AbstractContextManager[IO[str]]]
-# Blocks of cells as written, in columns named by field. `attrs` has the table's header.
+# This yields blocks of cells as written, in columns named by field. `attrs` has the table's header.
 Blocks = Callable[[Notes], Iterator[pd.DataFrame]]
 
 _BLOCK_ROWS = 200_000
-# An MMSI, a time and a position, at the least.
+# A row holds at least an MMSI, a time and a position.
 _ROW_BYTES = 20
 _STATIONS = "(?i)station|aton|airborne|transp|device"
 _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("lon", "<f8"), ("lat", "<f8")])
@@ -111,7 +111,7 @@ def _each_distinct(cells: pd.Series | None, read: Callable[[str], str | None]) -
 
 
 def _points(geometry: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Latitude and longitude from GeoParquet's well-known binary. Zero where there is no point."""
+    """Read latitude and longitude from GeoParquet's WKB points, or zeros for other geometry."""
     size = _WKB_POINT.itemsize
     packed = b"".join(
         cell if isinstance(cell, bytes) and len(cell) == size else bytes(size) for cell in geometry

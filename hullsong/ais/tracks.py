@@ -20,7 +20,7 @@ _SPEED_BASELINE_S = 60.0
 
 @dataclass(frozen=True)
 class Run:
-    """Reports close enough in time to interpolate between."""
+    """A series of one vessel's reports, close enough in time to interpolate between."""
 
     time_s: Floats
     place_km: Places
@@ -28,7 +28,7 @@ class Run:
     course_deg: Floats
 
     def at(self, time_s: Floats) -> "Run":
-        """The vessel at other times, held to the run's ends."""
+        """Interpolate the run at these times. A time outside it gives the nearer end."""
         heading = np.interp(time_s, self.time_s, direction(self.course_deg))
         return Run(
             time_s.clip(self.time_s[0], self.time_s[-1]),
@@ -47,7 +47,7 @@ class Run:
 
 
 def merge_points(*tracks: Floats) -> Floats:
-    """In order of time, with the first report kept where several share one."""
+    """Merge tracks in order of time. Of several reports with one time, the first is kept."""
     points = np.concatenate(tracks)
     return points[np.unique(points[:, 0], return_index=True)[1]]
 
@@ -71,7 +71,7 @@ def _jumps(time_s: Floats, place_km: Places) -> np.typing.NDArray[np.bool_]:
 
 
 def _completed(run: Run) -> Run:
-    """Speeds and courses that were not reported come from the positions around them."""
+    """Work out the speeds and courses that were not reported from the positions around them."""
     earlier, later = run.at(run.time_s - _SPEED_BASELINE_S), run.at(run.time_s + _SPEED_BASELINE_S)
     with np.errstate(invalid="ignore"):  # A run of one report has no velocity.
         velocity = (later.place_km - earlier.place_km) / (later.time_s - earlier.time_s)

@@ -1,4 +1,4 @@
-"""The join: which vessels were in range during a clip, and when none can have been."""
+"""Join AIS to clips: find the vessels in range of each, and the clips that had none."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats, Position, bearing_de
 from hullsong.ais.tracks import MAX_GAP_S, Run, split_runs
 
 NEAR_KM, CLEAR_KM = 4.0, 8.0
-# How long a vessel that falls silent inside the clear radius is feared to be there still.
+# A vessel that falls silent inside the clear radius is assumed to stay for at most this long.
 LONGEST_DOUBT_S = 3 * 3600.0
 
 
@@ -55,7 +55,7 @@ class Traffic:
         return cls(waters, runs, heard_s)
 
     def join(self, start_s: Floats, end_s: Floats) -> list[list[Contact] | None]:
-        """Each clip's contacts, nearest first: empty for "no ship", None if AIS cannot say."""
+        """List each clip's contacts, nearest first: none for "no ship", None if AIS cannot say."""
         contacts: list[dict[int, Contact]] = [{} for _ in start_s]
         for clip, contact in self._contacts(start_s, end_s):
             contacts[clip][contact.mmsi] = contact
@@ -66,7 +66,7 @@ class Traffic:
         ]
 
     def is_alive(self, start_s: Floats, end_s: Floats) -> NDArray[np.bool_]:
-        """Whether the receiver was heard before and after a clip, with no long silence between."""
+        """Tell whether AIS was received before and after each clip, with no long gap between."""
         heard_s = np.concatenate([[-np.inf], self.heard_s, [np.inf]])
         silences = np.append(0, np.cumsum(np.diff(heard_s) > MAX_GAP_S))
         before = np.searchsorted(heard_s, start_s, side="right") - 1
@@ -75,7 +75,7 @@ class Traffic:
     def runs_during(
         self, start_s: Floats, end_s: Floats
     ) -> Iterator[tuple[int, Run, NDArray[np.intp]]]:
-        """Each run that overlaps some of the clips, with its vessel and those clips' numbers."""
+        """Yield each run that overlaps any clip, with its MMSI and the indices of those clips."""
         first_s, last_s = start_s.min(), end_s.max()
         for mmsi, runs in self.runs.items():
             for run in runs:
@@ -99,7 +99,7 @@ class Traffic:
                 yield int(clips[row]), contact
 
     def _is_occupied(self, start_s: Floats, end_s: Floats) -> NDArray[np.bool_]:
-        """Whether anything was, or may have been, inside the clear radius."""
+        """Tell for each clip whether a vessel was, or may have been, inside the clear radius."""
         occupied = np.zeros(len(start_s), bool)
         for _, run, clips in self.runs_during(start_s, end_s):
             for time_s in (start_s[clips], (start_s[clips] + end_s[clips]) / 2, end_s[clips]):
@@ -112,10 +112,10 @@ class Traffic:
         return occupied
 
     def _unheard_spans(self, runs: list[Run]) -> Iterator[tuple[float, float]]:
-        """Times outside a vessel's runs when it may have been inside the clear radius."""
+        """Yield the spans outside a vessel's runs when it may have been in the clear radius."""
         clear_km = self.waters.clear_km
         for run in runs:
-            # Under way at either end of a run: allow it the time to cross the rest of the circle.
+            # A vessel that is under way at a run's end gets time to cross the rest of the circle.
             for end, sign in ((0, -1), (-1, 1)):
                 range_km, speed_kn = abs(run.place_km[end]), run.speed_kn[end]
                 if range_km <= clear_km and run.is_moving[end]:
@@ -125,7 +125,7 @@ class Traffic:
                     )
                     yield bounds_s.min(), bounds_s.max()
         for earlier, later in pairwise(runs):
-            # Silent between two fixes whose line passes through the circle.
+            # A silence counts if the line between the fixes around it passes through the circle.
             line_km = np.linspace(earlier.place_km[-1], later.place_km[0], 50)
             from_s, to_s = earlier.time_s[-1], later.time_s[0]
             stayed = abs(line_km[-1] - line_km[0]) < 0.1 and self.waters.ignore_moored

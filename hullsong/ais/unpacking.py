@@ -1,4 +1,4 @@
-"""The text in a file or a zip, however it is packed, within limits that no real log comes near."""
+"""Open the text in a plain or compressed file, with size limits that no real log comes near."""
 
 import io
 import zipfile
@@ -70,7 +70,7 @@ def _as_text(file: "_Limited", encoding: str | None) -> IO[str]:
 
 
 class _Limited(io.BufferedIOBase):
-    """Checks as it goes, so that a refusal comes early and costs little memory."""
+    """A stream that checks sizes as it is read, so a refusal comes early and takes little memory."""
 
     def __init__(self, file: IO[bytes], packed_bytes_read: Callable[[], int]) -> None:
         self._file, self._packed_bytes_read = file, packed_bytes_read
@@ -82,12 +82,15 @@ class _Limited(io.BufferedIOBase):
     def read1(self, size: int = -1, /) -> bytes:
         try:
             chunk = self._file.read(size if 0 <= size < _CHUNK_BYTES else _CHUNK_BYTES)
-        except Exception as error:  # Each decompressor that xopen may choose has its own.
+        except Exception as error:  # Each of xopen's decompressors has its own error type.
             raise OSError(str(error)) from error
         self._read_bytes += len(chunk)
         require_plausible_size(self._read_bytes, self._packed_bytes_read())
         line_end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-        self._line_bytes = len(chunk) - line_end - 1 + self._line_bytes * (line_end < 0)
+        if line_end < 0:
+            self._line_bytes += len(chunk)
+        else:
+            self._line_bytes = len(chunk) - line_end - 1
         if self._line_bytes > MAX_LINE_BYTES:
             raise HullsongError(
                 f"it has a line of over {MAX_LINE_BYTES // 10**6} MB: remove that, or fetch the "

@@ -218,7 +218,8 @@ def test_bad_rows_are_counted_and_cost_no_good_ones(read):
 @pytest.mark.parametrize(("good", "warned"), [(3, True), (30, False)])
 def test_losing_over_a_tenth_of_the_lines_is_warned_of(read, good, warned):
     summary, _ = read("\n".join([HEADER, ROWS[0].replace("60.25", "60,25"), *ROWS[:1] * good]))
-    assert summary.warnings == ["In log, 1 lines were passed over (garbled line)."] * warned
+    warning = "In log, 1 lines were passed over (garbled line)."
+    assert summary.warnings == ([warning] if warned else [])
 
 
 def test_a_pipe_is_refused_rather_than_read_in_part(tmp_path):
