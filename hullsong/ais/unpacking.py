@@ -70,7 +70,7 @@ def _as_text(file: "_Limited", encoding: str | None) -> IO[str]:
 
 
 class _Limited(io.BufferedIOBase):
-    """A stream that checks sizes as it is read, so a refusal comes early and takes little memory."""
+    """A stream that checks sizes as it is read, so a refusal is early and takes little memory."""
 
     def __init__(self, file: IO[bytes], packed_bytes_read: Callable[[], int]) -> None:
         self._file, self._packed_bytes_read = file, packed_bytes_read

@@ -1,4 +1,4 @@
-"""Which classes a data set can teach, and each clip's targets among them."""
+"""Choose the classes that a data set can train, and give each clip its targets among them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from hullsong.errors import HullsongError
 from hullsong.taxonomy.sounds import NAMES, VESSEL, lineage, vessel_class_of
 from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
 
-# One each to learn from, to calibrate on and to test on.
+# A class needs one group to learn from, one to calibrate on and one to test on.
 _FEWEST_GROUPS = 3
 
 
 @dataclass(frozen=True)
 class LabelSpace:
-    """`examples` are relabelled with the classes of `outputs`. `settings` has no gaps left."""
+    """The classes to train, the examples relabelled with them, and settings with none left open."""
 
     settings: Training
     outputs: Outputs
@@ -29,7 +29,7 @@ class LabelSpace:
 
 
 def plan_classes(examples: Sequence[Example], settings: Training) -> LabelSpace:
-    """By default the five vessel classes, unless most of the labels have no place in them."""
+    """Choose the five vessel classes by default, unless most labels have no place in them."""
     known, choice = in_vessel_classes(examples), settings.classes
     if choice is None:
         is_typed = any(example.labels - {NO_SHIP, OTHER_VESSEL} for example in known)
@@ -61,7 +61,7 @@ def plan_classes(examples: Sequence[Example], settings: Training) -> LabelSpace:
 
 
 def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:
-    """Every known sound but a vessel's is "no ship". A clip with an unknown sound is left out."""
+    """Label other known sounds "no ship", and drop clips with no vessel and an unknown sound."""
     relabelled = []
     for example in examples:
         vessels = [s for s in example.subjects if VESSEL in lineage(s.name)]
@@ -76,9 +76,10 @@ def in_vessel_classes(examples: Sequence[Example]) -> list[Example]:
 
 
 def teachable(examples: Sequence[Example], outputs: Outputs) -> list[Example]:
-    """A softmax can learn only from a clip with one class.
+    """Keep the examples that the classifier's head can learn from.
 
-    A clip with none of the classes reads as a vessel of another kind, so it must be one.
+    A softmax needs exactly one class in a clip. The other heads take a clip with none of the
+    classes for a vessel of another kind, so such a clip is kept only if it has a vessel.
     """
     if outputs.head != "multi-class":
         return [e for e in examples if e.has_vessel or not e.labels.isdisjoint(outputs.classes)]
@@ -87,7 +88,7 @@ def teachable(examples: Sequence[Example], outputs: Outputs) -> list[Example]:
 
 
 def targets_of(examples: Sequence[Example], outputs: Outputs) -> Probabilities:
-    """(clips, classes) of 1 or 0, with NaN where a vessel of unknown type might be of the class."""
+    """Return (clips, classes) of 1 or 0, with NaN where an untyped vessel may be of the class."""
     shape = len(examples), len(outputs.classes)
     present = np.reshape([[c in e.labels for c in outputs.classes] for e in examples], shape)
     is_untyped = np.array([OTHER_VESSEL in example.labels for example in examples], bool)
