@@ -29,11 +29,11 @@ from hullsong.learning.checkpoint import Checkpoints
 from hullsong.learning.intervals import main_groups
 from hullsong.progress import OnProgress
 from hullsong.taxonomy.sounds import VESSEL
-from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, SHIP_CLASSES
 
 BACKBONE = "clap-mosaic"
 SETTINGS = Training(head="nested", classes="vessels", steps=400)
-OUTPUTS = Outputs(head="nested", classes=list(CLASSES), vessel_classes=list(CLASSES[:-1]))
+OUTPUTS = Outputs(head="nested", classes=list(CLASSES), vessel_classes=list(SHIP_CLASSES))
 _VIEWS = 8
 _SCENES_A_SOURCE, _VALIDATION_SCENES_A_SOURCE = 100, 12
 _SCENES_IN_COMPANY = 400

@@ -8,7 +8,7 @@ from hullsong.errors import HullsongError
 from hullsong.index.query.lexicon import CRAFT, TYPE_WORD, types_in
 from hullsong.index.query.sentence import Sentence
 from hullsong.records.conditions import ANY_TYPE
-from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL, label_of
+from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL, SHIP_CLASSES, label_of
 
 _UNSEEN = (
     r"(?:(?:but|that (?:are|is|were|was)) )?(?:with(?:out| no) AIS|no AIS|non-AIS|"
@@ -69,7 +69,7 @@ def _read_class(sentence: Sentence, match: re.Match[str]) -> None:
     if match["named"]:
         labels = [match["named"].lower()]
     elif (types := types_in(match["type"])) == [ANY_TYPE]:
-        labels = [TYPE_UNCERTAIN, *CLASSES[:-1], OTHER_VESSEL]
+        labels = [TYPE_UNCERTAIN, *SHIP_CLASSES, OTHER_VESSEL]
     else:
         labels = list(map(label_of, types))
     _require_labels(sentence, labels, match)

@@ -13,7 +13,7 @@ from PIL import Image
 from hullsong.analysis.overview import Overview
 from hullsong.archive import Archive
 from hullsong.records.conditions import Conditions
-from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL
+from hullsong.taxonomy.vessels import OTHER_VESSEL, SHIP_CLASSES
 from hullsong.webui import views
 from hullsong.webui.page.parts import QUIETLY, WITH_SPINNER, line, live_view
 
@@ -72,7 +72,7 @@ def _rendered(overview: Overview, is_whole: bool) -> str:
         ends_db=(low_db, high_db),
         percent=percent,
         ticks=[overview.start + span * step / 4 for step in range(5)],
-        classes=[*CLASSES[:-1], OTHER_VESSEL],
+        classes=[*SHIP_CLASSES, OTHER_VESSEL],
         loudest=loudest[:_LOUDEST],
     )
 

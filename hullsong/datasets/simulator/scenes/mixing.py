@@ -84,7 +84,7 @@ def _vessel_in_company(v: Voice) -> Sound:
     guests = [source for name, source in SOURCES.items() if kind_of(name) != VESSEL]
     guest = guests[v.random.integers(len(guests))]
     call = guest.make(Voice(v.random, v.duration_s, guest.rate_hz)).levelled(1)
-    ship = elements.passing_vessel(v, vessels.CLASSES[:-1]).levelled(1)
+    ship = elements.passing_vessel(v, vessels.SHIP_CLASSES).levelled(1)
     return _mixed(ship, call.resampled(v.rate_hz), v.random.uniform(-3, 12))
 
 
