@@ -102,7 +102,8 @@ def _truth(harbour: Harbour) -> Iterator[dict[str, object]]:
     for voyage in sorted(harbour.voyages, key=lambda voyage: voyage.closest_s):
         start_s, end_s = voyage.inside(NEAR_KM)
         if start_s < min(end_s, harbour.duration_s) and end_s > 0:
-            yield vars(voyage.hull.vessel) | {
+            vessel = vars(voyage.hull.vessel)
+            yield {name: vessel[name] for name in _TRUTH_COLUMNS if name in vessel} | {
                 "label": voyage.hull.design.label,
                 "speed_kn": voyage.speed_kn,
                 "course_deg": voyage.course_deg,
