@@ -1,4 +1,4 @@
-"""The paper's table, and its Figure 6, on simulated vessels never heard in training.
+"""The paper's table, and its Figure 6, on simulated vessels that training never saw.
 
 Usage: python -m benchmarks.classifier_simulated ARCHIVE [default] [custom] [resnet32]
 
@@ -20,14 +20,14 @@ from hullsong.bcnn.training.study import BASELINE, Study
 from hullsong.bcnn.uncertainty import predictive_entropy
 from hullsong.datasets.simulator.render import render
 from hullsong.datasets.simulator.schedule import plan_harbour
-from hullsong.index.ingest.labeller import state_for
+from hullsong.index.ingest.infer import state_for
 from hullsong.index.store import Store
 from hullsong.progress import quietly
 from hullsong.taxonomy.vessels import CARGO_OR_TANKER, TYPES
 from hullsong.training.data import Data
 from hullsong.training.trunk_states import describe_trunk, embeddings_from
 
-# Half the filters and a sixteenth of the frames: what two cores can train six of.
+# With half the filters and a sixteenth of the frames, two cores can train all six networks.
 SMALL = {"width": 0.5, "time_pooling": 16, "steps": 400, "batch_size": 16}
 SYSTEMS = {
     "default": {
@@ -78,7 +78,7 @@ def show_uncertainty_by_range(study: Study, answers: Answers) -> None:
 
 
 def plot_passage(classifier: Classifier) -> None:
-    """The first large ship to come within 1 km in another harbour, with no other traffic."""
+    """Plot the first large ship to come within 1 km in another harbour, with no other traffic."""
     harbour = plan_harbour(48 * 3600, seed=8)
     voyage = next(
         v for v in harbour.voyages if v.hull.design.label == CARGO_OR_TANKER and abs(v.abeam_km) < 1

@@ -32,11 +32,11 @@ def answers(precision: str, sounds: list[Sound]) -> Answers:
     with patch.dict(os.environ, HULLSONG_PRECISION=precision):
         encoder = Catalogue().find(DEFAULT_MODEL).encoder()
     classifier = Classifiers().find(STARTER).load()
-    heard = list(in_parallel(encoder.encode_audio, sounds, lambda sound: len(sound.samples)))
-    pairs = zip(sounds, heard, strict=True)
+    encodings = list(in_parallel(encoder.encode_audio, sounds, lambda sound: len(sound.samples)))
+    pairs = zip(sounds, encodings, strict=True)
     return Answers(
-        np.array([each.vector for each in heard]),
-        np.array([each.state for each in heard]),
+        np.array([each.vector for each in encodings]),
+        np.array([each.state for each in encodings]),
         np.array([encoder.embed_phrases([q]) for queries in QUERIES.values() for q in queries]),
         np.array([classifier.predict(s, each.state).vessel_probability for s, each in pairs]),
     )
@@ -47,10 +47,10 @@ def main() -> None:
     sounds, sites = [example.load() for example in test], np.array([e.site for e in test])
     kinds = np.array([[kind in example.labels for kind in QUERIES] for example in test])
     is_vessel = np.array([example.has_vessel for example in test])
-    exact, quick = answers("float32", sounds), answers("auto", sounds)
+    exact, eight_bit = answers("float32", sounds), answers("auto", sounds)
     truth = np.column_stack([kinds, is_vessel])
     print(f"{len(test)} recordings: search mAP, classifier AUC, probes' mAP, probe's AUC")
-    for name, each in (("float32", exact), ("8 bits", quick)):
+    for name, each in (("float32", exact), ("8 bits", eight_bit)):
         probed = np.zeros(truth.shape)
         for here in (sites == site for site in set(sites)):
             probed[here] = probe_scores(exact.states[~here], truth[~here], each.states[here])
@@ -62,7 +62,7 @@ def main() -> None:
         )
         print(f"{name}: {', '.join(f'{figure:.3f}' for figure in figures)}")
     for part in ("vectors", "queries"):
-        cosines = np.vecdot(getattr(exact, part), getattr(quick, part))
+        cosines = np.vecdot(getattr(exact, part), getattr(eight_bit, part))
         print(f"Cosine between the {part}: mean {cosines.mean():.4f}, least {cosines.min():.4f}")
 
 

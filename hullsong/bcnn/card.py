@@ -12,7 +12,7 @@ WEIGHTS_FILE = "weights.safetensors"
 
 
 class Trunk(BaseModel):
-    """The audio tower, without its projection, whose output a classifier hears."""
+    """The audio tower, without its projection, whose output is an input of a classifier."""
 
     backbone: str
     identity: str
@@ -20,7 +20,7 @@ class Trunk(BaseModel):
 
 
 class Calibration(BaseModel):
-    """Fitted on clips that the weights did not learn from.
+    """These values are fitted on clips that the weights did not learn from.
 
     Each logit is scaled and then shifted. A type is named from a confidence of `type_from`, or
     never if that is None. A clip needs review above an uncertainty of `review_above`.
@@ -33,7 +33,7 @@ class Calibration(BaseModel):
 
 
 class Card(StoredCard):
-    """`learned_from` lists vessels and recordings, so that it is never tested on them."""
+    """`learned_from` lists vessels and recordings, so that the model is never tested on them."""
 
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     data: str

@@ -1,4 +1,4 @@
-"""Classifiers by name: the starter, and an archive's own."""
+"""Find a classifier by name, among the starter and an archive's own."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -56,7 +56,7 @@ class Classifiers:
         return StoredClassifier(name, folders[name])
 
     def check(self, name: str) -> None:
-        """That its card and its weights can be read."""
+        """Raise HullsongError unless the classifier's card and weights can be read."""
         if stored := self.find(name):
             read_card(stored.folder, Card)
             read_weights(stored.folder / WEIGHTS_FILE)

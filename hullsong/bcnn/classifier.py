@@ -1,4 +1,4 @@
-"""A trained network with its card, ready for clips."""
+"""A trained network with its card, which predicts the classes of a clip."""
 
 import math
 import threading
@@ -36,8 +36,8 @@ class Classifier:
                 "A classifier's weights do not fit its card: restore both."
             ) from error
         self.network.to(best_device()).eval()
-        # The network's layers hold the generator.
-        self._drawing = threading.Lock()
+        # The network's layers share one random generator, so clips must take turns.
+        self._sampling_lock = threading.Lock()
 
     def save(self, folder: Path) -> None:
         weights = {name: w.cpu().contiguous() for name, w in self.network.state_dict().items()}
@@ -49,18 +49,20 @@ class Classifier:
         return interpret(samples, flags_of(sound), self.card.outputs, self.card.calibration)
 
     def samples_of(self, sound: Sound, embedding: Samples | None) -> Probabilities:
-        heard = np.zeros(0) if embedding is None or self.card.trunk is None else embedding
+        """Return (samples, classes). The paper's networks average over 30 s parts of a clip."""
+        if embedding is None or self.card.trunk is None:
+            embedding = np.zeros(0, np.float32)
+        state = torch.tensor(embedding).half()
         settings, parts = self.card.settings, 1
         if settings.network != "lines":
             parts = math.ceil(sound.duration_s / (MEL_WINDOW_S + 0.1))
         windows = (Sound(part, sound.rate_hz) for part in np.array_split(sound.samples, parts))
-        each = [self.sample(features_of(w, settings), torch.tensor(heard).half()) for w in windows]
-        return np.mean(each, axis=0)
+        return np.mean([self.sample(features_of(w, settings), state) for w in windows], axis=0)
 
     def sample(self, features: Tensor, embedding: Tensor) -> Probabilities:
-        """(samples, classes) of calibrated probabilities, for one clip."""
+        """Return (samples, classes) of calibrated probabilities, for one clip."""
         fitted = self.card.calibration
-        with self._drawing:
+        with self._sampling_lock:
             logits = sample_logits(self.network, features, embedding, self.card.settings)
         adjusted = logits * torch.tensor(fitted.scales) + torch.tensor(fitted.shifts)
         return probabilities(adjusted, self.card.outputs.head).double().numpy()
@@ -70,7 +72,7 @@ class Classifier:
 def sample_logits(
     network: Network, features: Tensor, embedding: Tensor, settings: Training
 ) -> Tensor:
-    """(samples, classes). The clip's own features seed the draws, so it has one answer."""
+    """Return (samples, classes). The clip's features seed the draws, so its answer is fixed."""
     network.seed(zlib.crc32(features.contiguous().numpy().tobytes()))
     count = 1 if settings.variant == "deterministic" else settings.samples
     inputs = features[None].to(network.device), embedding[None].to(network.device)

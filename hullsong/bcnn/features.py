@@ -1,4 +1,4 @@
-"""What the networks see of a clip. Both front ends keep 0 to 2,000 Hz."""
+"""The networks' two front ends, the paper's mel spectrogram and line spectra, up to 2,000 Hz."""
 
 from functools import cache
 
@@ -32,12 +32,12 @@ Spectrum = NDArray[np.floating]
 
 
 def features_of(sound: Sound, settings: Training) -> Tensor:
-    """In half precision, as they are cached, so that training and indexing see the same."""
+    """Features are rounded as the training cache rounds them, so indexing sees the same values."""
     return (line_spectra(sound) if settings.network == "lines" else paper_mel(sound)).half()
 
 
 def paper_mel(sound: Sound) -> Tensor:
-    """(397 frames, 128 bands): ln(mel magnitude + 1e-6) of the middle 30 s, looped if short."""
+    """Return ln(mel + 1e-6) of the middle 30 s, looped if short, as (397 frames, 128 bands)."""
     samples, size = sound.centred.resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
     samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
     return torch.log(_mel()(torch.from_numpy(samples)) + 1e-6).T
@@ -45,14 +45,14 @@ def paper_mel(sound: Sound) -> Tensor:
 
 @cache
 def _mel() -> MelSpectrogram:
-    """Hann windows of 250 ms, every 75 ms."""
+    """The paper uses Hann windows of 250 ms, every 75 ms."""
     return MelSpectrogram(
         RATE_HZ, 1024, 1000, 300, f_min=10, f_max=2000, n_mels=MEL_BANDS, power=1, center=False
     )
 
 
 def line_spectra(sound: Sound) -> Tensor:
-    """(7 channels, 512 bins) on one logarithmic axis from 1 Hz, whatever the gain.
+    """Return (7 channels, 512 bins) on one logarithmic axis from 1 Hz, whatever the gain.
 
     The channels are what a sonar analyst reads: the broad spectrum, how unsteady it is, the narrow
     lines (LOFAR), the lines in the envelope (DEMON), each set of lines summed over harmonics, which
@@ -77,7 +77,7 @@ def line_spectra(sound: Sound) -> Tensor:
 
 
 def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
-    """The spectrum's running median over 8 Hz, and how far each bin stands above it."""
+    """Return the spectrum's running median over 8 Hz, and how far each bin stands above it."""
     size = min(len(samples), _WINDOW)
     power = _densities(samples, size, size - 2 * size // 3, _FFT_SIZE).mean(axis=0)
     level_db = 10 * np.log10(power + 1e-12)
@@ -86,7 +86,7 @@ def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
 
 
 def _unsteadiness_db(samples: Samples, at_hz: Spectrum) -> Spectrum:
-    """Mean over median power in time, which calls and pulses raise and machinery does not."""
+    """Return mean over median power in time. Calls and pulses raise it, and machinery does not."""
     power = np.sort(np.ascontiguousarray(_densities(samples, 512, 256, 512).T) / RATE_HZ)
     median = (power[:, (power.shape[1] - 1) // 2] + power[:, power.shape[1] // 2]) / 2
     ratio = (power.mean(axis=1) + 1e-12) / (median + 1e-12)
@@ -94,7 +94,7 @@ def _unsteadiness_db(samples: Samples, at_hz: Spectrum) -> Spectrum:
 
 
 def _densities(samples: Samples, size: int, hop: int, fft_size: int) -> Samples:
-    """(frames, bins), one-sided, at a sample rate of 1."""
+    """Return one-sided power densities, (frames, bins), for a sample rate of 1."""
     power = np.concatenate([*frame_powers(samples, size, hop, fft_size, centre_each=True)])
     power[:, 1:-1] *= 2
     return power / np.square(hann(size)).sum()
@@ -105,21 +105,21 @@ def _peaks(excess_db: Spectrum) -> Spectrum:
 
 
 def _comb(excess_db: Spectrum, harmonics: int) -> Spectrum:
-    """The mean excess at multiples of each fundamental. One strong line counts for little."""
+    """Average the excess at multiples of each fundamental. One strong line counts for little."""
     teeth_db = np.append(excess_db.clip(max=10), 0)[_comb_bins(harmonics)]
     return teeth_db.mean(axis=0).reshape(LINE_BINS, -1).max(axis=1)
 
 
 @cache
 def _comb_bins(harmonics: int) -> NDArray[np.int64]:
-    """(harmonics, fundamentals). Those past the spectrum's end all name the bin after it."""
+    """Return bins as (harmonics, fundamentals). Any past the spectrum point just after its end."""
     fundamentals_hz = np.geomspace(_EDGES_HZ[0], _EDGES_HZ[-1], _COMB_STEPS_A_BIN * LINE_BINS)
     bins = np.rint(np.outer(np.arange(1, harmonics + 1), fundamentals_hz) / _BIN_HZ).astype(int)
     return bins.clip(max=_FFT_SIZE // 2 + 1)
 
 
 def jittered(spectra: Tensor) -> Tensor:
-    """A batch of line spectra as they would be at a slightly other speed, on another recorder."""
+    """Augment a batch of line spectra with a slightly different speed and another recorder."""
     count, device = len(spectra), spectra.device
     shifts = torch.randint(-6, 7, (count, 1, 1), device=device)
     bins = (torch.arange(LINE_BINS, device=device) + shifts).clamp(0, LINE_BINS - 1)

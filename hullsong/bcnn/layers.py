@@ -12,7 +12,7 @@ _RAW_SCALE_MEAN, _RAW_SCALE_DEVIATION = -9.0, 0.1
 
 
 class Sampling(nn.Module):
-    """Draws from `generator`, in training and inference alike. With None, it gives its mean."""
+    """A layer that samples with `generator`, in inference too. With None, it gives its mean."""
 
     generator: torch.Generator | None = None
 
@@ -21,7 +21,7 @@ class Sampling(nn.Module):
 
 
 class MonteCarloDropout(Sampling):
-    """Gal and Ghahramani 2016."""
+    """Dropout that stays on in inference (Gal and Ghahramani 2016)."""
 
     def __init__(self, share: float) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Flipout(Sampling):
         return functional.softplus(self.raw_scale)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """(batch, inputs, ...) to (batch, outputs, ...)."""
+        """Map (batch, inputs, ...) to (batch, outputs, ...)."""
         outputs = self.mean(inputs)
         if self.generator is None:
             return outputs
@@ -71,6 +71,6 @@ class Flipout(Sampling):
         return ((scale.square() + self.mean.weight.square() - 1) / 2 - scale.log()).sum()
 
     def _signs(self, like: Tensor) -> Tensor:
-        """One for each example and channel."""
+        """Draw a random sign for each example and channel."""
         shape = (*like.shape[:2], *[1] * (like.ndim - 2))
         return torch.where(self.uniform(shape, like) < 0.5, -1, 1).to(like.dtype)

@@ -1,4 +1,4 @@
-"""From logits to probabilities and to a loss, for each head.
+"""Turn logits into probabilities and into a loss, for each head.
 
 Targets are 1 or 0, or NaN where a clip holds a vessel that may or may not be of that class.
 """
@@ -11,7 +11,7 @@ from hullsong.bcnn.settings import HeadName
 
 
 def probabilities(logits: Tensor, head: HeadName) -> Tensor:
-    """(..., classes) from the same."""
+    """Logits and probabilities are both (..., classes)."""
     if head == "multi-class":
         return logits.softmax(dim=-1)
     p = logits.sigmoid()
@@ -19,7 +19,7 @@ def probabilities(logits: Tensor, head: HeadName) -> Tensor:
 
 
 def negative_log_likelihood(logits: Tensor, targets: Tensor, head: HeadName) -> Tensor:
-    """(clips, samples) from logits (clips, samples, classes) and targets (clips, classes)."""
+    """Map logits (clips, samples, classes) and targets (clips, classes) to (clips, samples)."""
     logits, targets = logits.float(), targets[:, None].expand_as(logits)
     if head == "multi-class":
         return logits.logsumexp(-1) - logits.masked_fill(targets == 0, -torch.inf).logsumexp(-1)

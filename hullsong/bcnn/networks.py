@@ -1,4 +1,4 @@
-"""The paper's custom network and ResNets, and the quicker default, each in three variants."""
+"""The paper's custom network and ResNets, and the smaller default, each in three variants."""
 
 from abc import ABC, abstractmethod
 
@@ -21,14 +21,14 @@ class Network(nn.Module, ABC):
     """A `trunk` that every sample shares, then the `sampled` layers."""
 
     sampled: nn.Module
-    # The layers whose weights L2 regularises, unless they have a prior.
+    # L2 regularises the weights of these layers, unless they have a prior.
     decayed: tuple[type[nn.Module], ...] = (nn.Conv2d,)
 
     @abstractmethod
     def trunk(self, features: Tensor, embedding: Tensor) -> Tensor: ...
 
     def forward(self, features: Tensor, embedding: Tensor, samples: int = 1) -> Tensor:
-        """Logits, (clips, samples, classes). `embedding` is (clips, 0) if it is not used."""
+        """Return logits, (clips, samples, classes). `embedding` is (clips, 0) if it is not used."""
         shared = self.trunk(features.float(), embedding.float())
         return self.sampled(shared.repeat_interleave(samples, dim=0)).unflatten(0, (-1, samples))
 
@@ -37,14 +37,14 @@ class Network(nn.Module, ABC):
         return next(self.parameters()).device
 
     def seed(self, seed: int | None) -> None:
-        """With None, nothing is drawn."""
+        """Seed the sampling layers. With None, they give their means."""
         generator = None if seed is None else torch.Generator(self.device).manual_seed(seed)
         for layer in self.modules():
             if isinstance(layer, Sampling):
                 layer.generator = generator
 
     def penalty(self, training_clips: int) -> Tensor:
-        """What the prior adds to a clip's loss: Flipout's KL over the set's size, or else L2."""
+        """Return the prior's part of a clip's loss: Flipout's KL per training clip, or else L2."""
         bayesian = [layer for layer in self.modules() if isinstance(layer, Flipout)]
         plain = set(self.modules()) - {layer.mean for layer in bayesian}
         terms = [layer.divergence() / training_clips for layer in bayesian] + [
@@ -55,8 +55,8 @@ class Network(nn.Module, ABC):
         return torch.stack(terms).sum()
 
 
-class Parts:
-    """Makes the layers that differ between variants."""
+class LayerFactory:
+    """A maker of the layers that differ between variants."""
 
     def __init__(self, variant: Variant) -> None:
         self._variant = variant
@@ -72,7 +72,7 @@ class Parts:
     def convolution(
         self, inputs: int, outputs: int, size: tuple[int, int], stride: int = 1
     ) -> nn.Sequential:
-        """Padded to keep the shape, and followed by batch norm."""
+        """The convolution is padded to keep the shape, and is followed by batch norm."""
         frames, bands = size
         return nn.Sequential(
             nn.ZeroPad2d(((bands - 1) // 2, bands // 2, (frames - 1) // 2, frames // 2)),
@@ -88,53 +88,53 @@ class PaperNetwork(Network):
         super().__init__()
         self.stem = nn.Sequential(nn.AvgPool2d((settings.time_pooling, 1)), nn.BatchNorm2d(1))
         build = _custom_layers if settings.network == "custom" else _resnet_layers
-        self.sampled = nn.Sequential(*build(settings, Parts(settings.variant), classes))
+        self.sampled = nn.Sequential(*build(settings, LayerFactory(settings.variant), classes))
 
     def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
         return self.stem(features[:, None]).contiguous(memory_format=torch.channels_last)
 
 
-def _custom_layers(settings: Training, parts: Parts, classes: int) -> list[nn.Module]:
+def _custom_layers(settings: Training, factory: LayerFactory, classes: int) -> list[nn.Module]:
     layers: list[nn.Module] = []
     channels, frames, bands = 1, MEL_FRAMES // settings.time_pooling, MEL_BANDS
     for full in _CUSTOM_FILTERS:
         filters = round(full * settings.width)
         for inputs in (channels, filters):
-            layers += [parts.convolution(inputs, filters, (10, 5)), nn.ReLU()]
+            layers += [factory.convolution(inputs, filters, (10, 5)), nn.ReLU()]
         if full != _CUSTOM_FILTERS[-1]:
             layers.append(nn.MaxPool2d((min(2, frames), 2)))
             frames, bands = max(1, frames // 2), bands // 2
-        layers.append(parts.dropout())
+        layers.append(factory.dropout())
         channels = filters
-    dense = parts.weighted(nn.Linear(channels * frames * bands, 32))
-    return [*layers, nn.Flatten(), dense, nn.ReLU(), parts.weighted(nn.Linear(32, classes))]
+    dense = factory.weighted(nn.Linear(channels * frames * bands, 32))
+    return [*layers, nn.Flatten(), dense, nn.ReLU(), factory.weighted(nn.Linear(32, classes))]
 
 
-def _resnet_layers(settings: Training, parts: Parts, classes: int) -> list[nn.Module]:
+def _resnet_layers(settings: Training, factory: LayerFactory, classes: int) -> list[nn.Module]:
     """He et al. 2016: three stages of n blocks, for a depth of 6n + 2."""
     blocks = (int(settings.network.removeprefix("resnet")) - 2) // 6
     widths = [round(full * settings.width) for full in _RESNET_FILTERS]
-    layers: list[nn.Module] = [parts.convolution(1, widths[0], (3, 3)), nn.ReLU()]
+    layers: list[nn.Module] = [factory.convolution(1, widths[0], (3, 3)), nn.ReLU()]
     for inputs, filters in zip([widths[0], *widths], widths, strict=False):
         for block in range(blocks):
-            layers += [_Residual(parts, filters if block else inputs, filters), parts.dropout()]
-    output = parts.weighted(nn.Linear(widths[-1], classes))
+            layers += [_Residual(factory, filters if block else inputs, filters), factory.dropout()]
+    output = factory.weighted(nn.Linear(widths[-1], classes))
     return [*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), output]
 
 
 class _Residual(nn.Module):
-    """Halves the resolution where it widens."""
+    """A residual block, which halves the resolution if it adds filters."""
 
-    def __init__(self, parts: Parts, inputs: int, outputs: int) -> None:
+    def __init__(self, factory: LayerFactory, inputs: int, outputs: int) -> None:
         super().__init__()
         self.path = nn.Sequential(
-            parts.convolution(inputs, outputs, (3, 3), stride=1 + (inputs != outputs)),
+            factory.convolution(inputs, outputs, (3, 3), stride=1 + (inputs != outputs)),
             nn.ReLU(),
-            parts.convolution(outputs, outputs, (3, 3)),
+            factory.convolution(outputs, outputs, (3, 3)),
         )
         self.shortcut: nn.Module = nn.Identity()
         if inputs != outputs:
-            self.shortcut = parts.weighted(nn.Conv2d(inputs, outputs, 1, stride=2))
+            self.shortcut = factory.weighted(nn.Conv2d(inputs, outputs, 1, stride=2))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.relu(self.path(inputs) + self.shortcut(inputs))
@@ -159,16 +159,16 @@ class LinesNetwork(Network):
             nn.Linear(_LINES_FILTERS[-1] * _LINES_PLACES, _LINES_FEATURES),
         )
         self.embedding = _embedding_branch(embedding_size) if embedding_size else None
-        # A linear path from the embedding to the outputs. It is not trained with the rest.
+        # This linear path from the embedding to the outputs is not trained with the rest.
         self.bypass: Tensor
         self.register_buffer("bypass", torch.zeros(embedding_size, classes))
-        parts = Parts(settings.variant)
+        factory = LayerFactory(settings.variant)
         self.sampled = nn.Sequential(
-            parts.dropout(),
-            parts.weighted(nn.Linear(_LINES_FEATURES, 64)),
+            factory.dropout(),
+            factory.weighted(nn.Linear(_LINES_FEATURES, 64)),
             nn.ReLU(),
-            parts.dropout(),
-            parts.weighted(nn.Linear(64, classes)),
+            factory.dropout(),
+            factory.weighted(nn.Linear(64, classes)),
         )
 
     def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
@@ -181,7 +181,7 @@ class LinesNetwork(Network):
 
     @torch.no_grad()
     def blend_last_output(self, own_share: float, weights: Tensor, bias: float) -> None:
-        """Make it a share of what it was, plus a linear function of the embedding."""
+        """Scale the last logit by `own_share`, and add a linear function of the embedding."""
         *_, output = (layer for layer in self.sampled.modules() if isinstance(layer, nn.Linear))
         output.weight[-1] *= own_share
         output.bias[-1] = own_share * output.bias[-1] + bias
@@ -193,7 +193,7 @@ def _embedding_branch(size: int) -> nn.Sequential:
         nn.BatchNorm1d(size, affine=False),
         nn.Dropout(DROPOUT_SHARE),
         nn.Linear(size, _LINES_FEATURES),
-        # The embedding is learned first, so half of the clips go without, for the spectra's sake.
+        # Half of the clips lose their embedding, or the network would learn to ignore the spectra.
         nn.Dropout1d(0.5),
     )
 

@@ -35,7 +35,7 @@ class Outputs(BaseModel):
         return np.isin(self.classes, self.vessel_classes)
 
     def vessel_probability(self, p: Probabilities) -> Probabilities | None:
-        """None if every class is a vessel, or none is."""
+        """Return the probability of any vessel, or None if all classes or none are vessels."""
         is_vessel = self.is_vessel
         if is_vessel.all() or not is_vessel.any():
             return None
@@ -52,12 +52,12 @@ class Outputs(BaseModel):
             return _largest(p)
         if self.head == "multi-label":
             return paper_rule(p, self.has_no_ship)
-        is_quiet = p[..., -1:] > THRESHOLD
+        is_no_ship = p[..., -1:] > THRESHOLD
         types = paper_rule(self._given_a_vessel(p)[..., :-1], has_no_ship=False)
-        return np.concatenate([types & ~is_quiet, is_quiet], axis=-1)
+        return np.concatenate([types & ~is_no_ship, is_no_ship], axis=-1)
 
     def type_confidence(self, p: Probabilities) -> Probabilities:
-        """Given a vessel, the probability of the least sure yes or no among the vessel classes."""
+        """Return the probability, given a vessel, of the least sure yes or no about its class."""
         given = self._given_a_vessel(p)
         return np.where(self.decide(p), given, 1 - given).min(-1, where=self.is_vessel, initial=1)
 
@@ -67,7 +67,7 @@ class Outputs(BaseModel):
 
 
 def paper_rule(p: Probabilities, has_no_ship: bool) -> Decisions:
-    """The classes that pass 0.5, or else the largest. "No ship" stands alone or not at all."""
+    """Choose the classes above 0.5, or else the largest. "No ship" never joins another class."""
     passed = p > THRESHOLD
     if has_no_ship:
         wins = p[..., -1] > p[..., :-1].max(axis=-1)

@@ -1,4 +1,4 @@
-"""From a clip's samples to what a person is told."""
+"""Turn a clip's sampled probabilities into labels and uncertainties."""
 
 import numpy as np
 from pydantic import BaseModel
@@ -31,18 +31,18 @@ class Prediction(BaseModel):
 
 
 def is_type_withheld(outputs: Outputs, type_from: float | None, p: Probabilities) -> Decisions:
-    """(...) from (..., classes): a vessel is heard, but too unsurely to say which."""
-    hears_vessel = (outputs.decide(p) & outputs.is_vessel).any(axis=-1)
-    return np.logical_and(hears_vessel, type_from is None or outputs.type_confidence(p) < type_from)
+    """Say where a vessel is detected but its type is too uncertain to name. `p` ends in classes."""
+    has_vessel = (outputs.decide(p) & outputs.is_vessel).any(axis=-1)
+    return np.logical_and(has_vessel, type_from is None or outputs.type_confidence(p) < type_from)
 
 
 def claimed(
     outputs: Outputs, type_from: float | None, samples: Probabilities
 ) -> tuple[Probabilities, bool]:
-    """The probabilities that uncertainty is about, and whether they are a softmax.
+    """Return the probabilities that uncertainty is computed from, and whether they are a softmax.
 
-    One that never names a type claims only that there is a vessel or not. Its doubt about type is
-    the same for every vessel, and would hide which clips it may have wrong.
+    A classifier that never names a type claims only that there is a vessel or not. Its uncertainty
+    about type is the same for every vessel, and would hide which clips it may have wrong.
     """
     is_softmax, others = outputs.head == "multi-class", samples[..., ~outputs.is_vessel]
     if type_from is not None or (vessel := outputs.vessel_probability(samples)) is None:
@@ -60,7 +60,7 @@ def interpret(
 
     if flags:
         trust = 0 if "silent" in flags else 0.4
-        samples = trust * samples + (1 - trust) * _ignorance(outputs)
+        samples = trust * samples + (1 - trust) * _uninformed_prior(outputs)
     p = samples.mean(axis=0)
     about, is_softmax = claimed(outputs, calibration.type_from, samples)
     entropy, variance = predictive_entropy(about, is_softmax), total_variance(about)
@@ -81,7 +81,7 @@ def interpret(
 
 
 def _labels(p: Probabilities, outputs: Outputs, calibration: Calibration) -> list[str]:
-    """Likeliest first."""
+    """Return the decided labels, with the likeliest first."""
     decided = outputs.decide(p)
     labels = [outputs.classes[at] for at in np.argsort(-p, kind="stable") if decided[at]]
     if is_type_withheld(outputs, calibration.type_from, p):
@@ -89,8 +89,8 @@ def _labels(p: Probabilities, outputs: Outputs, calibration: Calibration) -> lis
     return list(dict.fromkeys(labels))
 
 
-def _ignorance(outputs: Outputs) -> Probabilities:
-    """Even odds on a vessel, shared among its classes."""
+def _uninformed_prior(outputs: Outputs) -> Probabilities:
+    """Give a vessel even odds, and share them among its classes."""
     is_vessel = outputs.is_vessel
     if outputs.vessel_probability(is_vessel * 1.0) is None:
         return np.full(len(is_vessel), 1 / len(is_vessel))

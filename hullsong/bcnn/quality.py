@@ -1,4 +1,4 @@
-"""Faults in a clip that make any guess about it unsafe."""
+"""Flags for the faults that make a prediction about a clip unreliable."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from hullsong.audio.sound import Sound
 Flag = Literal["silent", "clipped", "short", "low sample rate"]
 _SHORTEST_S = 5
 _LOWEST_RATE_HZ = 4_000
-# Less than one step of 24-bit audio.
+# This is less than one step of 24-bit audio.
 _SILENT_RMS = 1e-7
 _CLIPPED_SHARE = 0.01
 # Faint audio has only a few values, and often sits on its highest.
@@ -35,7 +35,7 @@ def _is_mostly_flat(sound: Sound) -> bool:
 
 
 def _is_clipped(sound: Sound) -> bool:
-    """Judged by the clip's own extremes, as a preamplifier may clip below full scale."""
+    """Compare with the clip's own extremes, because a preamplifier may clip below full scale."""
     samples = sound.samples
     at_limit = np.count_nonzero((samples == samples.max()) | (samples == samples.min()))
     if at_limit <= _CLIPPED_SHARE * len(samples):

@@ -1,4 +1,4 @@
-"""What a classifier is, and how it is trained."""
+"""The options for a classifier's network and its training."""
 
 from typing import Literal
 
@@ -15,8 +15,8 @@ ClassChoice = Literal["vessels", "own"]
 class Training(Checked):
     """The defaults suit a laptop. Any `network` but `lines` is the paper's, in its exact form.
 
-    `width` and `time_pooling` shrink the paper's networks, and `embedding` lets `lines` hear the
-    audio tower's features too. A `head` or `classes` of None is chosen to suit the data.
+    `width` and `time_pooling` shrink the paper's networks, and `embedding` gives `lines` the CLAP
+    embedding as a second input. A `head` or `classes` of None is chosen to suit the data.
     """
 
     # Stored cards lack any option that is added here, so its default must keep their behaviour.
@@ -34,5 +34,7 @@ class Training(Checked):
     seed: int = Field(default=0, ge=0)
 
     @property
-    def hears_embedding(self) -> bool:
+    def uses_embedding(self) -> bool:
         return self.embedding and self.network == "lines"
+
+    hears_embedding = uses_embedding

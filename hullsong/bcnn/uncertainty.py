@@ -9,9 +9,10 @@ from hullsong.bcnn.outputs import Probabilities
 
 
 @dataclass(frozen=True)
-class Split:
-    """`data` is the doubt within each sample. `model` is their disagreement, which more training
-    data can remove.
+class Decomposition:
+    """`data` is the aleatoric part: the uncertainty within each sample.
+
+    `model` is the epistemic part: the samples' disagreement, which more training data can remove.
     """
 
     total: Probabilities
@@ -22,21 +23,23 @@ class Split:
         return np.maximum(self.total - self.data, 0)
 
 
-def predictive_entropy(samples: Probabilities, is_softmax: bool) -> Split:
-    """From (..., samples, classes). It runs from 0 to 1."""
-    return Split(
+def predictive_entropy(samples: Probabilities, is_softmax: bool) -> Decomposition:
+    """Return the entropy of (..., samples, classes), scaled to run from 0 to 1."""
+    return Decomposition(
         _entropy(samples.mean(axis=-2), is_softmax), _entropy(samples, is_softmax).mean(axis=-1)
     )
 
 
-def total_variance(samples: Probabilities) -> Split:
-    """From (..., samples, classes): Σ p̄(1 − p̄) = Σ mean p(1 − p) + Σ var p."""
+def total_variance(samples: Probabilities) -> Decomposition:
+    """For (..., samples, classes), return Σ p̄(1 − p̄) = Σ mean p(1 − p) + Σ var p."""
     mean = samples.mean(axis=-2)
-    return Split((mean * (1 - mean)).sum(axis=-1), (samples * (1 - samples)).sum(-1).mean(-1))
+    return Decomposition(
+        (mean * (1 - mean)).sum(axis=-1), (samples * (1 - samples)).sum(-1).mean(-1)
+    )
 
 
 def _entropy(p: Probabilities, is_softmax: bool) -> Probabilities:
-    """Entropy over log C for a softmax; the mean binary entropy in bits for sigmoids."""
+    """A softmax gets its entropy over log C. Sigmoids get their mean binary entropy in bits."""
     p = p.clip(0, 1)
     if is_softmax:
         return entr(p).sum(axis=-1) / np.log(p.shape[-1])

@@ -1,4 +1,4 @@
-"""A tuned model as stored: LoRA factors in safetensors, beside a JSON card."""
+"""Read and save an adapter's LoRA factors, and fold them into a backbone in torch."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ def save_adapter(folder: Path, card: Card, factors: Factors) -> None:
 
 
 def stacked(first: Factors, second: Factors) -> Factors:
-    """One adapter that does what the two do in turn, so that a model needs no other to load."""
+    """Join two adapters into one, so that a model tuned from another loads without it."""
     both = {
         name: torch.cat([first[name], second[name]], dim=int(name.endswith(".up")))
         for name in first.keys() & second.keys()
@@ -52,7 +52,7 @@ def merge_factors(backbone: Backbone, factors: Factors) -> None:
 
 @contextmanager
 def merged(backbone: Backbone, factors: Factors) -> Iterator[None]:
-    """The adapter folded in for a while."""
+    """Fold the adapter in for the length of the block, and then restore the weights."""
     adapters = backbone.adapters
     weights = [(weight, weight.data) for weight in backbone.parameters()]
     merge_factors(backbone, factors)

@@ -1,6 +1,6 @@
-"""Models by name: bare backbones, the starter, and an archive's own.
+"""Find a model by name, among the bare backbones, the starter and an archive's own.
 
-Nothing heavy is imported until one is loaded.
+Neither torch nor ONNX Runtime is imported until a model is loaded.
 """
 
 import os
@@ -46,17 +46,18 @@ class Model:
 
     @property
     def untuned(self) -> "Model":
-        """As its makers published it."""
+        """The backbone as its makers published it, with their own front end."""
         name = "clap" if self.backbone == "clap-mosaic" else self.backbone
         return Model(name, name)
 
     def encoder(self) -> Encoder:
-        """Shared, and as quick as this machine allows unless HULLSONG_PRECISION is float32."""
+        """Return a shared encoder. It may use low precision unless HULLSONG_PRECISION=float32."""
         precision = os.environ.get("HULLSONG_PRECISION") or "auto"
         if precision not in ("auto", "float32"):
             raise HullsongError(f"HULLSONG_PRECISION is {precision!r}: set it to auto or float32.")
+        card = self.card
         with _LOADING:
-            return _shared_encoder(self, precision == "float32", (c := self.card) and c.created)
+            return _shared_encoder(self, precision == "float32", card.created if card else None)
 
     def check_backbone(self, identity: str) -> None:
         if (card := self.card) and card.backbone_identity != identity:
@@ -66,7 +67,7 @@ class Model:
             )
 
     def load(self) -> "Backbone":
-        """A copy of the caller's own, frozen and on the best device."""
+        """Build a new copy in torch, frozen and on the best device, which the caller may alter."""
         from hullsong.clapp.adapter import merge_factors, read_factors
         from hullsong.learning.device import best_device
 
@@ -96,14 +97,14 @@ class Catalogue:
         return Model(name, backbone, folder)
 
     def check(self, name: str) -> None:
-        """That its card and its weights can be read."""
+        """Raise HullsongError unless the model's card and weights can be read."""
         if folder := self.find(name).folder:
             read_weights(folder / WEIGHTS_FILE)
 
 
 @lru_cache(maxsize=2)
 def _shared_encoder(model: Model, is_exact: bool, _created: object) -> Encoder:
-    """The date tells a model from a deleted one of the same name."""
+    """`_created` is in the cache's key, to tell a model from a deleted one of the same name."""
 
     def in_torch() -> "Towers":
         from hullsong.clapp.torch_towers import TorchTowers

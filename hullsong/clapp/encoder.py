@@ -103,7 +103,8 @@ class Encoder:
         """
         vectors = np.empty((len(states), self.dimensions), np.float32)
         for first in range(0, len(states), _PROJECTION_BATCH):
-            clips = [np.atleast_2d(each) for each in states[first : first + _PROJECTION_BATCH]]
+            batch = states[first : first + _PROJECTION_BATCH]
+            clips = [each if each.ndim == 2 else each[None] for each in batch]
             directions = _unit_rows(self.towers.project(np.concatenate(clips, dtype=np.float32)))
             if len(directions) > len(clips):
                 first_rows = np.cumsum([0, *map(len, clips[:-1])])

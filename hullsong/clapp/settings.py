@@ -1,4 +1,4 @@
-"""How an adapter is trained."""
+"""The options for tuning an adapter."""
 
 from typing import Annotated, Literal, get_args
 
@@ -28,7 +28,7 @@ class Tuning(Checked):
     rank: int = Field(default=16, ge=1, le=256)
     audio_blocks: int = Field(default=0, ge=0)
     text_blocks: int = Field(default=1, ge=0)
-    # Of each clip: itself, and so many less one augmented copies.
+    # A clip's views are the clip itself and `views - 1` augmented copies.
     views: int = Field(default=4, ge=1, le=100)
     anchor_weight: float = Field(default=2.0, ge=0, le=1000)
     seed: int = Field(default=0, ge=0)

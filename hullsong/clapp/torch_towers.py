@@ -1,4 +1,4 @@
-"""Any backbone, run by torch: in float32 on a CPU, and in mixed precision on a GPU."""
+"""Run any backbone with torch: in float32 on a CPU, and in mixed precision on a GPU."""
 
 import threading
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class TorchTowers:
         self.state_width, self.windowing = backbone.state_width, backbone.windowing
         self._is_mixed = backbone.device.type == "cuda" and not is_exact
         # Apple's GPU cannot take work from two threads at once.
-        self._turn: AbstractContextManager[object] = (
+        self._device_lock: AbstractContextManager[object] = (
             threading.Lock() if backbone.device.type == "mps" else nullcontext()
         )
 
@@ -28,7 +28,7 @@ class TorchTowers:
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         backbone = self._backbone
         *trunk, projection = backbone.audio_steps
-        with self._turn:
+        with self._device_lock:
             windows = backbone.front_end(sound).to(backbone.device)
             with mixed_precision(backbone.device) if self._is_mixed else nullcontext():
                 states = run_steps(trunk, windows).float()
@@ -37,10 +37,10 @@ class TorchTowers:
     @torch.inference_mode()
     def project(self, states: Vectors) -> Vectors:
         projection = self._backbone.audio_steps[-1]
-        with self._turn:
+        with self._device_lock:
             return projection.run(torch.from_numpy(states).to(self._backbone.device)).cpu().numpy()
 
     @torch.inference_mode()
     def encode_text(self, texts: Sequence[str]) -> Vectors:
-        with self._turn:
+        with self._device_lock:
             return self._backbone.encode_text(texts).cpu().numpy()

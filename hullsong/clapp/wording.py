@@ -1,15 +1,15 @@
-"""How a phrase is put to the text tower."""
+"""The prompt templates that wrap a phrase before the text tower sees it."""
 
 TEMPLATES = ("{}", "the sound of {}", "an underwater recording of {}")
 TRAINING_TEMPLATES = (*TEMPLATES, "{} heard underwater", "hydrophone audio of {}", "faint {}")
 
 
 def wordings(phrase: str) -> list[str]:
-    """Lower case, because the tower would treat "Rain" and "rain" as different words."""
+    """Put the phrase in each template, in lower case: the tower tells "Rain" from "rain"."""
     return [template.format(" ".join(phrase.lower().split())) for template in TEMPLATES]
 
 
-# Sounds that no data set teaches. Tuning holds their names still, to keep the vocabulary open.
+# No data set teaches these sounds. Tuning anchors their text vectors, so they stay searchable.
 EVERYDAY_SOUNDS = (
     "alarm, anchor chain, applause, bell, birds, breathing, bubbles, buzzing, car horn, "
     "clanking metal, creaking, dripping, drill, footsteps, gravel, growling, helicopter, horn, "

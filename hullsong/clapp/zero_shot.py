@@ -11,7 +11,7 @@ from hullsong.taxonomy import vessels
 if TYPE_CHECKING:
     from hullsong.clapp.encoder import Encoder, Vectors
 
-# The text tower makes nothing of "no ship", so that class is named by what is heard instead.
+# The text tower does not understand negation, so "no ship" is described by the sounds that remain.
 VESSEL_CLASS_PHRASES = {
     label: [kind.noun for kind in vessels.TYPES.values() if kind.label == label]
     for label in vessels.CLASSES
@@ -36,7 +36,7 @@ class ZeroShotClassifier:
         self._classes = np.stack([encoder.embed_phrases(names) for names in phrases.values()])
 
     def probabilities(self, vector: "Vectors") -> dict[str, float]:
-        """The softmax of scaled cosines: relative to these labels, and not calibrated."""
+        """Return the softmax of scaled cosines. It is relative to these labels, not calibrated."""
         cosines = self._classes @ vector
         odds = np.exp(self._encoder.towers.logit_scale * (cosines - cosines.max()), dtype=float)
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))

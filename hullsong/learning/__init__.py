@@ -1,1 +1,1 @@
-"""What the two models share in training, storing and judging."""
+"""The code that both models use for training, storage and evaluation."""

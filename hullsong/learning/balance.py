@@ -1,4 +1,4 @@
-"""How often each clip is drawn in training."""
+"""Sampling weights that balance classes, and the vessels or recordings within them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,15 +8,17 @@ import numpy as np
 from hullsong.datasets.examples import Example, Subject
 from hullsong.datasets.splits import groups_of
 
-# A class with fewer groups than this is drawn less often, or it would be learned by heart.
+# A class with fewer groups than this is drawn less often, or the model would memorise it.
 _ENOUGH_GROUPS = 8
 
 
 def balanced_weights(
     choices: Sequence[tuple[Example, Subject]], size_power: float = 0
 ) -> np.typing.NDArray[np.float64]:
-    """A class weighs its size to `size_power`. That is shared evenly between its scenes and its
-    recordings, and in each of those among groups.
+    """Return each choice's chance of being drawn.
+
+    A class's weight is its size to the power `size_power`. That weight is shared between its
+    scenes and its recordings, and within each of those evenly among groups.
     """
     tree: dict[str, dict[bool, dict[str, list[int]]]] = defaultdict(
         lambda: defaultdict(lambda: defaultdict(list))

@@ -1,4 +1,4 @@
-"""What a trained model must beat: linear probes on frozen features."""
+"""The baselines that a trained model must beat: linear probes on frozen features."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,8 +18,8 @@ _RATE_HZ, _RMS = 32_000, 0.1
 
 
 def mean_log_mel(sound: Sound) -> torch.Tensor:
-    """(64 bands,) from 10 Hz to 14 kHz, in decibels."""
-    from open_clip.audio.dsp import log_mel_spectrogram  # Slow to import.
+    """Return the mean level in 64 bands from 10 Hz to 14 kHz, in decibels."""
+    from open_clip.audio.dsp import log_mel_spectrogram  # open_clip loads slowly.
 
     samples = torch.from_numpy(sound.levelled(_RMS).resampled(_RATE_HZ).samples)
     return log_mel_spectrogram(samples, _RATE_HZ, 4096, 2048, 64, 10, 14_000).mean(dim=-1)
@@ -33,7 +33,7 @@ def mean_log_mels(examples: Sequence[Example], cache: Path) -> Matrix:
 def probe_scores(
     train: Matrix, train_truth: NDArray[np.bool_], test: Matrix, is_balanced: bool = True
 ) -> Matrix:
-    """A logistic regression for each query. One that cannot be learned scores every clip lowest."""
+    """Fit a logistic regression for each query. One with a single class scores every clip 0."""
     scaler = StandardScaler().fit(train)
     scores = np.zeros((len(test), train_truth.shape[1]))
     for query, truth in enumerate(train_truth.T):

@@ -1,4 +1,4 @@
-"""Where a training run has got to, so that it can go on after a stop."""
+"""Save and restore a training run's state, so that it can resume after a stop."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ class Checkpoints:
 
     @contextmanager
     def of_run(self, run: object, *sides: Sequence[Example]) -> Iterator[Path]:
-        """The same only for the same run, as its repr describes it, on the same clips and labels.
+        """Yield the checkpoint's path, which depends on `repr(run)`, the clips and their labels.
 
         The file is deleted when the run is finished.
         """
@@ -43,7 +43,7 @@ class Checkpoints:
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        """Keep those of finished runs until the block, which saves their results, ends well."""
+        """Keep finished runs' checkpoints until the block that saves their results succeeds."""
         finished: list[Path] = []
         self._finished = finished
         try:
@@ -75,7 +75,7 @@ def save_checkpoint(
 def load_checkpoint(
     path: Path, optimiser: torch.optim.Optimizer, others: Mapping[str, Tensor]
 ) -> tuple[int, Best]:
-    """Restore everything in place. Without a sound checkpoint, start at step 0."""
+    """Restore everything in place. Without a readable checkpoint, start at step 0."""
     try:
         tensors = load_file(path)
     except (OSError, SafetensorError):

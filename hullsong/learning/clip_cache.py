@@ -17,7 +17,7 @@ from hullsong.errors import HullsongError
 
 
 class ClipCache:
-    """What a function makes of clips, in files. A run that was stopped need not repeat them.
+    """A function's result for each clip, kept in files so that a resumed run need not repeat it.
 
     View 0 is the clip itself, and each other view is an augmentation that the number seeds.
     """
@@ -31,7 +31,7 @@ class ClipCache:
 
     def get(self, example: Example, view: int = 0) -> Tensor:
         path = self.path_of(example, view)
-        # A file that was cut short does not load, so no draft is needed.
+        # A file that was cut short does not load, so the write need not be atomic.
         with suppress(OSError, ValueError, EOFError):
             return torch.from_numpy(np.load(path)).float()
         sound = example.load()

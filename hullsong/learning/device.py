@@ -1,4 +1,4 @@
-"""Where models run, and at what precision they train."""
+"""Choose the device that models run on, and the precision that they train in."""
 
 import torch
 
@@ -8,9 +8,9 @@ def best_device() -> torch.device:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    """Use bfloat16 only where the hardware has it, because emulation is slower than float32."""
     if device.type == "cuda":
-        has_it = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16, has_it)
-    has_it = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast("cpu", torch.bfloat16, has_it)
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, has_bfloat16)
+    has_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, has_bfloat16)

@@ -1,4 +1,4 @@
-"""A trained model as stored: a folder with weights in safetensors, beside a JSON card."""
+"""Read and write a trained model's folder: weights in safetensors, beside a JSON card."""
 
 import re
 from collections.abc import Collection, Iterable

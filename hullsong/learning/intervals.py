@@ -1,4 +1,4 @@
-"""Intervals from resampling whole groups: one vessel's clips are not independent."""
+"""Bootstrap intervals over whole groups, because one vessel's clips are not independent."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,7 +19,7 @@ def main_groups(examples: Sequence[Example]) -> list[str]:
 
 
 def resamples(groups: Sequence[str], seed: int = 0) -> Iterator[Rows]:
-    """Row numbers, drawn a group at a time."""
+    """Yield the row numbers of each bootstrap resample, which draws whole groups."""
     names, membership = np.unique(groups, return_inverse=True)
     random = np.random.default_rng(seed)
     for _ in range(RESAMPLES):

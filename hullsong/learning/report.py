@@ -70,8 +70,10 @@ class Evaluation(BaseModel):
     @property
     def headline(self) -> str:
         origin = "Simulated" if self.simulated else "Real"
-        leaks = f" THIS SPLIT LEAKS: {self.leaks:,} vessels or recordings are on both sides."
-        return f"{origin} data: {self.data}, split by {self.split}.{leaks * (self.leaks > 0)}"
+        line = f"{origin} data: {self.data}, split by {self.split}."
+        if self.leaks > 0:
+            line += f" THIS SPLIT LEAKS: {self.leaks:,} vessels or recordings are on both sides."
+        return line
 
     def joined_with(self, other: "Evaluation") -> "Evaluation":
         both = {
@@ -84,7 +86,7 @@ class Evaluation(BaseModel):
 
 
 def write_report(evaluation: Evaluation, folder: Path, draft: Path | None = None) -> Evaluation:
-    """With `draft`, the files go there, and the caller gives it the name `folder`."""
+    """Write into `folder`, or into `draft` if the caller will then rename that to `folder`."""
     from hullsong.learning.plots import plot_curves, plot_intervals  # Matplotlib loads slowly.
 
     evaluation = evaluation.model_copy(update={"report": str(folder / "report.md")})

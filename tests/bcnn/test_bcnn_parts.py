@@ -145,7 +145,8 @@ def test_the_metrics_agree_with_scikit_learn(is_softmax):
 def overconfident(knows_types, clips=600):
     random = np.random.default_rng(0)
     targets = np.eye(5)[random.choice(5, clips, p=[0.15] * 4 + [0.4])]
-    evidence = (2 * targets - 1) * [*[2 * knows_types] * 4, 1] + random.normal(size=targets.shape)
+    strengths = [2, 2, 2, 2, 1] if knows_types else [0, 0, 0, 0, 1]
+    evidence = (2 * targets - 1) * strengths + random.normal(size=targets.shape)
     return torch.tensor(8 * evidence[:, None]).float(), torch.tensor(targets).float()
 
 

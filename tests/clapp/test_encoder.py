@@ -103,7 +103,9 @@ def test_words_find_and_classify_sounds_whatever_the_files_are_called(archive, a
     assert [each.label for each in hullsong.classify(paths, labels).results] == labels
 
 
-def test_the_starter_classifier_hears_ships_and_is_never_sure_that_an_animal_is_one(archive, audio):
+def test_the_starter_classifier_detects_ships_and_is_never_sure_that_an_animal_is_one(
+    archive, audio
+):
     """On scenes from seeds that it did not learn."""
     others = ["humpback whale", "rain", "naval sonar", "dolphins"]
     for name in ["large ship", "work boat", *others]:
@@ -118,8 +120,8 @@ def test_the_starter_classifier_hears_ships_and_is_never_sure_that_an_animal_is_
 
 
 def test_the_starter_shares_its_trunk_with_the_classifier_that_ships_beside_it():
-    hearing = load_encoder(DEFAULT_MODEL).encode_audio(Sound(noise(2).astype(np.float32), 8000))
-    assert hearing.trunk_identity == Classifiers().find("starter").card.trunk.identity
+    encoding = load_encoder(DEFAULT_MODEL).encode_audio(Sound(noise(2).astype(np.float32), 8000))
+    assert encoding.trunk_identity == Classifiers().find("starter").card.trunk.identity
 
 
 def test_the_mosaic_shows_a_call_below_claps_lowest_band_anywhere_in_30_seconds():

@@ -30,7 +30,7 @@ def test_mixed_precision_keeps_the_direction_of_a_sound(ship):
     assert model.encoder().embed_clip(ship) @ on_cpu.embed_clip(ship) > 0.99
 
 
-def test_the_classifier_hears_a_ship_and_gives_one_answer(ship):
+def test_the_classifier_detects_a_ship_and_gives_one_answer(ship):
     classifier = Classifiers().find("starter").load()
     state = Catalogue().find(DEFAULT_MODEL).encoder().encode_audio(ship).state
     prediction = classifier.predict(ship, state)

@@ -77,8 +77,8 @@ def test_audio_agrees_from_the_waveform_on(ours, theirs, reference):
     bands = torch.stack(
         [reference[1].waveform2melspec(window, 16_000, 128, 204) for window in windows]
     )
-    heard = run_steps(ours.audio_steps, ours.front_end(sound))
-    assert_same_direction(heard, theirs({"audio": (bands + 4.268) / 9.138})["audio"])
+    encoded = run_steps(ours.audio_steps, ours.front_end(sound))
+    assert_same_direction(encoded, theirs({"audio": (bands + 4.268) / 9.138})["audio"])
 
 
 @torch.no_grad()

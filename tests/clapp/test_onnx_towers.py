@@ -13,7 +13,7 @@ from hullsong.clapp.card import WEIGHTS_FILE
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.onnx.audio_tower import AudioTower
-from hullsong.clapp.onnx.sessions import kept_network
+from hullsong.clapp.onnx.sessions import cached_network
 from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.towers import OnnxTowers
 from hullsong.clapp.onnx.weights import Weights
@@ -105,15 +105,15 @@ def test_an_unknown_precision_is_refused(monkeypatch):
 
 def test_a_network_is_written_once_unless_its_file_is_damaged(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
-    assert kept_network("a", lambda: b"first") == b"first"
-    assert kept_network("a", lambda: b"second") == b"first"
+    assert cached_network("a", lambda: b"first") == b"first"
+    assert cached_network("a", lambda: b"second") == b"first"
     next(tmp_path.rglob("*.onnx")).write_bytes(b"fir5t")
-    assert kept_network("a", lambda: b"third") == b"third"
-    assert [kept_network(name, name.encode) for name in "bcde"] == [b"b", b"c", b"d", b"e"]
+    assert cached_network("a", lambda: b"third") == b"third"
+    assert [cached_network(name, name.encode) for name in "bcde"] == [b"b", b"c", b"d", b"e"]
     assert len(list(tmp_path.rglob("*.onnx"))) == 3
 
 
 def test_a_network_that_cannot_be_kept_is_still_used(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path / "file")
-    assert kept_network("a", lambda: b"network") == b"network"
+    assert cached_network("a", lambda: b"network") == b"network"

@@ -14,7 +14,7 @@ from hullsong.bcnn.uncertainty import predictive_entropy
 
 # Types are named down to the confidence at which this share is still right, over enough vessels.
 _TYPE_ACCURACY, _TYPE_VESSELS = 0.9, 5
-# With no mistake to fit on. It is about the entropy of odds of 24 to 1.
+# This threshold serves where there is no mistake to fit on. It is the entropy of about 24 to 1.
 _UNSURE_WITHOUT_MISTAKES = 0.25
 
 
@@ -25,7 +25,7 @@ def calibrate(
     outputs: Outputs,
     weights: Tensor | float = 1,
 ) -> Calibration:
-    """From logits (clips, samples, classes), targets (clips, classes) and each clip's vessel."""
+    """Fit on logits (clips, samples, classes), targets (clips, classes) and clips' vessels."""
     scales, shifts = _fit_logits(logits, targets, outputs, weights)
     samples = probabilities(logits * scales + shifts, outputs.head).numpy()
     type_from = _fit_type_threshold(samples.mean(axis=1), targets.numpy(), groups, outputs)
@@ -43,9 +43,9 @@ def calibrate(
 def _fit_logits(
     logits: Tensor, targets: Tensor, outputs: Outputs, weights: Tensor | float
 ) -> tuple[Tensor, Tensor]:
-    """One scale and shift for the vessel classes, and one for the rest.
+    """Fit one scale and shift for the vessel classes, and one for the rest.
 
-    A network that hears vessels well may still be guessing their types. A weak prior keeps a few
+    A network that detects vessels well may still be guessing their types. A weak prior keeps a few
     clips, all of them right, from making it certain.
     """
     group = torch.from_numpy(outputs.is_vessel).long()
@@ -85,21 +85,21 @@ def _fit_type_threshold(
 
 
 def names_wrongly(named: Decisions, targets: Probabilities) -> Decisions:
-    """Whether any class that is named is surely absent."""
+    """Say whether any class that is named is surely absent."""
     return (named & (targets == 0)).any(axis=-1)
 
 
 def is_wrong(
     p: Probabilities, targets: Probabilities, outputs: Outputs, type_from: float | None
 ) -> Decisions:
-    """In what the classifier claims, as far as the targets can tell."""
+    """Say which clips have a claim that the targets contradict. A withheld type is no claim."""
     differs = (outputs.decide(p) != (targets == 1)) & ~np.isnan(targets)
     is_vague = type_from is None and not outputs.is_vessel.all()
     return (differs & ~outputs.is_vessel if is_vague else differs).any(axis=-1)
 
 
 def review_threshold(uncertainty: Probabilities, is_mistake: Decisions) -> float:
-    """Where the share of mistakes above it most exceeds the share of right answers above it."""
+    """Return the uncertainty that best separates mistakes from right answers, by Youden's J."""
     if is_mistake.all():
         return 0.0
     if not is_mistake.any():

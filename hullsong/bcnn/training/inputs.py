@@ -15,7 +15,7 @@ from hullsong.datasets.examples import Example
 from hullsong.learning.clip_cache import ClipCache
 from hullsong.progress import OnProgress, Progress
 
-# Under a gigabyte of the paper's features.
+# The paper's features for this many clips take under a gigabyte.
 _CLIPS_IN_MEMORY = 8_000
 
 
@@ -35,13 +35,13 @@ class Inputs:
             f"{front_end} {features.VERSION}",
             partial(features.features_of, settings=settings),
         )
-        self._embeddings = embeddings if settings.hears_embedding else None
+        self._embeddings = embeddings if settings.uses_embedding else None
         self.trunk = self._embeddings.trunk if self._embeddings else None
         self.get = lru_cache(_CLIPS_IN_MEMORY)(self._load)
 
     def prepare(self, views: Sequence[tuple[Example, int]], on_progress: OnProgress) -> None:
         for number, view in enumerate(views):
-            on_progress(Progress("Listening", number, len(views)))
+            on_progress(Progress("Computing features", number, len(views)))
             self.get(*view)
 
     def batch(self, views: Sequence[tuple[Example, int]], device: torch.device) -> list[Tensor]:

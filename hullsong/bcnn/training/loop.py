@@ -1,4 +1,4 @@
-"""Train a network as the paper does: Adam, a tenth of the rate on a plateau, and early stopping."""
+"""The paper's training loop: Adam, a tenth of the rate on a plateau, and early stopping."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from hullsong.learning.device import best_device, mixed_precision
 from hullsong.progress import OnProgress, Progress
 
 _CHECKS = 20
-# In checks that do not beat the best: after the first the rate falls, after the second it stops.
+# After _PLATEAU checks without a new best the rate falls, and after _PATIENCE training stops.
 _PLATEAU, _PATIENCE = 5, 8
 # The last steps are taken at a tenth of the rate, if no plateau has brought that about.
 _SETTLING_SHARE = 0.2
@@ -44,7 +44,7 @@ class Trainer:
     views: int = 1
 
     def train(self, train: Sequence[Example], validation: Sequence[Example]) -> tuple[Network, int]:
-        """The network at its best on `validation`, and after how many steps that was.
+        """Return the network at its best on `validation`, and the step at which it was.
 
         The same call after a stop goes on from the last checkpoint.
         """
@@ -67,7 +67,7 @@ class Trainer:
         return network.eval(), best.step
 
     def logits(self, network: Network, examples: Sequence[Example]) -> Tensor:
-        """(clips, samples, classes)"""
+        """Return (clips, samples, classes)."""
         return torch.stack(
             [sample_logits(network, *self.inputs.get(e, 0), self.settings) for e in examples]
         )
@@ -87,8 +87,10 @@ class Trainer:
         targets, weights = torch.from_numpy(targets_of(train, self.outputs)), _weights(train)
         while step < steps and step - best.step < _PATIENCE * check_every:
             self.on_progress(Progress("Training", step, steps))
-            tenths = max(plateaus.item(), step >= (1 - _SETTLING_SHARE) * steps)
-            optimiser.param_groups[0]["lr"] = self.settings.learning_rate / 10**tenths
+            rate_cuts = plateaus.item()
+            if step >= (1 - _SETTLING_SHARE) * steps:
+                rate_cuts = max(rate_cuts, 1)
+            optimiser.param_groups[0]["lr"] = self.settings.learning_rate / 10**rate_cuts
             optimiser.zero_grad()
             self._loss(network, train, targets, weights, step).backward()
             optimiser.step()
@@ -97,7 +99,8 @@ class Trainer:
                 if (score := self._validate(network, validation)) >= best.score:
                     state = {name: t.cpu().clone() for name, t in network.state_dict().items()}
                     best = Best(score, step, state)
-                plateaus += step - best.step == _PLATEAU * check_every
+                if step - best.step == _PLATEAU * check_every:
+                    plateaus += 1
                 save_checkpoint(checkpoint, step, best, optimiser, others)
         return best
 
@@ -109,7 +112,7 @@ class Trainer:
         weights: np.typing.NDArray[np.float64],
         step: int,
     ) -> Tensor:
-        # Seeded by the step, so that a run that was stopped draws the same batches and noise.
+        # The step is the seed, so that a run that was stopped draws the same batches and noise.
         random = np.random.default_rng([self.settings.seed, step])
         torch.manual_seed(int(random.integers(2**31)))
         network.train().seed(int(random.integers(2**31)))
@@ -124,7 +127,7 @@ class Trainer:
 
     @torch.no_grad()
     def _validate(self, network: Network, validation: Sequence[Example]) -> float:
-        """By AUC, because overconfidence, which the loss would punish, is calibrated away."""
+        """Score by AUC. The loss would punish overconfidence, which calibration removes anyway."""
         network.eval().seed(None)
         views = [(example, 0) for example in validation]
         logits = [
@@ -139,7 +142,7 @@ class Trainer:
 
 
 def _weights(examples: Sequence[Example]) -> np.typing.NDArray[np.float64]:
-    """Halfway to balance: a rare class is heard often enough, and a common one in its variety."""
+    """Weigh a class by the root of its size, so a rare one is drawn often but does not dominate."""
     rows = [at for at, example in enumerate(examples) for _ in example.subjects]
     choices = [(example, subject) for example in examples for subject in example.subjects]
     return np.bincount(rows, balanced_weights(choices, size_power=0.5)).astype(float)

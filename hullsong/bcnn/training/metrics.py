@@ -12,7 +12,7 @@ CALIBRATION_BINS = 10
 
 
 def label_metrics(decided: Decisions, truth: Decisions, is_softmax: bool) -> dict[str, float]:
-    """Equations 11 to 14. A ratio of nothing to nothing counts as 0."""
+    """Compute the paper's equations 11 to 14. A ratio of 0 to 0 counts as 0."""
     is_exact, hits = (decided == truth).all(axis=1), decided & truth
     by_class = _ratios(hits.sum(axis=0), decided.sum(axis=0), truth.sum(axis=0))
     precision, recall, _ = _ratios(*(each.sum(axis=1) for each in (hits, decided, truth))).mean(1)
@@ -34,13 +34,13 @@ def label_metrics(decided: Decisions, truth: Decisions, is_softmax: bool) -> dic
 
 
 def _ratios(hits: object, decided: object, true: object) -> Probabilities:
-    """Precision, recall and F1 from counts."""
+    """Return precision, recall and F1 from counts."""
     counts = np.array([hits, decided, true], float)
     return counts[0] / np.maximum([counts[1], counts[2], (counts[1] + counts[2]) / 2], 1e-12)
 
 
 def auc(scores: Probabilities, truth: Decisions) -> float:
-    """The chance that a true clip outscores a false one. NaN without one of each."""
+    """Return the chance that a true clip outscores a false one, or NaN without one of each."""
     true, false = truth.sum(), (~truth).sum()
     if not (true and false):
         return np.nan
@@ -48,7 +48,7 @@ def auc(scores: Probabilities, truth: Decisions) -> float:
 
 
 def macro_auc(p: Probabilities, targets: Probabilities) -> float:
-    """Each class against the rest, among the clips where its target is known."""
+    """Average the AUC of each class against the rest, on the clips whose target is known."""
     each = [auc(s[~np.isnan(t)], t[~np.isnan(t)] == 1) for s, t in zip(p.T, targets.T, strict=True)]
     return np.nan if np.isnan(each).all() else float(np.nanmean(each))
 
@@ -56,14 +56,14 @@ def macro_auc(p: Probabilities, targets: Probabilities) -> float:
 def confidences(
     p: Probabilities, truth: Decisions, is_softmax: bool
 ) -> tuple[Probabilities, Decisions]:
-    """Each claim's probability and whether it holds: a softmax makes one, and each sigmoid one."""
+    """Return each claim's confidence and truth. A softmax makes one claim, as does a sigmoid."""
     if is_softmax:
         return p.max(axis=1), truth[np.arange(len(p)), p.argmax(axis=1)]
     return np.maximum(p, 1 - p).ravel(), ((p > 0.5) == truth).ravel()
 
 
 def reliability(confidence: Probabilities, is_right: Decisions) -> Probabilities:
-    """(3, bins with any claim): mean confidence, accuracy, and the share of all claims."""
+    """Return mean confidence, accuracy and share of the claims, as (3, bins with any claim)."""
     bins = (confidence * CALIBRATION_BINS).astype(int).clip(max=CALIBRATION_BINS - 1)
     counts = np.bincount(bins)
     means = [np.bincount(bins, each) / np.maximum(counts, 1) for each in (confidence, is_right)]
@@ -71,6 +71,6 @@ def reliability(confidence: Probabilities, is_right: Decisions) -> Probabilities
 
 
 def calibration_error(confidence: Probabilities, is_right: Decisions) -> float:
-    """Expected: the gap between confidence and accuracy, averaged over bins of equal width."""
+    """Return the ECE: the gap between confidence and accuracy, over bins of equal width."""
     claimed, accuracy, share = reliability(confidence, is_right)
     return float(np.abs(claimed - accuracy) @ share)

@@ -36,20 +36,23 @@ SETTINGS = Training(head="nested", classes="vessels", steps=400)
 OUTPUTS = Outputs(head="nested", classes=list(CLASSES), vessel_classes=list(SHIP_CLASSES))
 _VIEWS = 8
 _SCENES_A_SOURCE, _VALIDATION_SCENES_A_SOURCE = 100, 12
-_SCENES_IN_COMPANY = 400
+_VESSEL_SCENES = 400
 _FOLDS = 2
 
 
 @dataclass(frozen=True)
 class _Members:
-    """`probes` is (2, embedding size + 1): each one's weights for "no ship", then its bias."""
+    """The members of the blend are the network and two probes.
+
+    `probes` is (2, embedding size + 1): each one's weights for "no ship", then its bias.
+    """
 
     network: LinesNetwork
     steps_kept: int
     probes: Tensor
 
-    def opinions(self, trainer: Trainer, examples: Sequence[Example]) -> Tensor:
-        """(clips, 3) logits of "no ship"."""
+    def member_logits(self, trainer: Trainer, examples: Sequence[Example]) -> Tensor:
+        """Return the three members' logits of "no ship", (clips, 3)."""
         states = torch.stack([trainer.inputs.get(example, 0)[1] for example in examples]).float()
         own = trainer.logits(self.network, examples)[..., -1].mean(dim=1, keepdim=True)
         return torch.cat([own, states @ self.probes[:, :-1].T + self.probes[:, -1]], dim=1)
@@ -64,7 +67,7 @@ def train_starter(
 ) -> Classifier:
     """Scenes decide when to stop, but are too easy to blend or calibrate on.
 
-    Those are done on the real recordings, each as heard by members trained without its site.
+    Both are fitted on the real recordings, each scored by members trained without its site.
     Vessels and the rest count equally there, since their shares among the samples are an accident.
     """
     inputs = Inputs(SETTINGS, embeddings, work / "features")
@@ -87,19 +90,21 @@ def train_starter(
         )
         for left in (sites[first::_FOLDS] for first in range(_FOLDS))
     ]
-    held = [example for _, unheard in folds for example in unheard]
-    is_quiet = np.array([not example.has_vessel for example in held])
-    opinions = torch.cat([members.opinions(trainer, unheard) for members, unheard in folds])
-    blender = LogisticRegression(C=0.1, class_weight="balanced").fit(opinions.numpy(), is_quiet)
+    held = [example for _, unseen in folds for example in unseen]
+    is_no_ship = np.array([not example.has_vessel for example in held])
+    member_logits = torch.cat([members.member_logits(trainer, unseen) for members, unseen in folds])
+    blender = LogisticRegression(C=0.1, class_weight="balanced").fit(
+        member_logits.numpy(), is_no_ship
+    )
     final = train_members(real)
     for members in (final, *(members for members, _ in folds)):
         members.blend(torch.tensor(blender.coef_[0]).float().clamp(min=0))
     calibration = calibrate(
-        torch.cat([trainer.logits(members.network, unheard) for members, unheard in folds]),
+        torch.cat([trainer.logits(members.network, unseen) for members, unseen in folds]),
         torch.from_numpy(targets_of(held, OUTPUTS)),
         main_groups(held),
         OUTPUTS,
-        weights=torch.tensor(0.5 / np.where(is_quiet, is_quiet.mean(), 1 - is_quiet.mean())),
+        weights=torch.tensor(0.5 / np.where(is_no_ship, is_no_ship.mean(), 1 - is_no_ship.mean())),
     )
     data = "synthesised scenes, SanctSound and DeepShip"
     card = card_for(data, trainer, [*scenes, *validation, *real], final.steps_kept, calibration)
@@ -121,10 +126,10 @@ def _probe(inputs: Inputs, examples: Sequence[Example]) -> Tensor:
 
 
 def _scenes() -> tuple[list[Example], list[Example]]:
-    """For training and for validation."""
+    """Return the scenes for training, and those for validation."""
     sources = SOURCES | HARBOUR_SOURCES
-    in_company = scene_examples(_SCENES_IN_COMPANY, [VESSEL])[_SCENES_A_SOURCE:]
-    scenes = in_vessel_classes([*scene_examples(_SCENES_A_SOURCE, sources), *in_company])
+    vessel_scenes = scene_examples(_VESSEL_SCENES, [VESSEL])[_SCENES_A_SOURCE:]
+    scenes = in_vessel_classes([*scene_examples(_SCENES_A_SOURCE, sources), *vessel_scenes])
     # These scenes mix two of the classes.
     scenes = [
         replace(scene, subjects=(replace(subject, label=OTHER_VESSEL),))

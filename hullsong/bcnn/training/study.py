@@ -1,4 +1,4 @@
-"""Training and testing classifiers on one split."""
+"""Train, calibrate and test classifiers on one split."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What Hullsong needs of a pretrained pair of towers."""
+"""The interface that every pretrained pair of towers implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from hullsong.audio.sound import Samples, Sound
 from hullsong.clapp.identity import AdapterDigests, ModelIdentity
 from hullsong.clapp.windowing import Windowing
 
-# About the level of the everyday recordings that the towers were trained on.
+# This is about the level of the everyday recordings that the towers were trained on.
 INPUT_RMS = 0.1
 
 
@@ -61,19 +61,19 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def front_end(self, sound: Sound) -> Tensor:
-        """(windows, ...) features of a clip. Neither gain nor offset may change them."""
+        """Return a clip's features, (windows, ...). Neither gain nor offset may change them."""
 
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> Tensor:
-        """(texts, ...)"""
+        """Return the input of the first text step, (texts, ...)."""
 
     def encode_text(self, texts: Sequence[str]) -> Tensor:
-        """(texts, dimensions), not normalised."""
+        """Return (texts, dimensions), not normalised."""
         return run_steps(self.text_steps, self.tokenize(texts).to(self.device))
 
 
 def spread_windows(samples: Samples, size: int, count: int | None = None) -> Tensor:
-    """(windows, size), evenly spread, and by default as few as cover every sample.
+    """Cut (windows, size) evenly from the samples, by default as few as cover them all.
 
     Audio shorter than a window is looped: silence in its place would tell the tower its length.
     """

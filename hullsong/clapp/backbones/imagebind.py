@@ -48,7 +48,7 @@ _RENAMED_IN_BLOCKS = {"attn.in_proj_": "qkv.", "attn.": "", "mlp.fc1": "mlp.0", 
 
 
 class _Block(nn.Module):
-    """Pre-norm. Audio blocks attend to a learned extra key and value; text blocks are causal."""
+    """A pre-norm block. Audio blocks attend to a learned extra key and value; text is causal."""
 
     def __init__(self, width: int, is_audio: bool) -> None:
         super().__init__()
@@ -100,7 +100,7 @@ class _Tower(nn.Module):
             Step(self.stem),
             *(Step(block, block) for block in early),
             Step(lambda tokens: self.norm(self.summary(last(tokens))), last),
-            # Looked up on each call, because LoRA replaces the layer.
+            # The layer is looked up on each call, because LoRA replaces it.
             Step(lambda features: self.projection(features), self.projection),
         ]
 
@@ -140,7 +140,7 @@ class _TextTower(_Tower):
 
 
 class ImageBind(Backbone):
-    """Hears up to 8 kHz, in three windows of 2 s spread over a clip."""
+    """The front end covers up to 8 kHz, in three windows of 2 s spread over a clip."""
 
     logit_scale = 20.0
     windowing = Windowing(_WINDOW_S, fixed_count=_WINDOWS)
@@ -162,7 +162,7 @@ class ImageBind(Backbone):
         self.identity = f"imagebind {digest.hexdigest()}; three windows at rms {INPUT_RMS}"
 
     def front_end(self, sound: Sound) -> Tensor:
-        """(windows, 128 bands, 204 frames)"""
+        """Return (windows, 128 bands, 204 frames)."""
         samples = sound.levelled(INPUT_RMS).resampled(_RATE_HZ).samples
         return torch.stack(
             [_filterbank(w) for w in spread_windows(samples, _WINDOW_S * _RATE_HZ, _WINDOWS)]
@@ -173,7 +173,7 @@ class ImageBind(Backbone):
 
 
 def load_imagebind() -> ImageBind:
-    """From the file that HULLSONG_IMAGEBIND names, else from the hub."""
+    """Load the file that HULLSONG_IMAGEBIND names, or else the copy on the hub."""
     path = Path(os.environ.get(CHECKPOINT_VARIABLE) or _ON_THE_HUB.fetch())
     try:
         if path.suffix == ".safetensors":
@@ -200,7 +200,7 @@ def _filterbank(window: Tensor) -> Tensor:
 
 
 def _own_name(key: str) -> str | None:
-    """None for the other modalities, and for what is not a weight of the towers."""
+    """Rename a checkpoint's key, or return None if it is no weight of these two towers."""
     for theirs, ours in _RENAMED.items():
         if key.startswith(theirs):
             name = ours + key.removeprefix(theirs)

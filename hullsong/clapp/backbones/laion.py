@@ -25,7 +25,7 @@ _TEXT_CONFIG = HubFile(
 
 
 class LaionClap(Backbone):
-    """Hears 50 Hz to 14 kHz in windows of 10 s."""
+    """CLAP with its own front end, which covers 50 Hz to 14 kHz in windows of 10 s."""
 
     dimensions = 512
     identity = f"{CLAP_IDENTITY}; looped 10 s windows at rms {INPUT_RMS}"
@@ -42,7 +42,7 @@ class LaionClap(Backbone):
         self._tokenizer.enable_padding(pad_id=self.text.pad_id)
 
     def front_end(self, sound: Sound) -> Tensor:
-        """(windows, 1001 frames, 64 bands) in decibels."""
+        """Return (windows, 1001 frames, 64 bands) in decibels."""
         config = self.audio.cfg
         samples = sound.levelled(INPUT_RMS).resampled(config.sample_rate).samples
         return log_mel_spectrogram(
@@ -70,7 +70,7 @@ class MosaicClap(LaionClap):
 
 
 def _audio_steps(tower: Any) -> list[Step]:
-    """The tower's own forward pass would also run its tagging head, and is random in training."""
+    """The steps avoid the tower's own forward pass, which also tags and is random in training."""
     trunk = tower.encoder
 
     def stem(windows: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ def _load_pretrained() -> CLAP:
     with no_init_weights(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "torch.meshgrid")
         model = CLAP(**config)
-    del model.audio.encoder.head, model.audio.encoder.tscam_conv  # For AudioSet's tags.
+    del model.audio.encoder.head, model.audio.encoder.tscam_conv  # These only tag for AudioSet.
     loaded = model.load_state_dict(load_hf_clap_state_dict(weights), strict=False, assign=True)
     # The masks are computed when the model is built.
     if missing := [key for key in loaded.missing_keys if "attn_mask" not in key]:

@@ -1,7 +1,7 @@
 """A front end that shows CLAP 30 s, down to 10 Hz, in one pass.
 
 The tower reads its input as four strips of 256 frames, meant to be the quarters of 10 s. Here two
-strips hold the clip's liveliest 5 s just as CLAP was trained to see them, the third holds the whole
+strips hold the clip's most salient 5 s as CLAP was trained to see them, the third holds the whole
 clip pooled in time, and the fourth holds the whole clip from 10 to 1,000 Hz, where ships' lines and
 the great whales are and where CLAP's own bands are too few and too wide.
 """
@@ -26,16 +26,16 @@ _LOW_RATE_HZ, _LOW_FFT_SIZE, _LOW_RANGE_HZ = 2_500, 1_280, (10.0, 1_000.0)
 _LOW_KNEE_HZ = 40.0
 # Frames of half a second change little in 10 ms, so only one in this many is worked out.
 _LOW_STRIDE = 4
-# So many frames are transformed at a time on a CPU, which its cache holds.
+# A CPU transforms this many frames at a time, because they fit in its cache.
 _BATCH_FRAMES = 256
-# A frame's power summed over the bands, for everyday audio; and the floor for empty bands.
+# The first is a frame's power over all bands in everyday audio. Empty bands read as the second.
 _USUAL_TOTAL_DB, _FLOOR_DB = 33.0, -65.0
 # The tower's input has a deviation of 35 dB, in which a call 5 dB above the sea is lost.
 _CONTRAST = 2.5
 
 
 def mosaic(sound: Sound, device: torch.device | None = None) -> Tensor:
-    """(windows, 1024 frames, 64 bands) in decibels: a window for each 30 s."""
+    """Return (windows, 1024 frames, 64 bands) in decibels, with a window for each 30 s."""
     size, rate_hz = WINDOW_S * sound.rate_hz, sound.rate_hz
     windows = [sound]
     if len(sound.samples) > MOSAIC_WINDOWING.stretch * size:
@@ -49,11 +49,11 @@ def _strips(sound: Sound, device: torch.device | None) -> Tensor:
     wide, narrow = sound.levelled(1).resampled(_RATE_HZ), sound.low_band.resampled(_LOW_RATE_HZ)
     mel = _band_power(wide, _FFT_SIZE, _mel_bank().to(device), stride=1)
     low = _band_power(narrow, _LOW_FFT_SIZE, _low_bank().to(device), _LOW_STRIDE)
-    return torch.cat([_liveliest(mel), _overview(mel), _overview(low)], dim=1).T
+    return torch.cat([_most_salient(mel), _overview(mel), _overview(low)], dim=1).T
 
 
 def _band_power(sound: Sound, fft_size: int, bank: Tensor, stride: int) -> Tensor:
-    """(bands, frames), scaled to the usual level."""
+    """Return power as (bands, frames), scaled to the level of everyday audio."""
     samples = torch.from_numpy(sound.samples).to(bank.device)
     frames = samples.unfold(0, fft_size, sound.rate_hz // _FRAMES_PER_S)
     window = torch.hann_window(fft_size, device=bank.device)
@@ -68,8 +68,8 @@ def _band_power(sound: Sound, fft_size: int, bank: Tensor, stride: int) -> Tenso
     return power * (10 ** (_USUAL_TOTAL_DB / 10) / power.sum(dim=0).mean().clamp(min=1e-20))
 
 
-def _liveliest(power: Tensor) -> Tensor:
-    """The two strips' worth of frames that rise most above the clip's background."""
+def _most_salient(power: Tensor) -> Tensor:
+    """Return the two strips' worth of frames that rise most above the clip's background."""
     size = 2 * _STRIP_FRAMES
     if power.shape[1] <= size:
         return _decibels(_looped(power, size))
@@ -82,7 +82,7 @@ def _liveliest(power: Tensor) -> Tensor:
 
 
 def _overview(power: Tensor) -> Tensor:
-    """All 30 s in one strip, with calls and lines raised from a smooth background."""
+    """Pool all 30 s into one strip, with calls and lines raised from a smooth background."""
     level_db = _decibels(
         adaptive_avg_pool1d(_looped(power, WINDOW_S * _FRAMES_PER_S), _STRIP_FRAMES)
     )
@@ -106,7 +106,7 @@ def _mel_bank() -> Tensor:
 
 @cache
 def _low_bank() -> Tensor:
-    """(bins, bands) of triangles."""
+    """Return the triangular filters of the low strip, (bins, bands)."""
     warped = torch.log(torch.fft.rfftfreq(_LOW_FFT_SIZE, 1 / _LOW_RATE_HZ) + _LOW_KNEE_HZ)
     low, high = torch.log(torch.tensor(_LOW_RANGE_HZ) + _LOW_KNEE_HZ)
     position = (warped - low) / (high - low) * (_BANDS - 1)

@@ -1,4 +1,4 @@
-"""The default backbone for a CPU: the same weights in 8-bit arithmetic, run without torch."""
+"""The default backbone for a CPU: its weights in 8-bit arithmetic, run by ONNX Runtime."""
 
 import os
 

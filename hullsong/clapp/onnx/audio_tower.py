@@ -24,11 +24,11 @@ class AudioTower:
         state = _Trunk(graph, weights).build()
         hidden = graph.linear(state, weights.layer("audio_projection.linear1"))
         vector = graph.linear(graph.add("Relu", hidden), weights.layer("audio_projection.linear2"))
-        network = graph.written({"window": np.float32}, [state, vector])
+        network = graph.serialised({"window": np.float32}, [state, vector])
         self._session = open_session(network, threads=1)
 
     def run(self, windows: Array) -> tuple[Array, Array]:
-        """From (windows, 1024 frames, 64 bands) to the trunk's and the projection's outputs."""
+        """Map (windows, 1024 frames, 64 bands) to the trunk's and the projection's outputs."""
         results = [self._session.run(None, {"window": window}) for window in windows]
         states, vectors = map(np.concatenate, zip(*results, strict=True))
         return states, vectors
@@ -38,7 +38,7 @@ class _Trunk:
     def __init__(self, graph: Graph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
         self._side, self._width = _FIRST_SIDE, _FIRST_WIDTH
-        # For each token, its place in the picture, counted row by row.
+        # This holds each token's place in the picture, counted row by row.
         self._places = np.arange(self._side**2)
 
     def build(self) -> str:
@@ -54,7 +54,7 @@ class _Trunk:
         return self._graph.add("ReduceMean", tokens, np.array([1]), keepdims=0)
 
     def _patches(self) -> str:
-        """The strips, laid one above another with time across, as (tokens, width)."""
+        """Stack the strips, with time across, and embed their patches as (tokens, width)."""
         graph, weights = self._graph, self._weights
         norm = weights.layer(f"{_TRUNK}.batch_norm")
         gain = norm.weight / np.sqrt(weights.tensor(f"{_TRUNK}.batch_norm.running_var") + 1e-5)
@@ -69,7 +69,7 @@ class _Trunk:
         return graph.layer_norm(tokens, weights.layer(f"{_TRUNK}.patch_embed.norm"))
 
     def _gathered(self, tokens: str, groups: Array) -> str:
-        """(groups, members, width), for a table of places."""
+        """Reorder the tokens to (groups, members, width), given each member's place."""
         rows = np.argsort(self._places)[groups]
         self._places = groups.ravel()
         return self._graph.add("Gather", self._graph.reshaped(tokens, -1, self._width), rows)
@@ -91,7 +91,7 @@ class _Trunk:
         return graph.add("Add", tokens, change)
 
     def _attention_bias(self, name: str, shift: int) -> Array:
-        """(windows, heads, members, members). Far edges that a shift joins are kept apart."""
+        """Return (windows, heads, members, members), masked where a shift joins far edges."""
         table = self._weights.tensor(f"{name}.attention.self.relative_position_bias_table")
         offsets = self._weights.tensor(f"{name}.attention.self.relative_position_index")
         bias = table[offsets].transpose(2, 0, 1)[None]
@@ -125,6 +125,6 @@ class _Trunk:
 
 
 def _tiles(picture: Array, size: int) -> Array:
-    """(tiles, size²), row by row."""
+    """Cut a square picture into (tiles, size²), row by row."""
     count = len(picture) // size
     return picture.reshape(count, size, count, size).swapaxes(1, 2).reshape(count**2, -1)

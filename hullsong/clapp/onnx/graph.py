@@ -23,7 +23,7 @@ class Graph:
         self._constants: list[TensorProto] = []
 
     def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
-        """Returns the name of its output. An input of "" is left out."""
+        """Add a node and return the name of its output. An input of "" is left out."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         domain = "com.microsoft" if operator in _RUNTIME_OPERATORS else ""
         output = f"value{len(self._nodes)}"
@@ -47,15 +47,15 @@ class Graph:
         return self.add("Add", self.add("MatMul", value, layer.weight.T), layer.bias)
 
     def integer_linear(self, value: str, layer: Affine) -> str:
-        """Weights have a scale for each output. Inputs get one scale, as they come."""
+        """Add a quantised layer. Each output has a weight scale; inputs are scaled at run time."""
         if self._is_exact:
             return self.linear(value, layer)
         scales = np.abs(layer.weight).max(axis=1).clip(1e-12) / _LARGEST_WEIGHT
         weights = np.rint(layer.weight / scales[:, None]).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", value, weights.T, scales, "", layer.bias)
 
-    def written(self, inputs: Mapping[str, type], outputs: list[str]) -> bytes:
-        """`inputs` gives each one's NumPy type."""
+    def serialised(self, inputs: Mapping[str, type], outputs: list[str]) -> bytes:
+        """Return the ONNX file. `inputs` maps the name of each input to its NumPy type."""
         described = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(of)), None)
             for name, of in inputs.items()

@@ -1,4 +1,4 @@
-"""Load a written network into ONNX Runtime, and keep it so that the next command starts sooner."""
+"""Load a network into ONNX Runtime, and cache it so that the next command starts sooner."""
 
 import hashlib
 import zlib
@@ -12,8 +12,8 @@ from onnxruntime import InferenceSession, SessionOptions
 from hullsong.atomic import whole_or_absent
 from hullsong.errors import HullsongError
 
-# Each takes about 90 MB.
-_MOST_KEPT = 3
+# Each cached network takes about 90 MB.
+_MOST_CACHED = 3
 
 
 def open_session(network: bytes, threads: int) -> InferenceSession:
@@ -23,8 +23,11 @@ def open_session(network: bytes, threads: int) -> InferenceSession:
     return InferenceSession(network, options, ["CPUExecutionProvider"])
 
 
-def kept_network(identity: str, write: Callable[[], bytes]) -> bytes:
-    """Known by its weights' identity and by the code that writes it. Keeping it is optional."""
+def cached_network(identity: str, write: Callable[[], bytes]) -> bytes:
+    """Read the network from the cache, or else write it and try to cache it.
+
+    The key covers the weights' identity and the code that writes the graph.
+    """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     stem = hashlib.sha256(identity.encode() + sources).hexdigest()[:24]
     folder = Path(constants.HF_ASSETS_CACHE, "hullsong")
@@ -36,7 +39,7 @@ def kept_network(identity: str, write: Callable[[], bytes]) -> bytes:
     with suppress(OSError, HullsongError):
         with whole_or_absent(folder / _name(stem, network)) as draft:
             draft.write_bytes(network)
-        for path in sorted(folder.glob("*.onnx"), key=lambda p: -p.stat().st_mtime)[_MOST_KEPT:]:
+        for path in sorted(folder.glob("*.onnx"), key=lambda p: -p.stat().st_mtime)[_MOST_CACHED:]:
             path.unlink()
     return network
 

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from hullsong.clapp.hub import clap_tokenizer
-from hullsong.clapp.onnx.sessions import kept_network, open_session
+from hullsong.clapp.onnx.sessions import cached_network, open_session
 from hullsong.clapp.onnx.weights import Array, Weights
 
 _LAYERS, _HEADS, _WIDTH = 12, 12, 768
@@ -23,17 +23,17 @@ class TextTower:
     def __init__(
         self, weights: Weights, threads: int, is_exact: bool = False, identity: str | None = None
     ) -> None:
-        """With the weights' `identity`, the network is kept on disk."""
+        """With the weights' `identity`, the network is cached on disk."""
         self._weights, self._tokenizer = weights, clap_tokenizer()
         self._positions = weights.tensor("text_model.embeddings.position_embeddings.weight")[
             _FIRST_POSITION:
         ] + weights.tensor("text_model.embeddings.token_type_embeddings.weight")
         write = partial(_write, weights, is_exact)
-        network = kept_network(f"{identity} {is_exact}", write) if identity else write()
+        network = cached_network(f"{identity} {is_exact}", write) if identity else write()
         self._session = open_session(network, threads)
 
     def run(self, texts: Sequence[str]) -> Array:
-        """(texts, dimensions), not normalised."""
+        """Return (texts, dimensions), not normalised."""
         ids = [self._tokenizer.encode(text).ids for text in texts]
         lengths = list(map(len, ids))
         words = self._weights.rows("text_model.embeddings.word_embeddings.weight", chain(*ids))
@@ -48,7 +48,7 @@ class TextTower:
 
 
 def _write(weights: Weights, is_exact: bool) -> bytes:
-    """`tokens` is always a sum that awaits the layer norm `norm`."""
+    """Write the graph. `tokens` is kept without its layer norm, which is folded into weights."""
     from hullsong.clapp.onnx.graph import Graph  # onnx takes seconds to import.
 
     graph = Graph(is_exact)
@@ -75,4 +75,4 @@ def _write(weights: Weights, is_exact: bool) -> bytes:
     pooled = graph.linear(graph.layer_norm(tokens, norm), weights.layer("text_model.pooler.dense"))
     hidden = graph.linear(graph.add("Tanh", pooled), weights.layer("text_projection.linear1"))
     output = graph.linear(graph.add("Relu", hidden), weights.layer("text_projection.linear2"))
-    return graph.written(_INPUTS, [output])
+    return graph.serialised(_INPUTS, [output])

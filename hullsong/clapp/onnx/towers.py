@@ -15,7 +15,7 @@ from hullsong.clapp.onnx.weights import Affine, Array, Weights
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
 from hullsong.cores import core_count
 
-# A sentence is too little work to share among more.
+# A sentence is too little work to share among more threads.
 _TEXT_THREADS = 4
 
 
@@ -44,7 +44,8 @@ class OnnxTowers:
         """The graph keeps these two layers in float32, so NumPy gives the same answer."""
         with self._building:
             first, second = self._projection
-        return second.apply(np.maximum(first.apply(states), 0))
+        hidden = first.apply(states)
+        return second.apply(np.maximum(hidden, 0, out=hidden))
 
     def encode_text(self, texts: Sequence[str]) -> Vectors:
         with self._building:

@@ -33,10 +33,12 @@ class Affine(NamedTuple):
 
     def apply(self, inputs: Array) -> Array:
         """Run it as a linear layer, from (rows, inputs) to (rows, outputs)."""
-        return inputs @ self.weight.T + self.bias
+        outputs = inputs @ self.weight.T
+        outputs += self.bias
+        return outputs
 
     def after(self, norm: "Affine") -> "Affine":
-        """With a norm's gain and shift folded in. The bare norm's output has fewer outliers."""
+        """Fold in the gain and shift of the norm before it, leaving fewer outliers to quantise."""
         return Affine(self.weight * norm.weight, self.bias + self.weight @ norm.bias)
 
 
@@ -66,7 +68,7 @@ class Weights:
         return self._file.get_tensor(name)
 
     def rows(self, name: str, numbers: Iterable[int]) -> Array:
-        """Without reading the rest of the table."""
+        """Read some rows of a table, and leave the rest on disk."""
         table = self._file.get_slice(name)
         return np.concatenate([table[number : number + 1] for number in numbers])
 

@@ -1,4 +1,4 @@
-"""Score models by sound alone, each beside the same baselines."""
+"""Score models on retrieval from audio alone, each beside the same baselines."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -79,7 +79,7 @@ def tabulate(
     scores: Mapping[str, Scores],
     columns: Mapping[str, tuple[Metric, slice]],
 ) -> Table:
-    """Each metric over its slice of the queries, for each system and for random scores."""
+    """Compute each metric on its slice of the queries, for each system and for random scores."""
     groups = main_groups(test)
     draws, random = list(resamples(groups)), np.random.default_rng(0)
     rows: dict[str, dict[str, Figure]] = {system: {} for system in [*scores, CHANCE]}
@@ -88,8 +88,8 @@ def tabulate(
         for system, each in scores.items():
             drawn = [metric(each[at, queries], right[at]) for at in draws]
             rows[system][column] = with_interval(metric(each[:, queries], right), drawn)
-        lucky = [metric(random.random(right.shape), right) for _ in draws]
-        rows[CHANCE][column] = with_interval(float(np.mean(lucky)), lucky)
+        by_chance = [metric(random.random(right.shape), right) for _ in draws]
+        rows[CHANCE][column] = with_interval(float(np.mean(by_chance)), by_chance)
     return Table(
         title=title,
         test_clips=len(test),

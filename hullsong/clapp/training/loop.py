@@ -1,4 +1,4 @@
-"""Tune both towers' adapters on clips and captions."""
+"""The training loop, which tunes both towers' adapters on clips and captions."""
 
 import math
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ def tune(
     rehearsal: Sequence[Example] = (),
     on_progress: OnProgress = quietly,
 ) -> Tuned:
-    """The factors that did best on `validation`. The backbone is left as it was found.
+    """Return the factors that did best on `validation`. The backbone is left as it was found.
 
     The vectors of `rehearsal`, and of the names of sounds that are not being taught, are held
     near where they were. The same call after a stop goes on from the last checkpoint.
@@ -89,7 +89,7 @@ def _optimise(
         on_progress(Progress("Tuning", step, settings.steps))
         optimiser.param_groups[0]["lr"] = _learning_rate(step, settings)
         optimiser.zero_grad()
-        # Seeded by the step, so that a run that was stopped draws the same batches.
+        # The step is the seed, so that a run that was stopped draws the same batches.
         loss = objective(np.random.default_rng([settings.seed, step]))
         if not loss.isfinite():
             raise HullsongError("Training diverged: lower --learning-rate.")
@@ -108,7 +108,7 @@ def _optimise(
 
 
 class _Objective:
-    """Draws a batch and gives its loss. Build it before the adapters are attached."""
+    """A call draws a batch and returns its loss. Build it before the adapters are attached."""
 
     def __init__(
         self,
@@ -181,7 +181,7 @@ def _views(example: Example, settings: Tuning) -> int:
 
 
 def _learning_rate(step: int, settings: Tuning) -> float:
-    """A short warm-up, then the paper's cosine decay."""
+    """The rate warms up briefly, and then follows the paper's cosine decay."""
     warm = min(1, (step + 1) / (_WARM_UP_SHARE * settings.steps))
     return settings.learning_rate * warm * (1 + math.cos(math.pi * step / settings.steps)) / 2
 

@@ -1,4 +1,4 @@
-"""Put peft's LoRA layers on a backbone for a while."""
+"""Attach peft's LoRA layers to a backbone for the length of a training run."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ def attached_lora(
 
 
 def lora_parameters(layers: dict[str, LoraLinear]) -> Factors:
-    """The live parameters, under the names that they are stored by."""
+    """Return the live parameters, under the names that they are stored by."""
     return {
         f"{name}.{part}": factors[_ADAPTER].get_parameter("weight")
         for name, layer in layers.items()

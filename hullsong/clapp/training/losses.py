@@ -13,12 +13,12 @@ _EPSILON = 1e-8
 
 
 def cosines(audio: Tensor, text: Tensor) -> Tensor:
-    """(clips, dimensions) and (captions, dimensions) to (clips, captions)."""
+    """Map (clips, dimensions) and (captions, dimensions) to (clips, captions)."""
     return normalize(audio.float()) @ normalize(text.float()).T
 
 
 def id_loss(classifier: nn.Linear, audio: Tensor, text: Tensor, classes: Tensor) -> Tensor:
-    """One classifier on both towers' unnormalised features. `classes` is (pairs, classes), 0/1."""
+    """The ID loss: one classifier on both towers' features. `classes` is 0/1, (pairs, classes)."""
     target = classes / classes.sum(dim=1, keepdim=True)
     return (
         cross_entropy(classifier(audio.float()), target)
@@ -27,7 +27,7 @@ def id_loss(classifier: nn.Linear, audio: Tensor, text: Tensor, classes: Tensor)
 
 
 def sdm_loss(cosine: Tensor, matches: Tensor) -> Tensor:
-    """Similarity distribution matching: KL(p ‖ q) from audio to text, plus the same back."""
+    """Similarity distribution matching: KL(p ‖ q) from audio to text, plus the reverse."""
 
     def one_way(cosine: Tensor, matches: Tensor) -> Tensor:
         log_p = torch.log_softmax(cosine / SDM_TEMPERATURE, dim=1)
@@ -45,5 +45,5 @@ def sdmrps_loss(cosine: Tensor, matches: Tensor) -> Tensor:
 
 
 def anchor_loss(tuned: Tensor, original: Tensor) -> Tensor:
-    """Not the paper's: how far features have turned, which is how words get forgotten."""
+    """Penalise turning away from the original features. This term is not in the paper."""
     return 1 - torch.cosine_similarity(tuned.float(), original).mean()

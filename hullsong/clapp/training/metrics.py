@@ -11,7 +11,7 @@ Truth = NDArray[np.bool_]
 
 
 def mean_average_precision(scores: Scores, truth: Truth) -> float:
-    """Over the queries that have a right answer. Tied clips share the precision of the last."""
+    """Average over the queries that have a right answer. Tied clips all take the lowest rank."""
     precisions = []
     for query in np.flatnonzero(truth.any(axis=0)):
         ranked, right = np.sort(-scores[:, query]), np.sort(-scores[truth[:, query], query])

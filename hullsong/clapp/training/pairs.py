@@ -12,7 +12,7 @@ from hullsong.learning.balance import balanced_weights
 from hullsong.taxonomy.sounds import VESSEL, lineage, phrases_for
 from hullsong.taxonomy.vessels import NO_SHIP
 
-# Each band's upper limit, and ways to say it.
+# Each band's upper limit maps to the ways of saying it.
 SPEED_BANDS = {
     8.0: ("under 8 knots", "moving slowly", "at low speed", "slower than 8 knots"),
     14.0: ("at 8 to 14 knots", "at moderate speed", "at cruising speed"),
@@ -36,7 +36,7 @@ class Pair:
 
 
 def truth_table(pairs: Sequence[Pair]) -> list[list[bool]]:
-    """[i][j]: whether all that caption j claims is true of some one subject of clip i."""
+    """Entry [i][j] says whether one subject of clip i bears out all that caption j claims."""
     clips = [[_facts_of(subject, p.example) for subject in p.example.subjects] for p in pairs]
     return [[any(pair.facts <= facts for facts in clip) for pair in pairs] for clip in clips]
 
@@ -63,7 +63,7 @@ class PairSampler:
         names = lineage(subject.name)
         if "type" not in self._fields and VESSEL in names:
             names = [VESSEL]
-        # The subject's own name half of the time, and else any that is true of it.
+        # Half of the captions use the subject's own name, and the rest any name that is true of it.
         name = names[0] if random.random() < 0.5 else names[random.integers(len(names))]
         words, facts = [str(random.choice(phrases_for(name)))], {name}
         for field, (fact, wordings) in _details(subject, example).items():
@@ -75,7 +75,7 @@ class PairSampler:
 
 
 def _details(subject: Subject, example: Example) -> dict[str, tuple[str, Sequence[str]]]:
-    """By caption field: the fact that it states, and its wordings."""
+    """Map each caption field to the fact that it states and the ways of wording that fact."""
     details: dict[str, tuple[str, Sequence[str]]] = {}
     if subject.speed_kn is not None:
         band = band_of(subject.speed_kn, SPEED_BANDS)

@@ -17,7 +17,7 @@ from hullsong.datasets.examples import Example
 from hullsong.learning.clip_cache import ClipCache
 from hullsong.progress import OnProgress, Progress
 
-_KEPT_TEXTS = 20_000
+_MOST_CACHED_TEXTS = 20_000
 
 
 class SplitTowers:
@@ -50,12 +50,12 @@ class SplitTowers:
     def prepare(self, views: Sequence[tuple[Example, int]], on_progress: OnProgress) -> None:
         missing = [view for view in views if not self.clips.path_of(*view).exists()]
         for number, view in enumerate(missing):
-            on_progress(Progress("Listening", number, len(missing)))
+            on_progress(Progress("Computing features", number, len(missing)))
             self.clips.get(*view)
 
     @torch.no_grad()
     def embed_clips(self, examples: Sequence[Example]) -> Vectors:
-        """As Encoder would, but from the cache."""
+        """Return the vectors that Encoder would, but from cached trunk outputs."""
         return _directions(self.encode_states(self.clips.get(example)) for example in examples)
 
     @torch.no_grad()
@@ -64,11 +64,11 @@ class SplitTowers:
         return _directions(map(self.encode_text, texts))
 
     def encode_states(self, states: Tensor) -> Tensor:
-        """From what `clips` holds to (windows, dimensions)."""
+        """Map the cached trunk outputs of `clips` to (windows, dimensions)."""
         return run_steps(self.audio_head, states.to(self.backbone.device))
 
     def encode_text(self, texts: Sequence[str]) -> Tensor:
-        if len(self._texts) > _KEPT_TEXTS:
+        if len(self._texts) > _MOST_CACHED_TEXTS:
             self._texts.clear()
         if new := [text for text in dict.fromkeys(texts) if text not in self._texts]:
             with torch.no_grad():

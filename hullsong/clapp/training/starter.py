@@ -17,7 +17,7 @@ SETTINGS = Tuning(
     caption_fields=["type"], steps=600, batch_size=64, learning_rate=2e-3, rank=32, views=8
 )
 _SCENES_A_SOURCE, _VALIDATION_SCENES_A_SOURCE = 100, 12
-# These name no sound.
+# These labels name no particular sound.
 _UNTEACHABLE = {"mixed", "other"}
 
 

@@ -1,4 +1,4 @@
-"""Tuning and testing on one split: a model against its baselines, and the paper's protocols."""
+"""Tune and test on one split: against the baselines, and by the paper's protocols."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ class Study:
         self._base, self._split, self._settings = base, split, settings
         self._work, self._on_progress = work, on_progress
         self.checkpoints = Checkpoints(work / "checkpoints")
-        self._exam = self._new_exam(split.train, split.test)
+        self._evaluator = self._new_evaluator(split.train, split.test)
 
     @cached_property
     def towers(self) -> SplitTowers:
@@ -68,14 +68,16 @@ class Study:
         )
 
     def compare(self, title: str, models: Sequence[Model], tuned: dict[str, Tuned]) -> Table:
-        scores = {name: self._tuned_scores(self._exam, each) for name, each in tuned.items()}
+        scores = {name: self._tuned_scores(self._evaluator, each) for name, each in tuned.items()}
         scores |= {
-            model.name: self._exam.model_scores(model) for model in models if model != model.untuned
+            model.name: self._evaluator.model_scores(model)
+            for model in models
+            if model != model.untuned
         }
-        return self._exam.table(title, scores | self._baselines)
+        return self._evaluator.table(title, scores | self._baselines)
 
     def ablations(self) -> list[Table]:
-        """The paper's Tables 3 and 4: every choice of caption fields, and of losses."""
+        """Reproduce the paper's Tables 3 and 4: every choice of caption fields, and of losses."""
         fields = {
             " + ".join(["type", *c]): {"caption_fields": ["type", *c]}
             for c in _subsets(_OPTIONAL_FIELDS)
@@ -116,7 +118,7 @@ class Study:
         return self._protocol(title, list(few.values()), [], self._split.test)
 
     def cross_domain(self, other: Dataset) -> Table:
-        """Tune here and test there, in the five vessel classes, on those that both sets have."""
+        """Tune on this split and test on `other`, in the vessel classes that both sets have."""
         train, validation = (
             _in_paper_classes(self._split.train),
             _in_paper_classes(self._split.validation),
@@ -146,7 +148,7 @@ class Study:
         validation: Sequence[Example],
         test: Sequence[Example],
     ) -> Table:
-        evaluator = self._new_exam(train, test)
+        evaluator = self._new_evaluator(train, test)
         scores = {
             f"{self._base.name}, tuned": self._tuned_scores(
                 evaluator, self.tune(train, validation, self._settings)
@@ -162,9 +164,9 @@ class Study:
 
     @cached_property
     def _baselines(self) -> dict[str, Scores]:
-        return self._exam.baseline_scores(self._base.untuned)
+        return self._evaluator.baseline_scores(self._base.untuned)
 
-    def _new_exam(self, train: Sequence[Example], test: Sequence[Example]) -> Evaluator:
+    def _new_evaluator(self, train: Sequence[Example], test: Sequence[Example]) -> Evaluator:
         return Evaluator(train, test, self._work / "features", self._on_progress)
 
 

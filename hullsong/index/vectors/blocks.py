@@ -18,10 +18,10 @@ from hullsong.index.vectors import gpu
 Floats = NDArray[np.float32]
 
 _FEWEST_TO_COMPRESS = 4_096
-# A command that searches once would spend longer on the copy than it saved.
+# A command that searches only once would spend longer copying to the GPU than it saved.
 _SEARCHES_BEFORE_GPU = 4
-# The strongest axes hold most of the spread, and get a second code of 4 bits.
-_STRONG_AXES, _FEWEST_AXES, _SPREAD_KEPT = 32, 128, 0.99
+# The strongest axes hold most of the variance, and get a second code of 4 bits.
+_STRONG_AXES, _FEWEST_AXES, _VARIANCE_KEPT = 32, 128, 0.99
 _LEVELS = (np.arange(16, dtype=np.float32) + 0.5) / 16
 
 
@@ -41,7 +41,10 @@ class Block:
         return cls(index)
 
     def ranked(self, query: Floats, selector: Any, wanted: int = 64) -> Iterator[tuple[float, int]]:
-        """Minus each clip's rough score, with its id, best first. Each page is a scan."""
+        """Yield (negated approximate score, clip id), best first.
+
+        The block is scanned for the best `wanted`, and again for more each time those run out.
+        """
         seen: set[int] = set()
         while True:
             scores, ids = self._search(query[None], wanted, selector)
@@ -61,7 +64,7 @@ class Block:
         # A search alters its parameters for a while, so they cannot be shared.
         parameters = faiss.SearchParameters()
         parameters.sel = selector
-        # One block is too little to share, and on a busy machine threads wait long for each other.
+        # One block is too little work for several threads, which wait long on a busy machine.
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
         try:
@@ -82,13 +85,16 @@ def selector_of(ids: Ids) -> Any:
 
 
 def _compressed(ids: Ids, vectors: Floats) -> Any:
-    """4 bits for each strong axis, then 4 bits an axis for what that leaves. FAISS's fast scan."""
+    """Build a FAISS fast-scan index of 4-bit codes along the block's principal axes.
+
+    The strongest axes are coded first. The residual is then coded along all the axes that are kept.
+    """
     sample = vectors[::4]
-    spreads, axes = (each[..., ::-1] for each in np.linalg.eigh(sample.T @ sample))
-    # The first axis is about the mean, which is no part of the spread.
-    needed = 2 + np.searchsorted(np.cumsum(spreads[1:]), _SPREAD_KEPT * spreads[1:].sum())
+    variances, axes = (each[..., ::-1] for each in np.linalg.eigh(sample.T @ sample))
+    # The first axis points roughly along the mean, so it does not count as variance.
+    needed = 2 + np.searchsorted(np.cumsum(variances[1:]), _VARIANCE_KEPT * variances[1:].sum())
     count = max(_FEWEST_AXES, -(-int(needed) // 32) * 32)
-    strong, kept = _mixed(axes[:, :_STRONG_AXES]), _mixed(axes[:, :count])
+    strong, kept = _rotated(axes[:, :_STRONG_AXES]), _rotated(axes[:, :count])
 
     along = vectors @ strong
     low, span = along.min(axis=0), np.ptp(along, axis=0).clip(1e-9)
@@ -112,7 +118,7 @@ def _compressed(ids: Ids, vectors: Floats) -> Any:
     return index
 
 
-def _mixed(axes: Floats) -> Floats:
-    """The same space, turned so that every axis has about the same spread."""
-    turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal([axes.shape[1]] * 2))
-    return axes @ turn.astype(np.float32)
+def _rotated(axes: Floats) -> Floats:
+    """Rotate the axes at random within their span, so that each has about the same variance."""
+    rotation, _ = np.linalg.qr(np.random.default_rng(0).standard_normal([axes.shape[1]] * 2))
+    return axes @ rotation.astype(np.float32)

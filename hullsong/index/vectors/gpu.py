@@ -8,10 +8,10 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-# FAISS's limit on a GPU.
+# FAISS returns no more than this from a search on a GPU.
 MOST_RESULTS = 2_048
-# Its indexes there share scratch memory, so they take turns.
-_TURN = threading.Lock()
+# Indexes on a GPU share scratch memory, so they take turns.
+_GPU_LOCK = threading.Lock()
 
 
 class GpuCopy:
@@ -22,18 +22,18 @@ class GpuCopy:
         projected: Any = faiss.downcast_index(compressed.index)
         self._projection, codes = projected.chain.at(0), faiss.downcast_index(projected.index)
         self._ids = faiss.vector_to_array(compressed.id_map)
-        with _TURN:
+        with _GPU_LOCK:
             self._flat = _flat_index(codes.d)
             self._flat.add(codes.reconstruct_n(0, codes.ntotal))
 
     def search(self, queries: NDArray[np.float32], count: int) -> tuple[Any, Any]:
-        with _TURN:
+        with _GPU_LOCK:
             scores, places = self._flat.search(self._projection.apply(queries), count)
         return scores, np.where(places < 0, -1, self._ids[places])
 
 
 def copy_of(index: Any) -> GpuCopy | None:
-    """None if there is no GPU or no room on it, or if the block is not compressed."""
+    """Return None if there is no GPU or no room on it, or if the block is not compressed."""
     is_compressed = isinstance(faiss.downcast_index(index.index), faiss.IndexPreTransform)
     try:
         return GpuCopy(index) if is_compressed and faiss.get_num_gpus() else None

@@ -1,4 +1,4 @@
-"""One query's clips in order of their exact scores, scoring as few as will do."""
+"""Rank clips for a query: the blocks propose candidates, and exact vectors re-rank them."""
 
 import heapq
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -13,22 +13,23 @@ from hullsong.db.embedding_store import Ids, load_embeddings
 from hullsong.db.tables import ModelRow
 from hullsong.index.vectors.blocks import Block, Floats, selector_of
 
-# Minus a clip's rough score, and its id.
+# A candidate is a clip's negated approximate score, so that the best sorts first, and its id.
 Candidate = tuple[float, int]
-# Of the ids given, or of all with None, those that the conditions allow.
+# This returns the ids that the conditions allow, among those given, or among all for None.
 Allowed = Callable[[list[int] | None], Ids]
 
 _BATCH = 48
-# A clip is passed on once no unscored one is likely to beat it, or so many others have failed to.
-_ERRORS_OF_MARGIN, _RIVALS = 2.5, 256
+# A re-ranked clip is yielded once its exact score beats the remaining approximate ones by this many
+# standard errors, or once this many other re-ranked clips score below it.
+_MARGIN_IN_ERRORS, _MOST_WAITING = 2.5, 256
 _FEW_ENOUGH_TO_SCORE = 512
-# Conditions that allow this share are tested on the best clips, and not on all.
+# Conditions that allow at least this share are tested on the best candidates, not on every clip.
 _BROAD_SHARE, _MOST_TESTED = 0.02, 20_000
 
 
 @dataclass(frozen=True)
 class VectorIndex:
-    """The sample is spread evenly over the archive."""
+    """An archive's blocks, with a sample of exact vectors that is spread evenly over them."""
 
     blocks: list[Block]
     sample_ids: Ids
@@ -37,6 +38,11 @@ class VectorIndex:
     def candidates(
         self, query: Floats, among: Ids | None = None, share_kept: float = 1
     ) -> Iterator[Candidate]:
+        """Yield candidates from all the blocks, best first.
+
+        `share_kept` is the share that the caller expects to keep. A short `among` is yielded
+        whole and unscored, with -inf as each negated score.
+        """
         if among is not None and len(among) <= _FEW_ENOUGH_TO_SCORE:
             return ((-np.inf, clip_id) for clip_id in among.tolist())
         blocks, selector = [block for block in self.blocks if len(block.ids)], None
@@ -60,10 +66,11 @@ class Scorer:
         return self._embed()
 
     def typical(self) -> float:
+        """Return the median cosine between the query and the archive's sample."""
         return float(np.median(np.vecdot(self._index.sample, self._query)))
 
     def scores(self, clip_ids: list[int]) -> dict[int, float]:
-        """Cosines, for those that have a vector."""
+        """Return the exact cosine to the query for each of these clips that has a vector."""
         if new := [clip_id for clip_id in clip_ids if clip_id not in self._scores]:
             ids, vectors = load_embeddings(self._session, self._model, new)
             # Unlike a matrix product, this rounds a clip's score alike in any batch.
@@ -72,7 +79,7 @@ class Scorer:
         return {clip_id: self._scores[clip_id] for clip_id in clip_ids if clip_id in self._scores}
 
     def ranked(self, allowed: Allowed | None, taken: Container[int]) -> Iterator[tuple[int, float]]:
-        """Best first. What the caller puts in `taken` meanwhile is passed over."""
+        """Yield (clip id, cosine), best first, skipping ids that the caller adds to `taken`."""
         found = self._allowed(allowed, taken) if allowed else self._index.candidates(self._query)
         waiting = (candidate for candidate in found if candidate[1] not in taken)
         scored: list[tuple[float, int]] = []
@@ -82,17 +89,18 @@ class Scorer:
             scored += [(-score, clip_id) for clip_id, score in scores.items()]
             if batch[-1][0] == -np.inf:
                 continue
-            squared_errors += sum((scores.get(id_, -rough) + rough) ** 2 for rough, id_ in batch)
+            squared_errors += sum((scores.get(id_, -neg) + neg) ** 2 for neg, id_ in batch)
             count += len(batch)
-            bar = batch[-1][0] - _ERRORS_OF_MARGIN * (squared_errors / count) ** 0.5
+            threshold = batch[-1][0] - _MARGIN_IN_ERRORS * (squared_errors / count) ** 0.5
             scored.sort(reverse=True)
-            while scored and (scored[-1][0] < bar or len(scored) > _RIVALS):
-                minus_score, clip_id = scored.pop()
-                yield clip_id, -minus_score
+            while scored and (scored[-1][0] < threshold or len(scored) > _MOST_WAITING):
+                negated_score, clip_id = scored.pop()
+                yield clip_id, -negated_score
                 scored = [pair for pair in scored if pair[1] not in taken]
-        yield from ((clip_id, -minus_score) for minus_score, clip_id in sorted(scored))
+        yield from ((clip_id, -negated_score) for negated_score, clip_id in sorted(scored))
 
     def _allowed(self, allowed: Allowed, taken: Container[int]) -> Iterable[Candidate]:
+        """Post-filter the candidates if the conditions are broad, and otherwise pre-filter."""
         index = self._index
         tested: set[int] = set()
         sample = index.sample_ids[::4].tolist()
