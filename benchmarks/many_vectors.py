@@ -1,4 +1,4 @@
-"""Any number of vectors, spread as the starter spreads real recordings.
+"""Make up any number of vectors, spread as the starter spreads real recordings.
 
 Each real clip is embedded as it is and in augmented views. The made-up record is a chain of
 episodes of 2 to 60 minutes. An episode blends two such embeddings, drifts, and varies from clip to
@@ -22,23 +22,22 @@ from hullsong.datasets.augmentation import augment
 from hullsong.learning.folders import read_weights
 
 VIEWS = 10
-_STATES = Path("build/real_states.npy")
 _DRIFT, _JITTER = 0.4, 0.4
 _BATCH = 12_000
 
 
-def real_states() -> np.ndarray:
-    """(clips, views, 768)"""
-    if not _STATES.exists():
+def real_states(view_count: int = VIEWS) -> np.ndarray:
+    """Return the trunk's output for each view of each real clip, (clips, views, 768)."""
+    path = Path(f"build/real_states_{view_count}.npy")
+    if not path.exists():
         encoder, random = Catalogue().find(DEFAULT_MODEL).encoder(), np.random.default_rng(0)
         sounds = (example.load() for example in real_examples())
-        views = (augment(s, random) if view else s for s in sounds for view in range(VIEWS))
-        states = [
-            h.state for h in in_parallel(encoder.encode_audio, views, lambda s: len(s.samples))
-        ]
-        _STATES.parent.mkdir(exist_ok=True)
-        np.save(_STATES, np.reshape(states, (-1, VIEWS, len(states[0]))))
-    return np.load(_STATES)
+        views = (augment(s, random) if view else s for s in sounds for view in range(view_count))
+        encodings = in_parallel(encoder.encode_audio, views, lambda sound: len(sound.samples))
+        states = [each.state for each in encodings]
+        path.parent.mkdir(exist_ok=True)
+        np.save(path, np.reshape(states, (-1, view_count, len(states[0]))))
+    return np.load(path)
 
 
 def projected(states: np.ndarray) -> np.ndarray:
@@ -48,9 +47,9 @@ def projected(states: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
-def made_up_vectors(count: int) -> Iterator[np.ndarray]:
-    """In batches of whole hours."""
-    real, random = real_states(), np.random.default_rng(0)
+def made_up_vectors(count: int, view_count: int = VIEWS) -> Iterator[np.ndarray]:
+    """Yield unit vectors in batches of whole hours."""
+    real, random = real_states(view_count), np.random.default_rng(0)
     anchors = real.reshape(-1, real.shape[-1])
     about_clip = (real - real.mean(axis=1, keepdims=True)).reshape(anchors.shape)
     _, spreads, axes = np.linalg.svd(about_clip / np.sqrt(len(anchors)), full_matrices=False)
