@@ -1,6 +1,6 @@
 """Hullsong's FAISS blocks against stock flat, IVF and HNSW indexes, on the same made-up vectors.
 
-Usage: python -m benchmarks.vector_indexes [VECTORS]
+Usage: python -m benchmarks.vector_indexes [VECTORS [INDEX...]]
 
 Every index proposes candidates, which are re-ranked with their float16 vectors. Those are in memory
 here, whereas an archive reads them from its database. Times are CPU time on one thread.
@@ -26,6 +26,7 @@ from hullsong.index.vectors.blocks import Block, selector_of
 from hullsong.index.vectors.scoring import Scorer, VectorIndex
 
 TOP = 10
+OURS, STOCK_CODES = "blocks", "blocks of PQ256x4fs"
 # Each stock index, with the values of nprobe or efSearch to try.
 STOCK = {
     "SQfp16": [None],
@@ -95,19 +96,30 @@ def show_searches(name: str, search: Search, cases: dict[str, Case]) -> None:
     print(f"  {name} | {' | '.join(cells)}", flush=True)
 
 
-def measure_blocks(halves: np.ndarray, cases: dict[str, Case]) -> None:
+def block_of_stock_codes(ids: np.ndarray, halves: np.ndarray) -> Block:
+    """Keep the blocks and the re-ranking, and replace only the hand-written compression."""
+    index = faiss.index_factory(halves.shape[1], "IDMap,PQ256x4fs", faiss.METRIC_INNER_PRODUCT)
+    index.train(vectors := halves.astype(np.float32))
+    index.add_with_ids(vectors, ids)
+    return Block(index)
+
+
+def measure_blocks(name: str, halves: np.ndarray, cases: dict[str, Case]) -> None:
     ids = np.arange(len(halves))
     parts = [slice(first, first + BLOCK_IDS) for first in range(0, len(ids), BLOCK_IDS)]
 
     def build(part: slice) -> Block:
-        return Block.of(ids[part], halves[part], is_closed=part != parts[-1])
+        is_closed = part != parts[-1]
+        if is_closed and name == STOCK_CODES:
+            return block_of_stock_codes(ids[part], halves[part])
+        return Block.of(ids[part], halves[part], is_closed)
 
     build_s, blocks = timed(lambda: [build(part) for part in parts])
     sizes = [len(faiss.serialize_index(block.index)) for block in blocks]
     # New clips are added by building the last block again.
     add_s, last = timed(lambda: build(parts[-1]))
     save_s, _ = timed(lambda: faiss.serialize_index(last.index))
-    show_costs("blocks", build_s, add_s, save_s, sum(sizes) / len(ids))
+    show_costs(name, build_s, add_s, save_s, sum(sizes) / len(ids))
     print(f"  A full block takes {sizes[0] / BLOCK_IDS:.0f} bytes a vector")
     sample_ids = ids[:: 1 + len(ids) // 1000]
     index = VectorIndex(blocks, sample_ids, halves[sample_ids].astype(np.float32))
@@ -120,7 +132,7 @@ def measure_blocks(halves: np.ndarray, cases: dict[str, Case]) -> None:
         ranked = scorer.ranked(None if is_kept is None else allowed, ())
         return [clip_id for clip_id, _ in islice(ranked, TOP)]
 
-    show_searches("as shipped", search, cases)
+    show_searches("full scan", search, cases)
 
 
 def measure_stock(name: str, halves: np.ndarray, cases: dict[str, Case]) -> None:
@@ -160,8 +172,10 @@ def show_costs(name: str, build_s: float, add_s: float, save_s: float, size_byte
     )
 
 
-def main(count: int = 250_000) -> None:
+def main(count: int, names: list[str]) -> None:
     """The example queries come from episodes after the last that is indexed."""
+    if unknown := set(names) - {OURS, STOCK_CODES, *STOCK}:
+        raise SystemExit(f"There is no index {min(unknown)!r}.")
     made = np.concatenate(
         [each.astype(np.float16) for each in made_up_vectors(count + 6_000, _VIEWS)]
     )
@@ -169,10 +183,10 @@ def main(count: int = 250_000) -> None:
     cases = make_cases(halves.astype(np.float32), examples)
     print(f"{count:,} vectors. Each search shows the share kept, median time and recall at {TOP}.")
     with threadpool_limits(1):
-        measure_blocks(halves, cases)
-        for name in STOCK:
-            measure_stock(name, halves, cases)
+        for name in names or [OURS, STOCK_CODES, *STOCK]:
+            measure = measure_stock if name in STOCK else measure_blocks
+            measure(name, halves, cases)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 250_000, sys.argv[2:])
