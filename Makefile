@@ -42,8 +42,9 @@ demo: .venv/installed-for-demo
 test: install .venv/reference
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-DATABASE_TESTS := export index/clips index/ingest/test_indexing.py index/ingest/test_join.py \
-	index/search index/vectors training/test_classifier.py
+DATABASE_TESTS := export index/clips index/derived index/search index/vectors \
+	$(addprefix index/ingest/test_,$(addsuffix .py,deployments growth indexing join switching)) \
+	training/test_classifier.py
 test-postgres: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --postgres \
 		$(DATABASE_TESTS:%=tests/%)

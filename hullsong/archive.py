@@ -20,14 +20,16 @@ from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.bcnn.settings import Training
 from hullsong.clapp.settings import Tuning
 from hullsong.datasets.splits import SplitBy
+from hullsong.db.clip_store import neighbour_ids
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.export import ExportJob, Format, run_export
 from hullsong.index.clips import reviews
-from hullsong.index.clips.describe import describe_clip, neighbours_of, read_sound
-from hullsong.index.derived.passages import list_passages
+from hullsong.index.clips.describe import describe_clip, read_sound
+from hullsong.index.clips.facts import find_clip
 from hullsong.index.files.uploads import keep_uploads
 from hullsong.index.ingest.jobs import JobRunner
-from hullsong.index.ingest.options import ReadingOptions, SiteOptions
+from hullsong.index.ingest.options import ReadingOptions, SiteOptions, deployment_start_s
+from hullsong.index.passages import list_passages, passages_in_clip
 from hullsong.index.search.request import Request, search
 from hullsong.index.status import read_status
 from hullsong.index.store import Store
@@ -47,6 +49,8 @@ from hullsong.records.results import (
     CheckReport,
     ClassifyResult,
     Clip,
+    CompactReport,
+    CopyReport,
     Findings,
     IndexReport,
     ModelList,
@@ -58,6 +62,8 @@ from hullsong.records.results import (
     TrainReport,
 )
 from hullsong.training.model_list import list_models
+from hullsong.upkeep.compaction import compact_archive
+from hullsong.upkeep.copying import copy_archive
 from hullsong.upkeep.health import ping
 from hullsong.upkeep.relocation import move_recordings, remove_recordings
 
@@ -92,6 +98,8 @@ class Archive:
         clear_km: float | None = None,
         ignore_moored: bool | None = None,
         sensitivity: float | AnyPath | None = None,
+        depth_m: float | None = None,
+        deployed: datetime | str | None = None,
         timezone: str | None = None,
         name_pattern: str | None = None,
         clock_shift_s: float | None = None,
@@ -115,8 +123,11 @@ class Archive:
         labels every clip again in the same way, and "none" labels none. `prune` forgets recordings
         whose files are gone, under `paths` if any are given. `sensitivity` is in decibels, or a
         CSV file of them by frequency. `ray` is the address of a Ray cluster, or "local".
+
+        `at`, `sensitivity` and `depth_m` describe the deployment that starts at `deployed`, a time
+        in UTC. Without that, they describe the recordings given, or else the latest deployment.
         """
-        from hullsong.index.ingest.pipeline import IndexJob, run_job
+        from hullsong.index.ingest.run import IndexJob, run_index
 
         given = as_path(sensitivity) if isinstance(sensitivity, str | os.PathLike) else sensitivity
         curve = None if given is None else sensitivity_curve(given)
@@ -127,14 +138,21 @@ class Archive:
             hints=TableHints(columns or {}, date_order, encoding),
             reading=ReadingOptions(channel, clip_s, skip_s, timezone, name_pattern, clock_shift_s),
             site=SiteOptions(
-                site, Position(*at) if at else None, near_km, clear_km, ignore_moored, curve
+                name=site,
+                position=Position(*at) if at else None,
+                near_km=near_km,
+                clear_km=clear_km,
+                ignore_moored=ignore_moored,
+                sensitivity=curve,
+                depth_m=depth_m,
+                deployed_s=deployment_start_s(deployed),
             ),
             model=model,
             classifier=classifier,
             prune=prune,
             ray=ray,
         )
-        return run_job(self._store, job, on_progress)
+        return run_index(self._store, job, on_progress)
 
     def search(
         self,
@@ -186,7 +204,7 @@ class Archive:
         if not self._store.exists:
             return Status(warnings=[str(EmptyArchiveError(self.folder))])
         with self._store.database.reading() as session:
-            return read_status(session)
+            return read_status(self._store.clip_tables.current(session))
 
     def ping(self) -> None:
         """Raises HullsongError if the database does not answer. Quick, whatever its size."""
@@ -209,13 +227,46 @@ class Archive:
             raise HullsongError("A path is empty: name the recordings or their folder.")
         return remove_recordings(self._store, as_paths(paths), on_progress)
 
-    def passages(self, *, clip_id: int | None = None) -> list[Passage]:
-        """Every passage with some audio, or those heard in one clip, by closest approach."""
+    def compact(self, *, on_progress: OnProgress = quietly) -> CompactReport:
+        """Delete the vectors and predictions of models that are not in use, and free their room."""
+        return compact_archive(self._store, on_progress)
+
+    def copy(
+        self, folder: AnyPath, *, database: str | None = None, on_progress: OnProgress = quietly
+    ) -> CopyReport:
+        """Copy the archive to a folder, with its rows in the PostgreSQL `database`, else in SQLite.
+
+        `folder` may be the archive's own, to change only the kind of database.
+        """
+        counts = copy_archive(self._store, as_path(folder), database, on_progress)
+        rows = counts.rows_by_table
+        return CopyReport(
+            recordings=rows["recordings"],
+            clips=rows["clips"],
+            reviews=len(self.reviews()),
+            files=counts.files,
+        )
+
+    def passages(
+        self,
+        *,
+        clip_id: int | None = None,
+        site: str | None = None,
+        after: datetime | None = None,
+        before: datetime | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Passage]:
+        """The passages that have some audio, in order of closest approach.
+
+        `clip_id` gives those heard in one clip. Otherwise `site`, `after` and `before` narrow the
+        list, and `limit` and `offset` take a page of it.
+        """
+        span = Conditions.checked(after=after, before=before)
         with self._store.database.reading() as session:
-            if clip_id is None:
-                return list_passages(session)
-            vessels = describe_clip(session, clip_id).vessels
-            return list_passages(session, {(clip_id, each.mmsi or 0) for each in vessels})
+            if clip_id is not None:
+                return passages_in_clip(session, clip_id)
+            return list_passages(session, site, span, limit, offset)
 
     def overview(
         self,
@@ -225,14 +276,17 @@ class Archive:
         before: datetime | None = None,
         passages: bool = True,
     ) -> Overview:
-        """A site's long-term levels, passages and gaps. The passages take most of the time."""
+        """A site's long-term levels, passages and gaps."""
         span = Conditions.checked(after=after, before=before)
         with self._store.database.reading() as session:
-            return read_overview(session, site, span, passages)
+            return read_overview(self._store.clip_tables.current(session), site, span, passages)
 
-    def findings(self) -> Findings:
-        """Vessels heard while AIS shows none, and passages that sound unlike their type."""
-        return list_findings(self._store)
+    def findings(self, *, top: int | None = None) -> Findings:
+        """Vessels heard while AIS shows none, and passages that sound unlike their type.
+
+        `top` keeps the first of each list.
+        """
+        return list_findings(self._store, top)
 
     def export(
         self,
@@ -276,16 +330,25 @@ class Archive:
         *,
         reviewer: str | None = None,
         note: str = "",
+        present: bool = True,
+        offset_s: float | None = None,
+        duration_s: float | None = None,
+        band_hz: tuple[float, float] | None = None,
     ) -> Review:
-        """Give a verdict on a clip, or on neighbouring clips. By default the user's login signs."""
+        """Say that sounds are present in a clip or in neighbouring clips, or that they are absent.
+
+        `offset_s`, counted from the start of the file, and `duration_s` give another span than the
+        clips' own. `band_hz` is a low and a high frequency. By default the user's login signs.
+        """
         ids = [clip_ids] if isinstance(clip_ids, int) else clip_ids
         check_count(ids, MAX_LISTED, "clips in the verdict", "give it in parts")
-        with self._store.database.writing() as session:
-            said = [labels] if isinstance(labels, str) else labels
-            return reviews.add_review(session, ids, said, reviewer, note)
+        words = [labels] if isinstance(labels, str) else labels
+        new = reviews.NewReview(ids, words, present, reviewer, note, offset_s, duration_s, band_hz)
+        with self._store.writing() as session:
+            return reviews.add_review(session, new)
 
     def undo_review(self, review_id: int) -> Review:
-        with self._store.database.writing() as session:
+        with self._store.writing() as session:
             return reviews.undo_review(session, review_id)
 
     def reviews(self) -> list[Review]:
@@ -408,7 +471,7 @@ class Archive:
     def neighbours(self, clip_id: int) -> tuple[int | None, int | None]:
         """The ids of the clips just before and after it."""
         with self._store.database.reading() as session:
-            return neighbours_of(session, clip_id)
+            return neighbour_ids(session, find_clip(session, clip_id))
 
     def audio(self, clip_id: int, *, speed: float = 1, context_s: float = 0) -> bytes:
         """The clip as a levelled 16-bit WAV file, for listening and not for measuring."""

@@ -1,6 +1,6 @@
 """Make the archive that tests/db/test_stored_archives.py opens, in the format of this version.
 
-    python scripts/make_stored_archive.py /data/harbour tests/archives/0002.zip
+    python scripts/make_stored_archive.py /data/harbour tests/archives/0003.zip
 
 The first folder must not exist. Its name is recorded in the archive, and it is deleted afterwards.
 """
@@ -89,6 +89,10 @@ def _fill(archive: Archive, root: Path) -> None:
     archive.review([1, 2], "tug", reviewer="test", note='A "note",\nat 20 µPa')
     archive.review(5, "humpback song", reviewer="test")
     archive.undo_review(archive.review(2, "rain", reviewer="test").review_id)
+    archive.review(3, "Orca", reviewer="test", offset_s=9, duration_s=1.5, band_hz=(200, 900))
+    archive.review(6, "rain", reviewer="test", present=False)
+    later = archive.status().sites[0].last.replace(minute=0, second=0)
+    archive.index(sensitivity=-165, depth_m=20, deployed=later)
     job = archive.start_job(JobRequest(paths=[str(root / "audio")]))
     while archive.job(job.job_id).state in ("queued", "running"):
         time.sleep(0.1)
@@ -99,6 +103,7 @@ def _answers(archive: Archive) -> dict[str, object]:
     return {
         "clips": [archive.clip(clip_id).model_dump(mode="json") for clip_id in clip_ids],
         "reviews": [review.model_dump(mode="json") for review in archive.reviews()],
+        "passages": [passage.model_dump(mode="json") for passage in archive.passages()],
         "searches": {
             text: [hit.clip_id for hit in archive.search(text, top=100, clips=True).hits]
             for text in QUERIES

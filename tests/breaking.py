@@ -18,8 +18,8 @@ _FORKING = multiprocessing.get_context("forkserver")
 _FORKING.set_forkserver_preload(
     [
         __name__,
-        "hullsong.index.ingest.pipeline",
-        "hullsong.index.ingest.ais_import",
+        "hullsong.index.ingest.run",
+        "hullsong.ais.nearby",
         "hullsong.training.evaluation",
         "hullsong.learning.plots",
         "torch._dynamo",

@@ -1,9 +1,13 @@
 """Unpack a stored archive, and read or alter an archive's database behind its back."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from zipfile import ZipFile
+
+from safetensors.numpy import load_file, save_file
 
 from hullsong import Archive
 
@@ -25,6 +29,23 @@ def unpack_with_audio(folder):
     archive.move(RECORDED_AT, folder / "audio")
     assert archive.check(repair=True).problems == []
     return archive
+
+
+def copy_of_tuned(archive, name, doubled="audio"):
+    """Give any archive a tuned model, made from that of the newest stored archive."""
+    with TemporaryDirectory() as scratch:
+        model = unpack(STORED[-1], Path(scratch)) / "models" / "tuned-1"
+        return altered_copy(model, archive, name, doubled)
+
+
+def altered_copy(model, archive, name, doubled):
+    """Copy a model into the archive, and double the factors whose names have that word."""
+    path = shutil.copytree(model, archive.folder / "models" / name) / "adapter.safetensors"
+    factors = load_file(path)
+    changed = {key: 2 * each for key, each in factors.items() if doubled in key}
+    assert changed
+    save_file(factors | changed, path)
+    return name
 
 
 def execute(folder, script):

@@ -40,7 +40,7 @@ def classify_files(
     for path in paths:
         try:
             clips = read_file(checked_length(path), channel)
-            vector, prediction = _hear_file(clips, model, classifier)
+            vector, prediction = _infer_file(clips, model, classifier)
             probabilities = zero_shot().probabilities(vector)
             result = Classification(
                 path=storable(path),
@@ -60,27 +60,29 @@ def classify_files(
     )
 
 
-def _hear_file(
+def _infer_file(
     clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
 ) -> tuple[Vectors, Prediction | None]:
     """Means over the clips, by length. Flagged clips are left out if they are a small part."""
     encoder, classifier = model.encoder(), stored.load() if stored else None
 
-    def hear(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
-        hearing = encoder.encode_audio(sound)
+    def infer(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
+        encoding = encoder.encode_audio(sound)
         samples: Probabilities = np.zeros(0)
         if classifier:
-            samples = classifier.samples_of(sound, state_for(classifier.card.trunk, sound, hearing))
-        return hearing.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
+            samples = classifier.samples_of(
+                sound, state_for(classifier.card.trunk, sound, encoding)
+            )
+        return encoding.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
 
-    results = list(in_parallel(hear, clips, lambda sound: len(sound.samples)))
-    vectors, heard = [vector for vector, _ in results], [each for _, each in results]
+    results = list(in_parallel(infer, clips, lambda sound: len(sound.samples)))
+    vectors, sampled = [vector for vector, _ in results], [each for _, each in results]
     if classifier is None:
         return whole_direction(vectors), None
-    flagged_s = sum(duration_s for _, duration_s, flags in heard if flags)
-    if flagged_s < sum(duration_s for _, duration_s, _ in heard) / 4:
-        heard = [each for each in heard if not each[2]]
-    samples, durations_s, flags = zip(*heard, strict=True)
+    flagged_s = sum(duration_s for _, duration_s, flags in sampled if flags)
+    if flagged_s < sum(duration_s for _, duration_s, _ in sampled) / 4:
+        sampled = [each for each in sampled if not each[2]]
+    samples, durations_s, flags = zip(*sampled, strict=True)
     mean, card = np.average(samples, axis=0, weights=durations_s), classifier.card
     every_flag = sorted(set().union(*flags))
     return whole_direction(vectors), interpret(mean, every_flag, card.outputs, card.calibration)

@@ -1,7 +1,7 @@
 """What sound shows and AIS does not."""
 
 from hullsong.ais.captions import CAPTION_FIELDS
-from hullsong.index.derived.disagreements import find_disagreements
+from hullsong.index.passages import list_disagreements
 from hullsong.index.search.hints import classifier_hints
 from hullsong.index.search.request import Request, search
 from hullsong.index.store import Store
@@ -9,10 +9,10 @@ from hullsong.records.conditions import Conditions
 from hullsong.records.results import Findings
 
 
-def list_findings(store: Store) -> Findings:
+def list_findings(store: Store, top: int | None) -> Findings:
     where = Conditions(without_ais=True)
-    unseen = search(store, Request("", None, True, CAPTION_FIELDS, where=where))
+    unseen = search(store, Request("", top, True, CAPTION_FIELDS, where=where))
     with store.database.reading() as session:
-        disagreements = find_disagreements(session)
+        disagreements = list_disagreements(session, top)
     warnings = list(classifier_hints(store.current_classifier(), Conditions(disagrees=True)))
     return Findings(without_ais=unseen.hits, disagreements=disagreements, warnings=warnings)

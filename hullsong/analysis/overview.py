@@ -1,30 +1,33 @@
 """A site's whole record at a glance."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 
 import numpy as np
 from pydantic import BaseModel
-from sqlalchemy import case, func, select
-from sqlalchemy.orm import Session
 
 from hullsong.ais.geodesy import Floats
+from hullsong.ais.reading import DAY_S
 from hullsong.ais.tracks import MAX_GAP_S
-from hullsong.audio.levels import NOMINAL_HZ, Decibels
+from hullsong.audio.levels import NOMINAL_HZ
 from hullsong.audio.sensitivity import full_scale_db
-from hullsong.db.ais_store import DAY_S, load_heard_s
-from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
+from hullsong.db import Session
+from hullsong.db.ais_store import day_of, load_heard_s
+from hullsong.db.site_store import Site, load_sites, site_named
 from hullsong.errors import HullsongError, NotFoundError
-from hullsong.index.clips.levels import calibrated_blocks, level_unit
-from hullsong.index.derived.passages import passages_during
+from hullsong.index.clips.levels import level_unit
+from hullsong.index.derived.clip_table import ClipTable
+from hullsong.index.derived.summaries import HOUR_S, LevelSums, load_level_sums
+from hullsong.index.passages import passages_during, span_of
+from hullsong.index.status import site_totals
 from hullsong.records.conditions import Conditions
 from hullsong.records.results import Passage, to_time
 
 _MOST_COLUMNS = 240
 _LONGEST_CYCLE_S = 2 * 3600
-# More add nothing that the eye can see.
-_MOST_CLIPS = 60_000
+# More clips than this are read through their hours' stored sums.
+_MOST_SINGLE_CLIPS = 15_000
 
 
 class Column(BaseModel):
@@ -50,41 +53,22 @@ class Overview(BaseModel):
 
 
 def read_overview(
-    session: Session, name: str | None, span: Conditions, with_passages: bool
+    table: ClipTable, name: str | None, span: Conditions, with_passages: bool
 ) -> Overview:
-    """Without a name, of the site with most audio that has a time."""
-    timed_s = func.sum(case((RecordingRow.start_s.is_(None), 0), else_=RecordingRow.duration_s))
-    by_size = select(SiteRow).join(RecordingRow).group_by(SiteRow.id).order_by(timed_s.desc())
-    sites = session.scalars(by_size).all()
-    site = next((s for s in sites if name is None or s.name.casefold() == name.casefold()), None)
-    if site is None:
-        raise NotFoundError(f"There is no site {name!r} with recordings: see the archive's status.")
-    clips = (
-        select(ClipRow.start_s, ClipRow.duration_s, ClipRow.id, ClipRow.band_levels)
-        .join(RecordingRow)
-        .where(RecordingRow.site_id == site.id)
-        .where(ClipRow.start_s >= (span.after.timestamp() if span.after else -1e18))
-        .where(ClipRow.start_s < (span.before.timestamp() if span.before else 1e18))
-    )
-    stride = (
-        1 + (session.scalar(clips.with_only_columns(func.count(ClipRow.id))) or 0) // _MOST_CLIPS
-    )
-    rows = session.execute(clips.where(ClipRow.id % stride == 0).order_by(ClipRow.start_s)).all()
-    if not rows:
-        raise HullsongError(f"{site.name} has no recordings with a time in that span.")
-    starts_s, durations_s, clip_ids, packed = zip(*rows, strict=True)
-    from_s, to_s = starts_s[0], float(np.add(starts_s, durations_s).max())
-    power = _band_power(list(calibrated_blocks(packed, full_scale_db(site.sensitivity))))
-    columns = _columns(np.array(starts_s), to_s, clip_ids, power)
+    """Without a name, of the site with most audio that has a time. Every clip counts."""
+    session, site = table.session, _site(table, name)
+    sums, period_s = _level_sums(session, site, *span_of(span))
+    from_s, to_s = float(sums["first_s"][0]), float(sums["end_s"].max())
+    power, loudness_db, unit = _in_one_unit(site, sums)
     passages = passages_during(session, site.id, from_s, to_s) if with_passages else []
     return Overview.model_validate(
         {
             "site": site.name,
             "start": to_time(from_s),
             "end": to_time(to_s),
-            "level_unit": level_unit(site),
-            "bands_hz": NOMINAL_HZ[: power.shape[1]],
-            "columns": columns,
+            "level_unit": unit,
+            "bands_hz": NOMINAL_HZ[: np.count_nonzero(sums["counts"].any(axis=0))],
+            "columns": _columns(sums, power, loudness_db, _edges_s(sums, to_s, period_s)),
             "ais_gaps": _ais_gaps(session, site, from_s, to_s),
             "passages": passages,
             "traffic": dict(Counter(each.label for each in passages).most_common()),
@@ -92,48 +76,84 @@ def read_overview(
     )
 
 
-def _band_power(blocks_db: list[Decibels]) -> Floats:
-    """(clips, bands), with NaN above a clip's highest whole band."""
-    most = max(block.shape[1] for block in blocks_db)
-    padded_db = [
-        np.pad(block[:, :-1], [(0, 0), (0, most - block.shape[1])], constant_values=np.nan)
-        for block in blocks_db
-    ]
-    return 10 ** (np.concatenate(padded_db) / 10)
+def _site(table: ClipTable, name: str | None) -> Site:
+    totals = site_totals(table)
+    sites = [site for site in load_sites(table.session).values() if site.id in totals]
+    if name is None:
+        site = max(sites, key=lambda each: totals[each.id].timed_s, default=None)
+    else:
+        site = site_named(sites, name)
+    if site is None:
+        raise NotFoundError(f"There is no site {name!r} with recordings: see the archive's status.")
+    return site
+
+
+def _level_sums(
+    session: Session, site: Site, from_s: float, to_s: float
+) -> tuple[LevelSums, int | None]:
+    """Return the coarsest sums that still give enough columns, and their period."""
+    if not len(days := load_level_sums(session, site, from_s, to_s, DAY_S)):
+        raise HullsongError(f"{site.name} has no recordings with a time in that span.")
+    length_s = days["end_s"].max() - days["first_s"][0]
+    if length_s > DAY_S * _MOST_COLUMNS / 2:
+        return days, DAY_S
+    has_many = days["counts"][:, 0].sum() > _MOST_SINGLE_CLIPS and length_s > DAY_S / 2
+    period_s = HOUR_S if has_many or length_s > HOUR_S * _MOST_COLUMNS / 2 else None
+    return load_level_sums(session, site, from_s, to_s, period_s), period_s
+
+
+def _in_one_unit(site: Site, sums: LevelSums) -> tuple[Floats, Floats, str]:
+    """Return each sum's power by band, the level of its loudest clip, and their unit.
+
+    They are relative to full scale unless every deployment among them has a sensitivity.
+    """
+    held = list(site.split_by_deployment(sums["first_s"]))
+    if not all(deployment.sensitivity for deployment, _ in held):
+        return sums["power"], sums["loudest_dbfs"], level_unit(None)
+    power = sums["power"].copy()
+    for deployment, rows in held:
+        power[rows] *= 10 ** (full_scale_db(deployment.sensitivity) / 10)
+    return power, sums["loudest_db"], level_unit(held[0][0].sensitivity)
+
+
+def _edges_s(sums: LevelSums, end_s: float, period_s: int | None) -> Floats:
+    """Columns hold whole periods, so that no stored sum is shared between two."""
+    starts_s = sums["first_s"]
+    # No narrower than the longest usual pause, so that a duty cycle does not look like gaps.
+    usual_s = np.quantile(np.diff(starts_s), 0.97, method="lower") if len(starts_s) > 1 else np.inf
+    narrowest_s = float(np.clip(usual_s, 1, _LONGEST_CYCLE_S))
+    if period_s is None:
+        count = int(np.clip((end_s - starts_s[0]) / narrowest_s, 1, _MOST_COLUMNS))
+        return np.linspace(starts_s[0], end_s, count + 1)
+    first_s = starts_s[0] // period_s * period_s
+    periods = max(math.ceil((end_s - first_s) / _MOST_COLUMNS / period_s), narrowest_s // period_s)
+    inner_s = np.arange(first_s + periods * period_s, end_s, periods * period_s)
+    return np.concatenate([starts_s[:1], inner_s, [end_s]])
 
 
 def _columns(
-    starts_s: Floats, end_s: float, clip_ids: Sequence[int], power: Floats
+    sums: LevelSums, power: Floats, loudness_db: Floats, edges_s: Floats
 ) -> list[dict[str, object]]:
-    # No narrower than the longest usual pause, so that a duty cycle does not look like gaps.
-    usual_s = np.quantile(np.diff(starts_s), 0.97, method="lower") if len(starts_s) > 1 else np.inf
-    count = int(
-        np.clip((end_s - starts_s[0]) / np.clip(usual_s, 1, _LONGEST_CYCLE_S), 1, _MOST_COLUMNS)
-    )
-    edges_s = np.linspace(starts_s[0], end_s, count + 1)
     columns: list[dict[str, object]] = []
-    bounds = np.searchsorted(starts_s, edges_s)
-    for start_s, first, last in zip(edges_s, bounds, bounds[1:], strict=False):
-        here = power[first:last]
-        here = here[:, np.isfinite(here).any(axis=0)]
-        columns.append(
-            {
-                "start": to_time(start_s),
-                "levels_db": (10 * np.log10(np.nanmean(here, axis=0))).round(1).tolist(),
-                "clip_id": clip_ids[first + np.nansum(here, axis=1).argmax()]
-                if len(here)
-                else None,
-            }
-        )
+    bounds = np.searchsorted(sums["first_s"], edges_s).tolist()
+    for start_s, first, end in zip(edges_s.tolist(), bounds, bounds[1:], strict=False):
+        levels_db, clip_id = [], None
+        if end > first:
+            counts = sums["counts"][first:end].sum(axis=0)
+            mean = power[first:end].sum(axis=0)[counts > 0] / counts[counts > 0]
+            levels_db = (10 * np.log10(mean)).round(1).tolist()
+            clip_id = int(sums["loudest_id"][first + loudness_db[first:end].argmax()])
+        columns.append({"start": to_time(start_s), "levels_db": levels_db, "clip_id": clip_id})
     return columns
 
 
 def _ais_gaps(
-    session: Session, site: SiteRow, from_s: float, to_s: float
+    session: Session, site: Site, from_s: float, to_s: float
 ) -> list[tuple[datetime | None, datetime | None]] | None:
-    if site.ais_kept_km is None:
+    if not site.has_ais:
         return None
-    heard_s = load_heard_s(session, site.id, int(from_s // DAY_S) - 1, int(to_s // DAY_S) + 1)
+    heard_s = load_heard_s(session, site.id, day_of(from_s) - 1, day_of(to_s) + 1)
     heard_s = np.concatenate([[-np.inf], heard_s, [np.inf]])
-    gaps_s = np.column_stack([heard_s[:-1], heard_s[1:]])[np.diff(heard_s) > MAX_GAP_S]
+    lasts = np.flatnonzero(np.diff(heard_s) > MAX_GAP_S)
+    gaps_s = np.column_stack([heard_s[lasts], heard_s[lasts + 1]])
     return [(to_time(a), to_time(b)) for a, b in gaps_s.clip(from_s, to_s) if a < b]

@@ -68,7 +68,7 @@ def read_layout(path: Path) -> Layout | None:
                     data_offset=offset,
                     is_cut=spare_bytes < -_SIZE_SLACK_BYTES and size not in _OPEN_ENDED_SIZES,
                     patch=patch,
-                    undeclared_bytes=spare_bytes * has_more,
+                    undeclared_bytes=spare_bytes if has_more else 0,
                     frame_bytes=int.from_bytes(chunks.get(b"fmt ", b"")[12:14], order),
                     harp_chunk=chunks.get(b"harp"),
                 )

@@ -126,7 +126,7 @@ def _first_time(pattern: re.Pattern[str], text: str) -> datetime | None:
             half = re.match(_AM_OR_PM, text[max(map(match.end, fields)) :])
             # After an hour that only a 24-hour clock has, the letters mean something else.
             if half and 1 <= time.hour <= 12:
-                time = time.replace(hour=time.hour % 12 + 12 * (half[1] in "Pp"))
+                time = time.replace(hour=time.hour % 12 + (12 if half[1] in "Pp" else 0))
             return time.replace(tzinfo=parse_zone(zone)) if zone else time
         except (ValueError, HullsongError):
             continue

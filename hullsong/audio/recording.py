@@ -105,9 +105,45 @@ def _fault_in_header(file: soundfile.SoundFile) -> str | None:
     return None
 
 
+@dataclass(frozen=True)
+class Header:
+    """What a file says of itself, before any clock is applied to its times."""
+
+    path: Path
+    rate_hz: int
+    channels: int
+    frames: int
+    comment: str
+    harp_segments: tuple[Segment, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def duration_s(self) -> float:
+        return self.frames / self.rate_hz
+
+    def dated(self, clock: Clock) -> Recording:
+        name, warnings = self.path.name, self.warnings
+        written = self.harp_segments or (Segment(0, clock.read_start(name, self.comment)),)
+        if written[0].start and clock.is_ambiguous(written[0].start):
+            warnings += (
+                f"{name} starts in an hour that {clock.zone} repeats or skips, and may be an hour "
+                "out: if the recorder keeps one offset all year, give that as the time zone.",
+            )
+        segments = tuple(
+            Segment(each.first_frame, each.start and clock.localise(each.start)) for each in written
+        )
+        simulated = self.comment == SIMULATED_COMMENT
+        return Recording(
+            self.path, self.rate_hz, self.channels, self.frames, segments, simulated, warnings
+        )
+
+
 def read_header(path: Path, clock: Clock | None = None) -> Recording:
     """Describe any file that opens, however short. Logs beside it are never consulted."""
-    clock = clock or Clock()
+    return read_undated_header(path).dated(clock or Clock())
+
+
+def read_undated_header(path: Path) -> Header:
     with open_audio(path) as file:
         rate_hz, channels, frames = file.samplerate, file.channels, file.frames
         comment, layout = file.comment, read_layout(path)
@@ -116,9 +152,9 @@ def read_header(path: Path, clock: Clock | None = None) -> Recording:
             file.seek(frames - 1)  # A cut FLAC declares its full length, and fails here.
         if frames and file.format == "MP3":
             undeclared_bytes = _mp3_undeclared_bytes(path)
-    written = [Segment(0, clock.read_start(path.name, comment))]
+    segments = []
     if layout and layout.harp_chunk:
-        written = _harp_segments(path, layout, rate_hz, channels, frames) or written
+        segments = _harp_segments(path, layout, rate_hz, channels, frames)
     warnings = []
     if layout and layout.patch:
         warnings.append(f"{path.name} declares no audio but holds some, which was read.")
@@ -127,14 +163,7 @@ def read_header(path: Path, clock: Clock | None = None) -> Recording:
             f"{path.name} has {undeclared_bytes:,} bytes after the {frames / rate_hz:,.0f} s that "
             "it declares, which were left out: if they are audio, mend its header."
         )
-    if written[0].start and clock.is_ambiguous(written[0].start):
-        warnings.append(
-            f"{path.name} starts in an hour that {clock.zone} repeats or skips, and may be an "
-            "hour out: if the recorder keeps one offset all year, give that as the time zone."
-        )
-    segments = tuple(Segment(s.first_frame, s.start and clock.localise(s.start)) for s in written)
-    simulated = comment == SIMULATED_COMMENT
-    return Recording(path, rate_hz, channels, frames, segments, simulated, tuple(warnings))
+    return Header(path, rate_hz, channels, frames, comment, tuple(segments), tuple(warnings))
 
 
 def _mp3_undeclared_bytes(path: Path) -> int:
@@ -144,7 +173,7 @@ def _mp3_undeclared_bytes(path: Path) -> int:
             file.seek(file.frames - 1)
             read_bytes = os.lseek(descriptor, 0, os.SEEK_CUR)
         left_bytes = path.stat().st_size - read_bytes
-        return left_bytes * (left_bytes > _MP3_TAG_SHARE * read_bytes)
+        return left_bytes if left_bytes > _MP3_TAG_SHARE * read_bytes else 0
     return 0
 
 

@@ -76,6 +76,7 @@ def _read_points(path: Path) -> list[tuple[float, float]]:
 
 def _number(cell: str, delimiter: str) -> float:
     # "1,000" is a thousand in one country and one in another, as is "1.000" beside semicolons.
-    if re.fullmatch(rf"[1-9]\d*[,{'.' * (delimiter == ';')}]\d{{3}}", cell.strip()):
+    separators = ",." if delimiter == ";" else ","
+    if re.fullmatch(rf"[1-9]\d*[{separators}]\d{{3}}", cell.strip()):
         raise ValueError
     return float(cell.replace("−", "-").replace(",", "."))

@@ -36,5 +36,3 @@ class Training(Checked):
     @property
     def uses_embedding(self) -> bool:
         return self.embedding and self.network == "lines"
-
-    hears_embedding = uses_embedding

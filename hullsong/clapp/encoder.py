@@ -141,7 +141,7 @@ def whole_direction(weighted: Sequence[Vectors] | Vectors) -> Vectors:
     return total / np.linalg.norm(total).clip(1e-12)
 
 
-def mean_state(states: Vectors) -> Vectors:
+def mean_state(states: Vectors | States) -> Vectors:
     """Return the (width,) mean over windows and any tokens.
 
     Values are first rounded to float16, so that stored and fresh states give the same mean.

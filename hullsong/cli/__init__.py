@@ -33,6 +33,8 @@ for command in (
     upkeep_commands.check,
     upkeep_commands.move,
     upkeep_commands.remove,
+    upkeep_commands.compact,
+    upkeep_commands.copy,
     file_commands.ais,
     archive_commands.export,
     model_commands.evaluate,

@@ -33,7 +33,7 @@ def index(
         Option(metavar="LAT,LON", help="Where the hydrophone was.", rich_help_panel=_SITE),
     ] = None,
     site: Annotated[
-        str | None, Option(metavar="NAME", help="The deployment's name.", rich_help_panel=_SITE)
+        str | None, Option(metavar="NAME", help="The site's name.", rich_help_panel=_SITE)
     ] = None,
     near_km: Annotated[
         float | None,
@@ -59,6 +59,18 @@ def index(
         str | None,
         Option(
             metavar="DB_OR_CSV", help="From water to file, such as -172.", rich_help_panel=_SITE
+        ),
+    ] = None,
+    depth_m: Annotated[
+        float | None,
+        Option(metavar="M", help="How deep the hydrophone was.", rich_help_panel=_SITE),
+    ] = None,
+    deployed: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="When this position, sensitivity and depth began, in UTC.",
+            rich_help_panel=_SITE,
         ),
     ] = None,
     timezone: Annotated[
@@ -109,7 +121,8 @@ def index(
     archive: options.ArchiveFolder = None,
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
-    about_site = any([ais, at, site, near_km, clear_km, sensitivity, ignore_moored is not None])
+    about_site = any([ais, at, site, near_km, clear_km, sensitivity, deployed])
+    about_site = about_site or ignore_moored is not None or depth_m is not None
     if not (paths or dataset or about_site or model or classifier or prune):
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
@@ -123,6 +136,8 @@ def index(
             clear_km=clear_km,
             ignore_moored=ignore_moored,
             sensitivity=None if sensitivity is None else read_sensitivity(sensitivity),
+            depth_m=depth_m,
+            deployed=deployed,
             timezone=timezone,
             name_pattern=name_pattern,
             clock_shift_s=clock_shift,

@@ -23,10 +23,12 @@ from hullsong.records.results import (
 )
 from hullsong.webui.phrases import (
     counted,
+    deployment_line,
     iso,
     lasting,
     prediction_line,
     review_line,
+    reviews_shown,
     vessel_line,
     where_in_file,
 )
@@ -84,6 +86,9 @@ def show_totals(status: Status) -> None:
                 f"{site.clips_with_no_ship:,} with no ship"
             )
         output.print(f"  Site {site.name}{_simulated_mark(site.simulated)}: {'; '.join(parts)}")
+        if len(site.deployments) > 1:
+            for deployment in site.deployments:
+                output.print(f"    {deployment_line(deployment)}", style="dim")
 
 
 def show_check(report: CheckReport) -> None:
@@ -135,7 +140,7 @@ def _show_each(hits: Iterable[Hit]) -> None:
             hit.caption,
             *map(vessel_line, hit.vessels),
             hit.prediction and prediction_line(hit.prediction),
-            hit.review and review_line(hit.review),
+            *map(review_line, reviews_shown(hit)),
         ]
         for line in filter(None, lines):
             output.print(f"    {line}")

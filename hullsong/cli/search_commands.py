@@ -139,9 +139,15 @@ def search(
     display.show_warnings(result.warnings)
 
 
-def findings(as_json: options.AsJson = False, archive: options.ArchiveFolder = None) -> None:
+def findings(
+    top: Annotated[
+        int | None, Option(metavar="N", help="The most to list of each kind. Default: all.")
+    ] = None,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
     """List vessels heard while AIS shows none, and passages that sound unlike their type."""
     with Archive(archive) as opened:
-        found = opened.findings()
+        found = opened.findings(top=top)
     (display.show_json if as_json else display.show_findings)(found)
     display.show_warnings(found.warnings)

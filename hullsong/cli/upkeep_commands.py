@@ -48,3 +48,39 @@ def remove(
     with Archive(archive) as opened, showing_progress() as on_progress:
         count = opened.remove(paths, on_progress=on_progress)
     display.output.print(f"Removed {counted(count, 'recording')} from the archive.")
+
+
+def compact(as_json: options.AsJson = False, archive: options.ArchiveFolder = None) -> None:
+    """Delete the vectors and predictions of models that are not in use, and free their room."""
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        report = opened.compact(on_progress=on_progress)
+    if as_json:
+        display.show_json(report)
+    else:
+        display.output.print(
+            f"Deleted {counted(report.vectors, 'vector')}, "
+            f"{counted(report.predictions, 'prediction')} and "
+            f"{counted(report.trunk_states, 'trunk state')}."
+        )
+
+
+def copy(
+    folder: Annotated[Path, Argument(help="The copy's folder. It may be the archive's own.")],
+    database: Annotated[
+        str | None,
+        Option(metavar="URL", help="An empty PostgreSQL database for the copy. Default: SQLite."),
+    ] = None,
+    as_json: options.AsJson = False,
+    archive: options.ArchiveFolder = None,
+) -> None:
+    """Copy the archive, from SQLite to PostgreSQL or back. The original is left as it is."""
+    with Archive(archive) as opened, showing_progress() as on_progress:
+        report = opened.copy(folder, database=database, on_progress=on_progress)
+    if as_json:
+        display.show_json(report)
+        return
+    setting = "HULLSONG_DB set to that database" if database else "HULLSONG_DB unset"
+    display.output.print(
+        f"Copied {counted(report.recordings, 'recording')}, {counted(report.clips, 'clip')} and "
+        f"{counted(report.reviews, 'review')}. Open the copy with --archive {folder} and {setting}."
+    )

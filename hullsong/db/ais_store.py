@@ -1,42 +1,35 @@
-"""Tracks, vessels and receiver coverage, to and from the database."""
+"""Tracks and receiver coverage, to and from the database."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from hullsong.ais.geodesy import Floats, Position
+from hullsong.ais.geodesy import Floats
+from hullsong.ais.reading import DAY_S
 from hullsong.ais.tracks import POINT_COLUMNS, merge_points
-from hullsong.ais.traffic import Traffic, Waters
-from hullsong.db.tables import ReceptionRow, SiteRow, TrackRow, VesselRow
-from hullsong.taxonomy.vessels import Vessel
+from hullsong.ais.traffic import LONGEST_DOUBT_S, Traffic, Waters
+from hullsong.db.outdated_store import mark_span
+from hullsong.db.site_store import revise_ais
+from hullsong.db.tables import LARGEST_ID, ReceptionRow, TrackRow
 
-DAY_S = 86_400
+# How far in time a report can bear on a clip.
+REACH_S = LONGEST_DOUBT_S + 600
 _FLOAT = "<f8"
+_TRACK = (
+    select(TrackRow.points)
+    .filter_by(site_id=bindparam("site"), mmsi=bindparam("mmsi"))
+    .where(TrackRow.day.between(bindparam("first"), bindparam("last")))
+    .order_by(TrackRow.day)
+)
 
 
-def waters_of(site: SiteRow) -> Waters | None:
-    if site.lat is None or site.lon is None:
-        return None
-    return Waters(Position(site.lat, site.lon), site.near_km, site.clear_km, site.ignore_moored)
-
-
-def store_vessels(
-    session: Session, vessels: Mapping[int, Vessel], near: set[int], simulated: bool
-) -> None:
-    """Add those that came near, and fill in any already known: a type often arrives days later."""
-    rows = {row.mmsi: row for row in session.scalars(select(VesselRow))}
-    for mmsi in near - rows.keys():
-        rows[mmsi] = VesselRow(mmsi=mmsi, simulated=simulated)
-        session.add(rows[mmsi])
-    for mmsi in rows.keys() & vessels.keys():
-        row, vessel = rows[mmsi], vessels[mmsi]
-        row.name = vessel.name or row.name
-        row.type = vessel.type or row.type
-        row.length_m = vessel.length_m or row.length_m
-    session.flush()
+def day_of(time_s: float) -> int:
+    """Days since 1970, held to what a database can take."""
+    return math.floor(min(max(time_s / DAY_S, -LARGEST_ID), LARGEST_ID))
 
 
 def store_tracks(
@@ -52,6 +45,25 @@ def store_tracks(
         heard = session.get(ReceptionRow, (site_id, day))
         merged = np.union1d(np.frombuffer(heard.times if heard else b"", _FLOAT), heard_s[rows])
         session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(merged)))
+        from_s, to_s = float(heard_s[rows][0]) - REACH_S, float(heard_s[rows][-1]) + REACH_S
+        mark_span(session, site_id, from_s, to_s, needs_join=True)
+    revise_ais(session, site_id)
+
+
+def has_receptions(session: Session, site_id: int, from_s: float, to_s: float) -> bool:
+    heard_s = load_heard_s(session, site_id, day_of(from_s), day_of(to_s))
+    return bool(((from_s <= heard_s) & (heard_s < to_s)).any())
+
+
+def forget_receptions(session: Session, site_id: int, from_s: float, to_s: float) -> None:
+    """Without them, no clip in the span can be labelled "no ship"."""
+    is_inside = ReceptionRow.day.between(day_of(from_s), day_of(to_s))
+    for row in session.scalars(select(ReceptionRow).filter_by(site_id=site_id).where(is_inside)):
+        heard_s = np.frombuffer(row.times, _FLOAT)
+        row.times = _packed(heard_s[(heard_s < from_s) | (heard_s >= to_s)])
+        if not row.times:
+            session.delete(row)
+    mark_span(session, site_id, from_s - REACH_S, to_s + REACH_S, needs_join=True)
 
 
 def load_traffic(
@@ -77,9 +89,9 @@ def load_heard_s(session: Session, site_id: int, first_day: int, last_day: int) 
     return np.frombuffer(b"".join(heard), _FLOAT)
 
 
-def load_track(session: Session, site_id: int, mmsi: int) -> Floats:
-    days = select(TrackRow.points).filter_by(site_id=site_id, mmsi=mmsi).order_by(TrackRow.day)
-    return _points(b"".join(session.scalars(days)))
+def load_track(session: Session, site_id: int, mmsi: int, first_day: int, last_day: int) -> Floats:
+    values = {"site": site_id, "mmsi": mmsi, "first": first_day, "last": last_day}
+    return _points(b"".join(session.connection().scalars(_TRACK, values)))
 
 
 def _by_day(time_s: Floats) -> Iterator[tuple[int, np.typing.NDArray[np.bool_]]]:

@@ -30,3 +30,6 @@ class Backend(Protocol):
 
     def damage(self) -> list[str]:
         """What the database's own check of its files finds."""
+
+    def shrink(self) -> None:
+        """Free the room that deleted rows left."""

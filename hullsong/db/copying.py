@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -17,6 +16,7 @@ from sqlalchemy import (
     Text,
     bindparam,
     cast,
+    delete,
     func,
     select,
     text,
@@ -24,8 +24,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import IntegrityError
 
 from hullsong.db.database import Database
-from hullsong.db.sqlite import Sqlite
-from hullsong.db.tables import Base
+from hullsong.db.tables import Base, MethodRow
 from hullsong.errors import HullsongError
 from hullsong.progress import OnProgress, Progress
 
@@ -57,9 +56,7 @@ def copy_rows(
         with target.writing() as session, closing(_snapshot(source)) as batches:
             connection = session.connection()
             _require_no_archive(connection)
-            # The source has its own version of any rows that the migrations wrote.
-            for table in reversed(Base.metadata.sorted_tables):
-                connection.execute(table.delete())
+            connection.execute(delete(MethodRow))
             for batch in batches:
                 on_progress(Progress("Copying rows", counts.total(), batch.rows_in_database))
                 _move_paths(batch, moved_folders or {})
@@ -106,7 +103,8 @@ def _snapshot(source: Database) -> Generator[Batch, None, None]:
 
 def _require_no_archive(connection: Connection) -> None:
     counts = _row_counts(connection, Base.metadata.sorted_tables)
-    if counts.total() and counts - _row_counts_when_new():
+    del counts[MethodRow.__tablename__]  # Even a database that has only been opened has this row.
+    if counts.total():
         raise HullsongError(
             "There is already an archive where the copy would go: choose a new folder or an empty "
             "database."
@@ -116,17 +114,6 @@ def _require_no_archive(connection: Connection) -> None:
 def _row_counts(connection: Connection, tables: Sequence[Table]) -> Counter[str]:
     count = select(func.count())
     return Counter({t.name: connection.execute(count.select_from(t)).scalar_one() for t in tables})
-
-
-def _row_counts_when_new() -> Counter[str]:
-    """Count the rows that the migrations write into a database that holds no archive."""
-    with TemporaryDirectory() as folder:
-        backend = Sqlite(Path(folder, "new.sqlite"))
-        try:
-            with Database(backend).reading() as session:
-                return _row_counts(session.connection(), Base.metadata.sorted_tables)
-        finally:
-            backend.reader.dispose()
 
 
 def _move_paths(batch: Batch, moved_folders: Mapping[Path, Path]) -> None:

@@ -39,6 +39,11 @@ class Database:
         ):
             yield session
 
+    def shrink(self) -> None:
+        """Give the room of deleted rows back to the disk."""
+        with explained(self._backend):
+            self._backend.shrink()
+
     def _migrate(self) -> None:
         scripts = ScriptDirectory(str(_MIGRATIONS))
         with self.reading() as session:

@@ -6,11 +6,12 @@ from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Select, bindparam, delete, insert, select, update
+from sqlalchemy import Select, bindparam, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.expressions import IDS, among
-from hullsong.db.tables import BlockRow, ClipRow, EmbeddingRow, ModelRow, RecordingRow
+from hullsong.db import Clause
+from hullsong.db.expressions import IDS, among, delete_counting
+from hullsong.db.tables import BlockRow, ClipRow, EmbeddingRow, ModelRow
 
 # Stored blocks are numbered by this, so changing it takes a migration.
 BLOCK_IDS = 32_768
@@ -32,15 +33,23 @@ def active_model(session: Session) -> ModelRow | None:
     return session.scalar(select(ModelRow).where(ModelRow.is_active))
 
 
-def register_model(session: Session, name: str, fingerprint: str, dimensions: int) -> ModelRow:
-    """An archive's first model is active at once; a later one, when its vectors are whole."""
-    model = session.scalar(select(ModelRow).filter_by(fingerprint=fingerprint))
+def register_model(
+    session: Session, name: str, fingerprint: str, audio_fingerprint: str, dimensions: int
+) -> ModelRow:
+    """The row whose vectors this model can use, or else a new one.
+
+    An archive's first model is active at once. A later one waits until its vectors are whole.
+    """
+    is_same = (ModelRow.fingerprint == fingerprint) | (
+        ModelRow.audio_fingerprint == audio_fingerprint
+    )
+    model = session.scalar(select(ModelRow).where(is_same).order_by(ModelRow.is_active.desc()))
     if model is None:
         is_first = active_model(session) is None
         session.add(
             model := ModelRow(fingerprint=fingerprint, dimensions=dimensions, is_active=is_first)
         )
-    model.name = name
+    model.name, model.audio_fingerprint = name, audio_fingerprint
     session.flush()
     return model
 
@@ -59,7 +68,7 @@ def store_embeddings(
     ]
     earlier = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, list(clip_ids)))
     session.execute(earlier.filter_by(model_id=model_id))
-    session.execute(insert(EmbeddingRow), rows)
+    session.connection().execute(insert(EmbeddingRow), rows)
     revise_blocks(session, model_id, {clip_id // BLOCK_IDS for clip_id in clip_ids})
 
 
@@ -68,13 +77,39 @@ def revise_blocks(session: Session, model_id: int, numbers: Iterable[int]) -> No
         session.merge(BlockRow(model_id=model_id, number=number, revision=uuid4().hex))
 
 
-def delete_recordings(session: Session, recording_ids: list[int]) -> None:
-    """With all that derives from them. Reviews are kept."""
-    numbers = select(ClipRow.id // BLOCK_IDS).where(among(ClipRow.recording_id, recording_ids))
+def revise_blocks_of(session: Session, clips: Clause) -> None:
+    """Call this before those clips or their vectors are deleted."""
+    numbers = select(ClipRow.id // BLOCK_IDS).where(clips)
     session.execute(
         update(BlockRow).where(BlockRow.number.in_(numbers)).values(revision=uuid4().hex)
     )
-    session.execute(delete(RecordingRow).where(among(RecordingRow.id, recording_ids)))
+
+
+def delete_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> None:
+    rows = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, clip_ids))
+    session.execute(rows.filter_by(model_id=model.id))
+
+
+def delete_unused_models(session: Session) -> int:
+    """Returns how many vectors went with them."""
+    unused = select(ModelRow.id).where(~ModelRow.is_active)
+    count = delete_counting(session, delete(EmbeddingRow).where(EmbeddingRow.model_id.in_(unused)))
+    session.execute(delete(ModelRow).where(~ModelRow.is_active))
+    return count
+
+
+def lacks_vector(model: ModelRow) -> Clause:
+    return ~exists().where(
+        EmbeddingRow.clip_id == ClipRow.id,
+        EmbeddingRow.model_id == model.id,
+        func.length(EmbeddingRow.vector) == 2 * model.dimensions,
+    )
+
+
+def filled_blocks(session: Session, model: ModelRow) -> Sequence[int]:
+    """The numbers of the blocks that hold vectors, whether or not they are listed."""
+    numbers = select(EmbeddingRow.clip_id // BLOCK_IDS).distinct()
+    return session.scalars(numbers.where(EmbeddingRow.model_id == model.id)).all()
 
 
 def block_revisions(session: Session, model_id: int) -> dict[int, str]:

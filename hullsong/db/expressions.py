@@ -1,22 +1,13 @@
-"""The few pieces of SQL that the two databases spell differently."""
+"""Small pieces of SQL that several stores share, in both databases' spellings."""
 
 import json
-from collections.abc import Iterable
+from collections import namedtuple
+from functools import cache
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Integer,
-    String,
-    bindparam,
-    cast,
-    false,
-    func,
-    literal,
-    or_,
-)
+from sqlalchemy import ColumnElement, Delete, Integer, Result, String, bindparam, literal
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -32,10 +23,18 @@ def among(column: Any, ids: list[int] | None = None) -> ColumnElement[bool]:
     return column.bool_op("IN")(_Listed(text))
 
 
-def has_label(column: Any, labels: Iterable[str]) -> ColumnElement[bool]:
-    """For a column that holds a JSON list of texts."""
-    written = cast(column, String)
-    return or_(false(), *(written.contains(json.dumps(each), autoescape=True) for each in labels))
+def as_tuples(result: Result[*tuple[Any, ...]]) -> list[Any]:
+    """The rows as named tuples, whose fields are quicker to read than SQLAlchemy's."""
+    return list(map(_tuple_type(tuple(result.keys()))._make, result.all()))
+
+
+@cache
+def _tuple_type(fields: tuple[str, ...]) -> Any:
+    return namedtuple("Row", fields)
+
+
+def delete_counting(session: Session, statement: Delete) -> int:
+    return session.connection().execute(statement).rowcount
 
 
 class _Listed(FunctionElement[int]):
@@ -52,25 +51,3 @@ def _listed_in_sqlite(element: _Listed, compiler: SQLCompiler, **options: Any) -
 def _listed_in_postgres(element: _Listed, compiler: SQLCompiler, **options: Any) -> str:
     ids = compiler.process(element.clauses, **options)
     return f"(SELECT unnest(translate({ids}, '[]', '{{}}')::integer[]))"
-
-
-class Truncated(FunctionElement[int]):
-    """A number without its fraction. PostgreSQL's own cast would round it."""
-
-    type = BigInteger()
-    inherit_cache = True
-
-
-@compiles(Truncated, "sqlite")
-def _truncated_in_sqlite(element: Truncated, compiler: SQLCompiler, **options: Any) -> str:
-    return f"CAST({compiler.process(element.clauses, **options)} AS BIGINT)"
-
-
-@compiles(Truncated, "postgresql")
-def _truncated_in_postgres(element: Truncated, compiler: SQLCompiler, **options: Any) -> str:
-    return f"CAST(trunc({compiler.process(element.clauses, **options)}) AS BIGINT)"
-
-
-def joined(column: Any, separator: str) -> ColumnElement[str]:
-    """A column as one text, which is many times quicker to fetch than as rows."""
-    return func.aggregate_strings(cast(column, String), separator)

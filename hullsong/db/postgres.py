@@ -13,7 +13,7 @@ from hullsong.errors import HullsongError
 
 
 class Postgres:
-    remedy = "check HULLSONG_DB, and that the server is running and has room"
+    remedy = "check its address (HULLSONG_DB), and that the server is running and has room"
 
     def __init__(self, address: str) -> None:
         try:
@@ -22,8 +22,8 @@ class Postgres:
             url = None
         if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
             raise HullsongError(
-                "HULLSONG_DB is not a PostgreSQL address: write it as "
-                "postgresql://USER:PASSWORD@HOST/DATABASE, or unset it to use SQLite."
+                "The database given, or in HULLSONG_DB, is not a PostgreSQL address: write it as "
+                "postgresql://USER:PASSWORD@HOST/DATABASE, or give none to use SQLite."
             )
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.writer: Engine = create_engine(
@@ -52,6 +52,12 @@ class Postgres:
         """The server enforces its constraints, and its files are its keeper's to check."""
         return []
 
+    def shrink(self) -> None:
+        """The room is kept for new rows. VACUUM FULL would return it, but stops all searches."""
+        options = {"is_writing": False, "isolation_level": "AUTOCOMMIT"}
+        with self.writer.execution_options(**options).connect() as connection:
+            connection.exec_driver_sql("VACUUM embeddings, predictions, trunk_states")
+
 
 class _AdvisoryLocks:
     def __init__(self, connection: Connection) -> None:
@@ -70,6 +76,6 @@ def _key(name: str) -> int:
 
 
 def _begin(connection: Connection) -> None:
-    """Writers take turns as in SQLite, which also keeps each recording's clip ids in one run."""
+    """Writers take turns as in SQLite, so each sees all that the one before it derived."""
     if connection.get_execution_options().get("is_writing"):
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_key('transaction')})")

@@ -1,33 +1,25 @@
-"""Classifiers, their predictions and the features that they hear, to and from the database."""
+"""Classifiers and their predictions, to and from the database."""
 
-import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Select, delete, insert, select, update
+from sqlalchemy import delete, exists, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.expressions import among
-from hullsong.db.tables import ClassifierRow, PredictionRow, TrunkStateRow
-from hullsong.taxonomy.sounds import vessel_class_of
+from hullsong.db import Clause
+from hullsong.db.expressions import among, delete_counting
+from hullsong.db.outdated_store import mark_clips, mark_everything
+from hullsong.db.tables import ClassifierRow, ClipRow, PredictionRow
 
-_HALF = "<f2"
+ACTIVE_CLASSIFIER_ID = select(ClassifierRow.id).where(ClassifierRow.is_active).scalar_subquery()
 
 
 def active_classifier(session: Session) -> ClassifierRow | None:
     return session.scalar(select(ClassifierRow).where(ClassifierRow.is_active))
 
 
-def classes_within(session: Session, vessel_classes: Collection[str]) -> list[str]:
-    """Those of the active classifier: its own "tanker" is within "cargo or tanker"."""
-    classes = row.classes if (row := active_classifier(session)) else []
-    return [name for name in classes if vessel_class_of(name) in vessel_classes]
-
-
 def register_classifier(session: Session, name: str, fingerprint: str, classes: list[str]) -> int:
-    """An archive's first is active at once; a later one, when it has labelled every clip."""
+    """An archive's first is active at once. A later one waits until it has labelled every clip."""
     row = session.scalar(select(ClassifierRow).filter_by(fingerprint=fingerprint))
     if row is None:
         is_first = active_classifier(session) is None
@@ -38,26 +30,34 @@ def register_classifier(session: Session, name: str, fingerprint: str, classes: 
 
 
 def activate_classifier(session: Session, classifier_id: int) -> None:
-    session.execute(update(ClassifierRow).values(is_active=ClassifierRow.id == classifier_id))
+    if session.scalar(select(ACTIVE_CLASSIFIER_ID)) != classifier_id:
+        session.execute(update(ClassifierRow).values(is_active=ClassifierRow.id == classifier_id))
+        mark_everything(session)
 
 
-def predictions(*clauses: ColumnElement[bool]) -> Select[Any]:
-    """The ids of clips whose prediction, by the active classifier, meets the clauses."""
-    active = select(ClassifierRow.id).where(ClassifierRow.is_active).scalar_subquery()
-    return select(PredictionRow.clip_id).where(PredictionRow.classifier_id == active, *clauses)
+def store_predictions(
+    session: Session, classifier_id: int, predictions: Mapping[int, Mapping[str, Any]]
+) -> None:
+    """By clip id, in place of any that the clips have from this classifier."""
+    earlier = delete(PredictionRow).where(among(PredictionRow.clip_id, list(predictions)))
+    session.execute(earlier.filter_by(classifier_id=classifier_id))
+    rows = [{"clip_id": clip_id, **fields} for clip_id, fields in predictions.items()]
+    session.connection().execute(insert(PredictionRow).values(classifier_id=classifier_id), rows)
+    if session.scalar(select(ACTIVE_CLASSIFIER_ID)) == classifier_id:
+        mark_clips(session, among(ClipRow.id, list(predictions)))
 
 
-def store_states(session: Session, trunk: str, states: Mapping[int, NDArray[np.float32]]) -> None:
-    earlier = delete(TrunkStateRow).where(among(TrunkStateRow.clip_id, list(states)))
-    session.execute(earlier.filter_by(trunk=_short(trunk)))
-    rows = [{"clip_id": id_, "state": each.astype(_HALF).tobytes()} for id_, each in states.items()]
-    session.execute(insert(TrunkStateRow).values(trunk=_short(trunk)), rows)
+def lacks_prediction(classifier_id: int) -> Clause:
+    return ~exists().where(
+        PredictionRow.clip_id == ClipRow.id, PredictionRow.classifier_id == classifier_id
+    )
 
 
-def load_state(session: Session, trunk: str, clip_id: int) -> NDArray[np.float32] | None:
-    row = session.get(TrunkStateRow, (clip_id, _short(trunk)))
-    return np.frombuffer(row.state, _HALF).astype(np.float32) if row else None
-
-
-def _short(identity: str) -> str:
-    return hashlib.sha256(identity.encode()).hexdigest()[:16]
+def delete_unused_classifiers(session: Session) -> int:
+    """Returns how many predictions went with them."""
+    unused = select(ClassifierRow.id).where(~ClassifierRow.is_active)
+    count = delete_counting(
+        session, delete(PredictionRow).where(PredictionRow.classifier_id.in_(unused))
+    )
+    session.execute(delete(ClassifierRow).where(~ClassifierRow.is_active))
+    return count

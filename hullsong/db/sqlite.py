@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic_core import from_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 
@@ -39,6 +40,7 @@ class Sqlite:
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_TIMEOUT_S},
             max_overflow=-1,
+            json_deserializer=from_json,  # Several times quicker than the standard library's.
         )
         event.listen(self.reader, "connect", _configure)
         event.listen(self.reader, "begin", _begin)
@@ -63,6 +65,14 @@ class Sqlite:
                     raise self._explained(error) from error
                 found = [str(error)]
         return [" ".join(words.split()) for words in found]
+
+    def shrink(self) -> None:
+        with closing(self.reader.raw_connection()) as connection:
+            try:
+                connection.cursor().execute("VACUUM")
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            except sqlite3.DatabaseError as error:
+                raise self._explained(error) from error
 
     def _explain(self, context: ExceptionContext) -> None:
         if _code(error := context.original_exception) in (*_REMEDIES, sqlite3.SQLITE_INTERRUPT):
@@ -110,6 +120,8 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
     # Left to itself, the driver starts no transaction for reads or for schema changes.
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
+    # For new files. With the usual 4,096 bytes, a quarter of each page of vectors stays empty.
+    connection.execute("PRAGMA page_size = 8192")
     connection.set_progress_handler(lambda: None, _WORK_STEPS)
 
 

@@ -2,12 +2,15 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, MetaData, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint, true
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 LARGEST_ID = 2**31 - 1
+# Stands for an open end of a span of time, with a minus for an open start.
+FOREVER_S = 1e18
 # An id that is never used twice cannot come to mean another clip in a cache or a user's notes.
 _IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
+_JSON = JSON(none_as_null=True)
 
 
 def _owner(column: str, *, primary_key: bool = False) -> Any:
@@ -25,7 +28,12 @@ class Base(DeclarativeBase):
             "uq": "uq_%(table_name)s_%(column_0_name)s",
         }
     )
-    type_annotation_map: ClassVar = {float: Double, list[str]: JSON, dict[str, float]: JSON}
+    type_annotation_map: ClassVar = {
+        float: Double,
+        list[str]: _JSON,
+        list[int]: _JSON,
+        dict[str, float]: _JSON,
+    }
 
 
 class SiteRow(Base):
@@ -33,17 +41,27 @@ class SiteRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
-    lat: Mapped[float | None]
-    lon: Mapped[float | None]
     near_km: Mapped[float]
     clear_km: Mapped[float]
     ignore_moored: Mapped[bool]
-    # The stored tracks are complete out to here. Null until a log is read.
-    ais_kept_km: Mapped[float | None]
     # Counts the changes to its AIS and its rules, for indexers that hold them in memory.
     ais_revision: Mapped[int] = mapped_column(server_default="0")
+
+
+class DeploymentRow(Base):
+    """The instrument at a site from `start_s` until the next deployment starts."""
+
+    __tablename__ = "deployments"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    start_s: Mapped[float] = mapped_column(primary_key=True)  # A site's first has -FOREVER_S.
+    lat: Mapped[float | None]
+    lon: Mapped[float | None]
+    depth_m: Mapped[float | None]
     # Pairs of hertz and the dB re 1 µPa that reach full scale.
-    sensitivity: Mapped[list[list[float]] | None] = mapped_column(JSON(none_as_null=True))
+    sensitivity: Mapped[list[list[float]] | None] = mapped_column(_JSON)
+    # The stored tracks are complete out to here. Null until a log is read.
+    ais_kept_km: Mapped[float | None]
 
 
 class FileRow(Base):
@@ -55,7 +73,7 @@ class FileRow(Base):
     size_bytes: Mapped[int | None] = mapped_column(BigInteger)
     modified_ns: Mapped[int | None] = mapped_column(BigInteger)
     sha256: Mapped[str | None]
-    skip_reason: Mapped[str | None]
+    skip_reason: Mapped[str | None] = mapped_column(index=True)
 
 
 class RecordingRow(Base):
@@ -82,8 +100,6 @@ class RecordingRow(Base):
     # Set where its labels come from a data set, which an AIS join then leaves alone.
     dataset: Mapped[str | None]
 
-    site: Mapped[SiteRow] = relationship()
-
 
 class ClipRow(Base):
     __tablename__ = "clips"
@@ -98,8 +114,8 @@ class ClipRow(Base):
     # Moving vessels in range. 0 asserts "no ship"; null means that AIS cannot say.
     vessel_count: Mapped[int | None]
     band_levels: Mapped[bytes]  # Little-endian float32, in dB re full scale.
-    # The verdict that stands. It is worked out from the reviews, so it is no foreign key.
-    review_id: Mapped[int | None] = mapped_column(index=True)
+    # Faults in its audio. Null if it was indexed without a classifier before schema 0003.
+    flags: Mapped[list[str] | None]
 
     recording: Mapped[RecordingRow] = relationship()
 
@@ -116,8 +132,14 @@ class ReviewRow(Base):
     path: Mapped[str]
     offset_s: Mapped[float]
     duration_s: Mapped[float]
+    low_hz: Mapped[float | None]
+    high_hz: Mapped[float | None]
+    # As they were typed. Null in a review that was stored before schema 0003.
+    words: Mapped[list[str] | None]
     labels: Mapped[list[str]]
-    has_vessel: Mapped[bool]
+    present: Mapped[bool] = mapped_column(server_default=true())
+    # A review has a row for each file that it runs through. The later rows name the first.
+    part_of: Mapped[int | None] = mapped_column(index=True)
     reviewer: Mapped[str]
     note: Mapped[str]
     created_s: Mapped[float]
@@ -136,11 +158,16 @@ class JobRow(Base):
 
 
 class ModelRow(Base):
+    """A set of vectors. Models that differ only in their text encoders share a row."""
+
     __tablename__ = "models"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
+    # Of both encoders of the first model to use the row.
     fingerprint: Mapped[str] = mapped_column(unique=True)
+    # Null in a row from before schema 0003, until its model is next used to index.
+    audio_fingerprint: Mapped[str | None]
     dimensions: Mapped[int]
     is_active: Mapped[bool]
 
@@ -175,7 +202,7 @@ class ClassifierRow(Base):
 
 
 class PredictionRow(Base):
-    """The fields of a bcnn.prediction.Prediction."""
+    """The fields of a bcnn.prediction.Prediction, apart from the flags, which the clip has."""
 
     __tablename__ = "predictions"
 
@@ -191,20 +218,24 @@ class PredictionRow(Base):
     data_variance: Mapped[float]
     model_variance: Mapped[float]
     needs_review: Mapped[bool]
-    flags: Mapped[list[str]]
 
 
 class TrunkStateRow(Base):
-    """The audio tower's output before its projection, kept for the next classifier."""
+    """The audio tower's output before its projection, kept for the next model or classifier."""
 
     __tablename__ = "trunk_states"
 
     clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
     trunk: Mapped[str] = mapped_column(primary_key=True)  # A digest of its weights and front end.
-    state: Mapped[bytes]  # Little-endian float16.
+    state: Mapped[bytes]  # Little-endian float16, with a row for each window.
 
 
 class VesselRow(Base):
+    """A vessel that came near a site.
+
+    Its particulars here have no date. They come from AIS that was imported before schema 0003.
+    """
+
     __tablename__ = "vessels"
 
     # Negative for a data set's vessel that has no MMSI.
@@ -213,6 +244,25 @@ class VesselRow(Base):
     type: Mapped[str | None]
     length_m: Mapped[float | None]
     simulated: Mapped[bool]
+
+
+class VesselNameRow(Base):
+    """Every name that such a vessel has had, for the reader of sentences."""
+
+    __tablename__ = "vessel_names"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
+class ParticularsRow(Base):
+    """What a vessel in a site's region said of itself on one day."""
+
+    __tablename__ = "particulars"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    mmsi: Mapped[int] = mapped_column(primary_key=True)
+    day: Mapped[int] = mapped_column(primary_key=True)
+    statements: Mapped[list[list[Any]]] = mapped_column(JSON)  # Each an ais.particulars.Statement.
 
 
 class TrackRow(Base):
@@ -237,12 +287,107 @@ class ReceptionRow(Base):
 
 
 class ContactRow(Base):
+    """A vessel in range during a clip, with its particulars at that time."""
+
     __tablename__ = "contacts"
 
     clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
     mmsi: Mapped[int] = mapped_column(ForeignKey("vessels.mmsi"), primary_key=True, index=True)
     # A data set may leave any of these unknown.
-    range_km: Mapped[float | None] = mapped_column(index=True)
+    range_km: Mapped[float | None]
     bearing_deg: Mapped[float | None]
     speed_kn: Mapped[float | None]
     course_deg: Mapped[float | None]
+    name: Mapped[str | None]
+    type: Mapped[str | None]
+    length_m: Mapped[float | None]
+    draught_m: Mapped[float | None]
+
+
+# The tables below are derived from those above. hullsong.index.derived keeps them true.
+
+
+class MethodRow(Base):
+    """The one row names the method that made the derived tables."""
+
+    __tablename__ = "method"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
+class OutdatedRow(Base):
+    """A span of a site's time whose derived rows have yet to follow a change."""
+
+    __tablename__ = "outdated"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    site_id: Mapped[int] = _owner("sites.id")
+    from_s: Mapped[float]
+    to_s: Mapped[float]
+    # Whether its clips must first be joined to the AIS again.
+    needs_join: Mapped[bool]
+
+
+class PassageRow(Base):
+    """The fields of a records.Passage, with those of a Disagreement where it is one."""
+
+    __tablename__ = "passages"
+    __table_args__ = (Index("ix_passages_span", "site_id", "end_s", "start_s"), _IDS_NEVER_REUSED)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    site_id: Mapped[int] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"))
+    mmsi: Mapped[int]
+    name: Mapped[str | None]
+    type: Mapped[str | None]
+    length_m: Mapped[float | None]
+    draught_m: Mapped[float | None]
+    start_s: Mapped[float]
+    closest_s: Mapped[float] = mapped_column(index=True)
+    end_s: Mapped[float]
+    closest_km: Mapped[float]
+    bearing_deg: Mapped[float]
+    speed_kn: Mapped[float]
+    course_deg: Mapped[float | None]
+    complete: Mapped[bool]
+    simulated: Mapped[bool]
+    clip_id: Mapped[int]
+    clip_ids: Mapped[list[int]]
+    peak_level_db: Mapped[float]
+    level_unit: Mapped[str]
+    reviewed_as: Mapped[list[str]]
+    heard_as: Mapped[str | None] = mapped_column(index=True)
+    disagreeing_clip_ids: Mapped[list[int] | None]
+
+
+class SummaryRow(Base):
+    """The levels and the effort of one hour or one day at a site."""
+
+    __tablename__ = "summaries"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    period_s: Mapped[int] = mapped_column(primary_key=True)
+    start_s: Mapped[float] = mapped_column(primary_key=True)
+    effort_s: Mapped[float]
+    levels: Mapped[bytes]  # An index.derived.summaries.LEVEL_SUM for each deployment in it.
+
+
+class ColumnBlockRow(Base):
+    """One range of clip ids, whose searchable facts are stored column by column."""
+
+    __tablename__ = "column_blocks"
+
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # Drawn afresh whenever a fact changes, which tells a stale copy in memory.
+    revision: Mapped[str]
+    # False from that change until its columns are written again.
+    is_stored: Mapped[bool]
+
+
+class ColumnRow(Base):
+    __tablename__ = "columns"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(
+        ForeignKey("column_blocks.number", ondelete="CASCADE"), primary_key=True, index=True
+    )
+    data: Mapped[bytes]  # index.derived.columns gives each one's type.

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+import numpy as np
 
 from hullsong.atomic import whole_or_absent
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow
+from hullsong.db import Session
+from hullsong.db.clip_store import clip_ids_in_file_order, has_clips
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.export import rows, stretches
 from hullsong.export.csv_file import write_csv
 from hullsong.index.clips.describe import describe_clips
-from hullsong.index.derived.passages import list_passages
+from hullsong.index.derived.clip_table import ClipTable
+from hullsong.index.passages import list_passages, passages_with
 from hullsong.index.search.filters import select_clips
 from hullsong.index.search.request import Request, search
 from hullsong.index.store import Store
@@ -53,15 +54,15 @@ def run_export(store: Store, job: ExportJob) -> int:
     elif request.top or request.merge:
         raise HullsongError("Hits, and a number of them, come from a search: add a query.")
     with store.database.reading() as session:
-        if session.scalar(select(ClipRow.id).limit(1)) is None:
+        if not has_clips(session):
             raise EmptyArchiveError(store.folder)
         if job.passages:
-            passages = _passages(session, found)
+            passages = _passages(store.clip_tables.current(session), found)
             table, parts = rows.of_passages(passages), stretches.of_passages(session, passages)
         else:
             clips = iter(found.hits) if found else _every_clip(session, request)
             table = rows.of_clips(session, clips, bool(found), job.embeddings)
-            parts = map(stretches.of_clip, clips)
+            parts = stretches.of_clips(session, clips)
         if form == "csv":
             return write_csv(job.out, list(table.columns), table.rows)
         with whole_or_absent(job.out) as draft:
@@ -79,25 +80,24 @@ def _format_of(job: ExportJob) -> Format:
     form = job.format or next((each for each in SUFFIXES if SUFFIXES[each] == suffix), "csv")
     if form not in SUFFIXES:
         raise HullsongError(f"Choose a format from {', '.join(get_args(Format))}.")
-    if form != "csv" and suffix not in ("", SUFFIXES[form], *[".tsv"] * (form == "raven")):
+    is_tsv_for_raven = (form, suffix) == ("raven", ".tsv")
+    if form != "csv" and suffix not in ("", SUFFIXES[form]) and not is_tsv_for_raven:
         raise HullsongError(f"For {form}, name a file ending in {SUFFIXES[form]}, not {job.out}.")
     return form
 
 
 def _every_clip(session: Session, request: Request) -> Iterator[Clip]:
-    in_order = (
-        select(ClipRow.id)
-        .join(RecordingRow)
-        .order_by(RecordingRow.path, RecordingRow.channel, ClipRow.offset_s)
-    )
-    return describe_clips(session, session.scalars(in_order).all(), request.caption_fields)
+    return describe_clips(session, clip_ids_in_file_order(session), request.caption_fields)
 
 
-def _passages(session: Session, found: SearchResult | None) -> list[Passage]:
+def _passages(table: ClipTable, found: SearchResult | None) -> list[Passage]:
     """With `found`, only those of the vessels asked for, during the clips that were found."""
     if found is None:
-        return list_passages(session)
-    clip_ids = {hit.clip_id for hit in found.hits}
-    contacts = select_clips(session, Conditions(**found.filters)).contacts
-    pairs = session.execute(contacts.add_columns(ContactRow.mmsi))
-    return list_passages(session, {(id_, mmsi) for id_, mmsi in pairs if id_ in clip_ids})
+        return list_passages(table.session)
+    is_meant = np.isin(table["contact_clip_id"], [hit.clip_id for hit in found.hits])
+    if (asked := select_clips(table, Conditions(**found.filters)).contacts) is not None:
+        is_meant &= asked
+    vessels = table.contact_vessels
+    mmsis = [vessels.values[code].mmsi for code in vessels.codes[is_meant]]
+    clip_ids = table["contact_clip_id"][is_meant].tolist()
+    return passages_with(table.session, set(zip(clip_ids, mmsis, strict=True)))

@@ -6,12 +6,12 @@ from datetime import datetime
 from itertools import islice
 
 import numpy as np
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from hullsong.audio.levels import EDGES_HZ, band_name
+from hullsong.db import Session
 from hullsong.db.embedding_store import active_model, load_embeddings
-from hullsong.db.tables import ModelRow, RecordingRow
+from hullsong.db.recording_store import highest_rate_hz
+from hullsong.db.tables import ModelRow
 from hullsong.records.results import Clip, Passage
 
 _PAGE = 2_000
@@ -40,10 +40,12 @@ def of_passages(passages: Iterable[Passage]) -> Rows:
 
 
 def of_clips(session: Session, clips: Iterable[Clip], are_hits: bool, embeddings: bool) -> Rows:
-    top_hz = (session.scalar(select(func.max(RecordingRow.rate_hz))) or 0) / 2
+    top_hz = highest_rate_hz(session) / 2
     bands = [f"band_{band_name(n)}_hz_db" for n, hz in enumerate(EDGES_HZ[1:]) if hz < top_hz]
     columns = _CLIP_COLUMNS | dict.fromkeys(bands, float)
-    columns |= {"score": float, "matched_by": str} if are_hits else {}
+    if are_hits:
+        columns |= {"score": float, "matched_by": str, "run_start": datetime}
+        columns |= {"run_duration_s": float}
     if not (embeddings and (model := active_model(session))):
         return Rows(columns, map(_row, clips))
     columns |= {"model": str, "embedding": list[float]}
@@ -62,9 +64,9 @@ def _with_vectors(
 
 def _row(clip: Clip) -> dict[str, object]:
     row = dict(clip) | {"mmsi": [vessel.mmsi for vessel in clip.vessels if vessel.mmsi]}
-    if heard := clip.prediction:
-        row |= heard.model_dump(include={"model_uncertainty", "needs_review", "flags"})
-        row["heard_as"] = heard.labels
+    if prediction := clip.prediction:
+        row |= prediction.model_dump(include={"model_uncertainty", "needs_review"})
+        row["heard_as"] = prediction.labels
     if review := clip.review:
         row |= {"reviewer": review.reviewer, "reviewed": review.created, "note": review.note}
     row |= {"level_unit": clip.levels.unit, "broadband_db": clip.levels.broadband_db}

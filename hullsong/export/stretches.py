@@ -8,17 +8,16 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from hullsong.audio.clips import Clip as Span
 from hullsong.audio.excerpt import copy_excerpt
-from hullsong.db.expressions import among
-from hullsong.db.tables import ClipRow, RecordingRow, ReviewRow
+from hullsong.db import Session, clip_store
+from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
 from hullsong.export.csv_file import as_cell
 from hullsong.index.clips.describe import present_path
-from hullsong.records.results import Clip, Passage
+from hullsong.index.clips.facts import find_clip, load_facts
+from hullsong.index.clips.labels import best_labels
+from hullsong.records.results import Clip, Hit, Passage
 
 _MOST_AUDIO_S = 24 * 3600
 _RAVEN_COLUMNS = (
@@ -38,9 +37,17 @@ class Stretch:
     description: str
 
 
-def of_clip(clip: Clip) -> Stretch:
-    labels = clip.labels or ["unlabelled"]
-    return Stretch(clip.clip_id, clip.offset_s, clip.duration_s, labels, clip.caption or "")
+def of_clips(session: Session, clips: Iterable[Clip]) -> Iterator[Stretch]:
+    """A hit gives one for each file that it runs through."""
+    for clip in clips:
+        labels, description = clip.labels or ["unlabelled"], clip.caption or ""
+        if not (isinstance(clip, Hit) and len(clip.parts) > 1):
+            yield Stretch(clip.clip_id, clip.offset_s, clip.duration_s, labels, description)
+            continue
+        rows = clip_store.load_clips(session, clip_store.with_ids(clip.clip_ids))
+        ids = {row.path: row.id for row in reversed(rows)} | {clip.path: clip.clip_id}
+        for part in clip.parts:
+            yield Stretch(ids[part.path], part.offset_s, part.duration_s, labels, description)
 
 
 def of_passages(session: Session, passages: Iterable[Passage]) -> Iterator[Stretch]:
@@ -49,19 +56,14 @@ def of_passages(session: Session, passages: Iterable[Passage]) -> Iterator[Stret
         words = (
             f"{passage.name or 'Unnamed'}, MMSI {passage.mmsi}, closest {passage.closest_km:.2f} km"
         )
-        clips = (
-            select(ClipRow, ReviewRow.labels)
-            .outerjoin(ReviewRow, ReviewRow.id == ClipRow.review_id)
-            .where(among(ClipRow.id, passage.clip_ids))
-            .order_by(ClipRow.id)
-        )
-        rows = session.execute(clips).all()
-        for (_, verdict), alike in groupby(rows, lambda row: (row[0].recording_id, row[1])):
-            run = [clip for clip, _ in alike]
+        description = f"Simulated: {words}" if passage.simulated else words
+        clips = load_facts(session, clip_store.with_ids(passage.clip_ids), brief=True)
+        clips.sort(key=lambda clip: (clip.row.recording_id, clip.row.offset_s))
+        for (_, verdict), alike in groupby(clips, lambda c: (c.row.recording_id, c.verdict)):
+            run = [clip.row for clip in alike]
             duration_s = run[-1].offset_s + run[-1].duration_s - run[0].offset_s
-            description = "Simulated: " * passage.simulated + words
-            labels = verdict or [passage.label]
-            yield Stretch(run[0].id, run[0].offset_s, duration_s, labels, description)
+            labels, _ = best_labels(verdict, declared=[passage.label])
+            yield Stretch(run[0].id, run[0].offset_s, duration_s, labels or (), description)
 
 
 def write_raven(session: Session, path: Path, stretches: Sequence[Stretch]) -> int:
@@ -114,7 +116,7 @@ def write_audio(session: Session, path: Path, stretches: Sequence[Stretch]) -> i
 
 
 def _recording_of(session: Session, stretch: Stretch) -> RecordingRow:
-    return session.get_one(ClipRow, stretch.clip_id).recording
+    return find_clip(session, stretch.clip_id).recording
 
 
 def _text(text: str) -> object:

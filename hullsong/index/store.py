@@ -1,15 +1,18 @@
 """An archive's folder: its database, its vector cache, its model and its lock."""
 
+import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from hullsong.bcnn.catalogue import NO_CLASSIFIER, STARTER, Classifiers, StoredClassifier
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
 from hullsong.clapp.encoder import Encoder
+from hullsong.db import Session
 from hullsong.db.backend import Backend, Locks
 from hullsong.db.database import Database, explained
 from hullsong.db.embedding_store import active_model
@@ -18,12 +21,15 @@ from hullsong.db.prediction_store import active_classifier
 from hullsong.db.sqlite import Sqlite
 from hullsong.db.tables import ClassifierRow, ModelRow
 from hullsong.errors import EmptyArchiveError, HullsongError
+from hullsong.index.derived import refresh
+from hullsong.index.derived.clip_table import ClipTableCache
 from hullsong.index.vectors.cache import VectorCache
 from hullsong.learning.folders import new_name
 from hullsong.progress import OnProgress, Progress
 
 POLL_S = 0.2
 RUN_LOCK = "run"
+_SILENT_S = 3
 
 
 def default_classifier(model: Model) -> str:
@@ -35,6 +41,21 @@ def wait_for(take: Callable[[], bool], on_progress: OnProgress) -> None:
     while not take():
         on_progress(Progress("Waiting for another run on this archive to finish"))
         time.sleep(POLL_S)
+
+
+def _saying_so_if_slow() -> OnProgress:
+    """Any call may be the one that opens the archive, and most have no way to show progress."""
+    due_s = time.monotonic() + _SILENT_S
+
+    def on_progress(_: Progress) -> None:
+        nonlocal due_s
+        if time.monotonic() > due_s:
+            due_s = math.inf
+            logging.getLogger(__name__).warning(
+                "Bringing the archive up to date. This is done once, and may take some minutes."
+            )
+
+    return on_progress
 
 
 class Store:
@@ -49,6 +70,7 @@ class Store:
         # Features and checkpoints from training. Deleting them loses only time.
         self.cache = folder / "cache"
         self.vectors = VectorCache(folder / "vectors")
+        self.clip_tables = ClipTableCache()
         self.backend: Backend = (
             Postgres(database_url) if database_url else Sqlite(folder / "archive.sqlite")
         )
@@ -68,8 +90,15 @@ class Store:
 
     def create(self) -> Database:
         with self._opening:
-            self._database = self._database or Database(self.backend)
+            if self._database is None:
+                database = Database(self.backend)
+                refresh.catch_up(database, _saying_so_if_slow())
+                self._database = database
             return self._database
+
+    def writing(self) -> AbstractContextManager[Session]:
+        """A transaction for anything that bears on clips. It leaves derived data true."""
+        return refresh.writing(self.database)
 
     def make_folder(self) -> None:
         try:
@@ -128,7 +157,8 @@ class Store:
 
     def encoder_for(self, model: ModelRow) -> Encoder:
         encoder = self.models.find(model.name).encoder()
-        if encoder.fingerprint != model.fingerprint:
+        is_same = encoder.fingerprint == model.fingerprint
+        if not (is_same or encoder.audio_fingerprint == model.audio_fingerprint):
             raise HullsongError(
                 f"The model {model.name} is not the one that embedded this archive: embed it "
                 f"again with `hullsong index --model {model.name}`."

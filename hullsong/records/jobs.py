@@ -23,6 +23,8 @@ class JobRequest(Checked):
     clear_km: _Number | None = None
     ignore_moored: bool | None = None
     sensitivity: _Number | str | None = None
+    depth_m: _Number | None = None
+    deployed: datetime | None = None
     timezone: str | None = None
     name_pattern: str | None = None
     clock_shift_s: _Number | None = None

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from hullsong.bcnn.prediction import Prediction
+from hullsong.bcnn.quality import Flag
 from hullsong.learning.report import Evaluation
 from hullsong.records.conditions import Sort
 
@@ -21,7 +22,21 @@ class Skipped(BaseModel):
     reason: str
 
 
+class DeploymentStatus(BaseModel):
+    """One instrument at a site. `start` is None for the first, and `end` for the latest."""
+
+    start: datetime | None
+    end: datetime | None
+    lat: float | None
+    lon: float | None
+    depth_m: float | None
+    # Pairs of a frequency in hertz and the level in dB re 1 µPa that reaches full scale there.
+    sensitivity: list[list[float]] | None
+
+
 class SiteStatus(BaseModel):
+    """`lat`, `lon` and `level_unit` are those of its latest deployment."""
+
     name: str
     lat: float | None
     lon: float | None
@@ -35,6 +50,9 @@ class SiteStatus(BaseModel):
     first: datetime | None
     last: datetime | None
     simulated: bool
+    # The time for which it has audio that is neither silent nor clipped. Overlaps count once.
+    effort_s: float = 0
+    deployments: list[DeploymentStatus] = []
 
 
 class Status(BaseModel):
@@ -85,6 +103,7 @@ class VesselInRange(BaseModel):
     course_deg: float | None
     range_km: float | None
     bearing_deg: float | None
+    draught_m: float | None = None
 
 
 class Levels(BaseModel):
@@ -95,7 +114,21 @@ class Levels(BaseModel):
     bands_db: dict[str, float]
 
 
+class Part(BaseModel):
+    """The stretch of one file that a hit or a review covers."""
+
+    path: str
+    offset_s: float
+    duration_s: float
+
+
 class Review(BaseModel):
+    """What a person said of a stretch of audio, and perhaps of one band in it.
+
+    `path`, `offset_s` and `duration_s` are those of the first of its `parts`. `words` are as they
+    were typed, and `labels` are the archive's names for them.
+    """
+
     review_id: int
     path: str
     channel: int
@@ -105,12 +138,17 @@ class Review(BaseModel):
     reviewer: str
     note: str
     created: datetime
+    words: list[str] | None = None
+    present: bool = True
+    band_hz: tuple[float, float] | None = None
+    parts: list[Part] = []
 
 
 class Clip(BaseModel):
     """`labels` are the best known: a reviewer's, else AIS's or a data set's, else a model's.
 
-    `prediction` is the classifier's whole answer, of which three fields are repeated.
+    `prediction` is the classifier's whole answer, of which three fields are repeated. `reviews` are
+    all that bear on the clip, oldest first, and `review` is the one that has most say.
     """
 
     clip_id: int
@@ -132,16 +170,27 @@ class Clip(BaseModel):
     shipping_level_dbfs: float
     levels: Levels
     vessels: list[VesselInRange]
+    reviews: list[Review] = []
+    # None if they have not been measured: `check --repair` does that.
+    flags: list[Flag] | None = None
 
 
 class Hit(Clip):
-    """`offset_s`, `duration_s` and `start` cover a run of clips. The rest is its best clip's."""
+    """A run of clips, which may go on through several files.
+
+    `offset_s`, `duration_s` and `start` cover as much of the run as lies in `path`, the file of its
+    best clip. `clip_ids`, `parts`, `run_start` and `run_duration_s` cover all of it. The other
+    fields are the best clip's.
+    """
 
     score: float | None
     matched_by: MatchedBy
     clip_ids: list[int]
     best_offset_s: float
     best_duration_s: float
+    run_start: datetime | None = None
+    run_duration_s: float = 0
+    parts: list[Part] = []
 
 
 class SearchResult(BaseModel):
@@ -180,6 +229,11 @@ class Passage(BaseModel):
     # All the labels in the verdicts on its clips.
     reviewed_as: list[str]
     clip_ids: list[int]
+    # It stays the same when more AIS or more audio arrives.
+    passage_id: int = 0
+    # Whether AIS shows both its start and its end. If not, a later log may lengthen it.
+    complete: bool = False
+    draught_m: float | None = None
 
 
 class Disagreement(Passage):
@@ -262,3 +316,20 @@ class CheckReport(BaseModel):
 class MoveReport(BaseModel):
     moved: int = 0
     skipped: list[Skipped] = []
+
+
+class CompactReport(BaseModel):
+    """How many of each kind of row were deleted."""
+
+    vectors: int
+    predictions: int
+    trunk_states: int
+
+
+class CopyReport(BaseModel):
+    """`files` counts those of the archive's own folder. Recordings elsewhere are not copied."""
+
+    recordings: int
+    clips: int
+    reviews: int
+    files: int

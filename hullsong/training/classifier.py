@@ -104,7 +104,7 @@ def _in_classes_of(stored: StoredClassifier, dataset: Dataset) -> LabelSpace:
         )
     left = len(dataset.examples) - len(examples)
     warnings = [f"{left:,} clips fit none of {stored.name}'s classes, and were left out."]
-    return LabelSpace(card.settings, card.outputs, examples, warnings * (left > 0))
+    return LabelSpace(card.settings, card.outputs, examples, warnings if left else [])
 
 
 def _is_comparable(old: StoredClassifier, study: Study) -> bool:
@@ -115,7 +115,7 @@ def _is_comparable(old: StoredClassifier, study: Study) -> bool:
 
 def _trunk_for(store: Store, settings: Training) -> Trunk | None:
     """The one whose output the archive already holds, if there is one."""
-    if not settings.hears_embedding:
+    if not settings.uses_embedding:
         return None
     current = store.current_classifier()
     return (current and current.card.trunk) or describe_trunk(store.current_model().backbone)

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from hullsong.audio import clips as audio
-from hullsong.bcnn.prediction import TYPE_UNCERTAIN
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
 from hullsong.datasets.examples import Dataset, Example, Subject, clip_source, recording_name
-from hullsong.db.tables import ClipRow, RecordingRow
+from hullsong.db import Session, clip_store
+from hullsong.db.recording_store import recordings_with
+from hullsong.db.review_store import ON_A_REVIEWED_FILE
 from hullsong.errors import HullsongError
-from hullsong.index.clips.describe import describe_clips
-from hullsong.index.clips.reviews import sound_name_of
+from hullsong.index.clips.describe import describe_with_facts
+from hullsong.index.clips.facts import ClipFacts
+from hullsong.index.clips.labels import best_labels, sound_name_of
 from hullsong.index.files import missing
 from hullsong.records.results import Clip, VesselInRange
 from hullsong.taxonomy.sounds import VESSEL, lineage
@@ -19,17 +19,18 @@ from hullsong.taxonomy.vessels import NO_SHIP, label_of
 
 
 def archive_dataset(session: Session, name: str) -> Dataset:
-    is_labelled = ClipRow.vessel_count.is_not(None) | ClipRow.review_id.is_not(None)
-    labelled = select(ClipRow.id).where(is_labelled).order_by(ClipRow.id)
-    recordings = session.scalars(
-        select(RecordingRow).where(
-            RecordingRow.id.in_(labelled.with_only_columns(ClipRow.recording_id))
-        )
+    may_be_labelled = clip_store.HAS_AIS_LABELS | ON_A_REVIEWED_FILE
+    gone = missing.missing_among(
+        session, recordings_with(session, may_be_labelled, every_clip=True)
     )
-    gone = missing.missing_among(session, recordings.all())
     gone_paths = {row.path for row in gone}
-    clips = describe_clips(session, session.scalars(labelled).all())
-    examples = [_example(clip) for clip in clips if clip.path not in gone_paths]
+    examples = [
+        _example(clip, subjects)
+        for facts, clip in describe_with_facts(
+            session, clip_store.load_clip_ids(session, may_be_labelled)
+        )
+        if clip.path not in gone_paths and (subjects := _subjects(facts, clip))
+    ]
     if gone and not examples:
         raise HullsongError(f"{missing.in_words(gone)}: {missing.REMEDY}.")
     if not examples:
@@ -39,11 +40,11 @@ def archive_dataset(session: Session, name: str) -> Dataset:
     return Dataset(name, examples, [f"Left out: {missing.in_words(gone)}."] if gone else [])
 
 
-def _example(clip: Clip) -> Example:
+def _example(clip: Clip, subjects: tuple[Subject, ...]) -> Example:
     path = Path(clip.path)
     return Example(
         *clip_source(path, audio.Clip(clip.offset_s, clip.duration_s), clip.channel),
-        subjects=_subjects(clip),
+        subjects=subjects,
         recording=recording_name(path),
         site=clip.site,
         start=clip.start,
@@ -52,12 +53,15 @@ def _example(clip: Clip) -> Example:
     )
 
 
-def _subjects(clip: Clip) -> tuple[Subject, ...]:
-    """A verdict decides what is there. AIS adds its details where it agrees."""
-    if clip.review is None:
+def _subjects(facts: ClipFacts, clip: Clip) -> tuple[Subject, ...]:
+    """Reviews and AIS say what is there, never the classifier. AIS adds details where it agrees."""
+    labels, source = best_labels(facts.verdict, declared=facts.declared)
+    if source == "ais":
         return tuple(map(_subject, clip.vessels)) or (Subject(NO_SHIP, NO_SHIP),)
+    if labels is None or (labels == [UNCERTAIN] and not facts.verdict.present):
+        return ()
     subjects: list[Subject] = []
-    for label in clip.review.labels:
+    for label in labels:
         name = sound_name_of(label)
         agreed = [_subject(v) for v in clip.vessels if label in (label_of(v.type), TYPE_UNCERTAIN)]
         # A corrected vessel is the same hull, which a split must keep on one side.

@@ -42,5 +42,5 @@ def _about_classifier(store: Store, name: str) -> str:
 
 
 def _origin(card: ModelCard | ClassifierCard) -> str:
-    data = card.data + " (wholly or partly simulated)" * card.simulated
+    data = f"{card.data} (wholly or partly simulated)" if card.simulated else card.data
     return f"{card.created:%Y-%m-%d} on {card.clips:,} clips of {data}"

@@ -13,15 +13,16 @@ from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.encoder import mean_state
 from hullsong.clapp.training.split_towers import SplitTowers
 from hullsong.datasets.examples import Example
+from hullsong.db.clip_store import with_ids
 from hullsong.db.database import Database
-from hullsong.db.prediction_store import load_state
+from hullsong.db.state_store import load_states
 
 
 def describe_trunk(backbone: str) -> Trunk:
-    hearing = (
+    encoding = (
         Catalogue().find(backbone).encoder().encode_audio(Sound(np.zeros(8000, np.float32), 8000))
     )
-    return Trunk(backbone=backbone, identity=hearing.trunk_identity, size=len(hearing.state))
+    return Trunk(backbone=backbone, identity=encoding.trunk_identity, size=len(encoding.state))
 
 
 def embeddings_from(trunk: Trunk, work: Path, database: Database | None = None) -> Embeddings:
@@ -33,8 +34,8 @@ def embeddings_from(trunk: Trunk, work: Path, database: Database | None = None) 
     def state_of(example: Example, view: int) -> torch.Tensor:
         if database and example.clip_id and not view:
             with database.reading() as session:
-                if (state := load_state(session, trunk.identity, example.clip_id)) is not None:
-                    return torch.from_numpy(state)
+                for *_, flat in load_states(session, trunk.identity, with_ids([example.clip_id])):
+                    return torch.from_numpy(mean_state(flat.reshape(-1, trunk.size)))
         return torch.from_numpy(mean_state(towers().clips.get(example, view).numpy()))
 
     return Embeddings(trunk, state_of)

@@ -5,25 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import ForeignKey, delete, select
-from sqlalchemy.orm import Session
-
+from hullsong.db import Clause, Session, clip_store, embedding_store, integrity, outdated_store
 from hullsong.db.backend import Locks
-from hullsong.db.embedding_store import active_model, revise_blocks
-from hullsong.db.expressions import among
-from hullsong.db.prediction_store import active_classifier
-from hullsong.db.review_store import link_reviews
-from hullsong.db.tables import ClipRow, EmbeddingRow, RecordingRow, SiteRow
+from hullsong.db.embedding_store import active_model
+from hullsong.db.prediction_store import active_classifier, lacks_prediction
+from hullsong.db.recording_store import mark_recording, recordings_with
+from hullsong.db.site_store import Site
+from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
+from hullsong.index.derived import audit, refresh
 from hullsong.index.files import missing
-from hullsong.index.ingest.backfill import backfill, lacking
-from hullsong.index.ingest.embedder import Embedder, lacks_vector
-from hullsong.index.ingest.indexer import RecordingIndexer
+from hullsong.index.ingest.audio import index_audio
+from hullsong.index.ingest.backfill import backfill, backfill_flags
 from hullsong.index.ingest.infer import ThisMachine
-from hullsong.index.ingest.joining import Joiner
-from hullsong.index.ingest.labeller import Labeller, lacks_prediction
+from hullsong.index.ingest.models import Embedder, Labeller
 from hullsong.index.ingest.options import ReadingOptions
-from hullsong.index.ingest.plan import Intake
+from hullsong.index.ingest.plan import Planner
 from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.store import Store
 from hullsong.learning.folders import folders_without_cards
@@ -72,10 +69,12 @@ def check_archive(store: Store, repair: bool, on_progress: OnProgress) -> CheckR
 def _lost_rows(store: Store) -> list[str]:
     """Sites and vessels cannot be derived, and nothing can be mended without them."""
     with store.database.reading() as session:
-        return list(map(_orphans_in_words, flaws.broken_references(session, owned=False)))
+        orphans = map(_orphans_in_words, integrity.broken_references(session, owned=False))
+        bare = integrity.sites_without_deployments(session)
+        return [*orphans, *(f"the deployments of {name} are gone" for name in bare)]
 
 
-def _orphans_in_words(key: ForeignKey) -> str:
+def _orphans_in_words(key: integrity.Reference) -> str:
     return f"{key.parent.table} belong to {key.column.table} that are gone"
 
 
@@ -91,7 +90,7 @@ class _Checker:
     def __init__(self, store: Store, locks: Locks, on_progress: OnProgress) -> None:
         self._store, self._locks, self._on_progress = store, locks, on_progress
         self._gone_ids: set[int] = set()
-        self._can_listen = True
+        self._has_models = True
         # Each relies on those before it having been mended.
         self.stages = (
             self._references,
@@ -101,16 +100,18 @@ class _Checker:
             self._labels,
             self._vectors,
             self._predictions,
+            self._flags,
+            self._derived,
             self._index,
         )
 
     def _write(self, change: Callable[[Session], object]) -> None:
-        with self._store.database.writing() as session:
+        with self._store.writing() as session:
             change(session)
 
     def _references(self, session: Session) -> Iterator[_Fault]:
-        for key in flaws.broken_references(session, owned=True):
-            erase = partial(self._write, partial(flaws.delete_orphans, key=key))
+        for key in integrity.broken_references(session, owned=True):
+            erase = partial(self._write, partial(integrity.delete_orphans, key=key))
             yield _Fault("database", f"Some {_orphans_in_words(key)}.", erase)
 
     def _models(self, session: Session) -> Iterator[_Fault]:
@@ -122,9 +123,9 @@ class _Checker:
             in_use += [partial(store.classifiers.check, classifier.name)]
             in_use += [partial(store.classifier_of, classifier)]
         errors = list(_errors_of(in_use))
-        if model is None and session.scalar(select(ClipRow.id).limit(1)):
+        if model is None and clip_store.has_clips(session):
             errors.append("The archive has clips but no model: choose one with `hullsong models`.")
-        self._can_listen = not errors
+        self._has_models = not errors
         for models in (store.models, store.classifiers):
             errors += _errors_of([partial(models.check, name) for name in models.names()])
         errors += [
@@ -139,9 +140,9 @@ class _Checker:
             self._gone_ids = {row.id for row in gone}
             yield _Fault("recordings", f"{missing.in_words(gone)}: {missing.REMEDY}.")
 
-    def _by_listening(self, rows: _Rows, flaw: str, mend: Callable[[], None]) -> Iterator[_Fault]:
+    def _needing_audio(self, rows: _Rows, flaw: str, mend: Callable[[], None]) -> Iterator[_Fault]:
         """Such a flaw can be mended only with the recording's file and the archive's models."""
-        ready = [row for row in rows if self._can_listen and row.id not in self._gone_ids]
+        ready = [row for row in rows if self._has_models and row.id not in self._gone_ids]
         if ready:
             yield _Fault("database", f"{_named(ready)} {flaw}.", mend)
         if stuck := sorted(set(rows) - set(ready), key=lambda row: row.path):
@@ -150,24 +151,22 @@ class _Checker:
 
     def _clips(self, session: Session) -> Iterator[_Fault]:
         rows = flaws.short_of_clips(session)
-        yield from self._by_listening(rows, "lost clips", partial(self._index_afresh, rows))
+        yield from self._needing_audio(rows, "lost clips", partial(self._index_afresh, rows))
 
     def _index_afresh(self, rows: _Rows) -> None:
         database, writer = self._store.database, RecordingWriter.with_models_of(self._store)
         for row in rows:
             if row.id not in self._gone_ids:
-                intake = Intake(ReadingOptions(row.channel), None, afresh=True)
-                RecordingIndexer(
-                    database, self._locks, intake, ThisMachine(), writer, self._on_progress
-                ).run([Path(row.path)])
+                planner = Planner(ReadingOptions(row.channel), None, afresh=True)
+                survey = planner.survey(database, [Path(row.path)], self._on_progress)
+                workers, tell = ThisMachine(), self._on_progress
+                index_audio(database, self._locks, survey, planner, workers, writer, tell)
         for words in writer.tally.warnings:
             self._on_progress(Progress("Repairing", warning=words))
 
     def _labels(self, session: Session) -> Iterator[_Fault]:
-        if rows := flaws.with_stray_reviews(session):
-            words = f"{_named(rows)} clips that do not show their reviews."
-            yield _Fault("database", words, partial(self._write, partial(_link_again, rows=rows)))
-        miscounted, flaw = flaws.with_miscounted_vessels(session), "vessels that do not add up"
+        miscounted = _with_any(session, integrity.MISCOUNTS_VESSELS)
+        flaw = "vessels that do not add up"
         if rows := [row for row in miscounted if not row.dataset]:
             join = partial(self._write, partial(_join_again, rows=rows))
             yield _Fault("database", f"{_named(rows)} {flaw}.", join)
@@ -181,12 +180,13 @@ class _Checker:
         spoiled = flaws.spoiled_vectors(session, model)
 
         def embed() -> None:
-            bad = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, spoiled))
-            self._write(lambda session: session.execute(bad.filter_by(model_id=model.id)))
+            self._write(partial(embedding_store.delete_embeddings, model=model, clip_ids=spoiled))
             self._backfill(Embedder(self._store, None))
 
-        rows = lacking(session, lacks_vector(model) | among(ClipRow.id, spoiled), every_clip=True)
-        yield from self._by_listening(rows, "clips with no sound vector", embed)
+        rows = _with_any(
+            session, embedding_store.lacks_vector(model) | clip_store.with_ids(spoiled)
+        )
+        yield from self._needing_audio(rows, "clips with no sound vector", embed)
 
     def _predictions(self, session: Session) -> Iterator[_Fault]:
         classifier = active_classifier(session)
@@ -197,8 +197,32 @@ class _Checker:
             if stored := self._store.classifier_of(classifier):
                 self._backfill(Labeller(self._store.database, stored))
 
-        rows = lacking(session, lacks_prediction(classifier.id), every_clip=True)
-        yield from self._by_listening(rows, "clips that are not classified", label)
+        rows = _with_any(session, lacks_prediction(classifier.id))
+        yield from self._needing_audio(rows, "clips that are not classified", label)
+
+    def _flags(self, session: Session) -> Iterator[_Fault]:
+        rows = _with_any(session, clip_store.LACKS_FLAGS)
+        if ready := [row for row in rows if row.id not in self._gone_ids]:
+            database, tell = self._store.database, self._on_progress
+            measure = partial(backfill_flags, database, ready, ThisMachine(), tell)
+            yield _Fault("database", f"{_named(ready)} clips with no quality flags.", measure)
+
+    def _derived(self, session: Session) -> Iterator[_Fault]:
+        if integrity.broken_references(session, owned=True):
+            return  # Rows whose owners are gone cannot be summed up.
+        if numbers := audit.wrong_blocks(session):
+            words = "The stored totals and search columns do not match the clips."
+            mark = partial(outdated_store.mark_blocks, numbers=numbers)
+            yield _Fault("index", words, partial(self._write, mark))
+        if spans := audit.wrong_spans(session):
+            words = f"The stored passages or hourly levels at {spans[0][0].name} are out of date."
+            yield _Fault("index", words, partial(self._sum_up_again, spans))
+
+    def _sum_up_again(self, spans: Sequence[tuple[Site, float, float]]) -> None:
+        for done, (site, from_s, to_s) in enumerate(spans):
+            self._on_progress(Progress("Summing up", done, len(spans)))
+            with self._store.database.writing() as session:
+                refresh.refresh_span(session, site, from_s, to_s)
 
     def _backfill(self, model: Embedder | Labeller) -> None:
         backfill(self._store.database, model, ThisMachine(), self._on_progress, every_clip=True)
@@ -209,7 +233,7 @@ class _Checker:
         bad = [*flaws.unlisted_blocks(session, model), *self._store.vectors.unsound(session, model)]
 
         def rebuild() -> None:
-            self._write(partial(revise_blocks, model_id=model.id, numbers=bad))
+            self._write(partial(embedding_store.revise_blocks, model_id=model.id, numbers=bad))
             self._store.refresh_vectors(self._on_progress)
 
         if bad:
@@ -230,12 +254,12 @@ def _named(rows: _Rows) -> str:
     return rows[0].path + others
 
 
-def _link_again(session: Session, rows: _Rows) -> None:
-    for row in rows:
-        link_reviews(session, row.sha256, row.channel)
+def _with_any(session: Session, clips: Clause) -> _Rows:
+    return recordings_with(session, clips, every_clip=True)
 
 
 def _join_again(session: Session, rows: _Rows) -> None:
-    joiner = Joiner()
     for row in rows:
-        joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
+        clips = clip_store.load_clips(session, clip_store.in_recording(row.id))
+        clip_store.store_contacts(session, dict.fromkeys(clip.id for clip in clips))
+        mark_recording(session, row, needs_join=True)

@@ -1,9 +1,7 @@
 """Whether an archive's database answers."""
 
-from sqlalchemy import select
-
+from hullsong.db.clip_store import has_clips
 from hullsong.db.database import explained
-from hullsong.db.tables import SiteRow
 from hullsong.errors import HullsongError
 from hullsong.index.store import Store
 
@@ -17,4 +15,4 @@ def ping(store: Store) -> None:
         if not store.backend.exists():
             raise HullsongError(f"The database {store.backend.name} has gone: put it back.")
     with store.database.reading() as session:
-        session.scalar(select(SiteRow.id).limit(1))
+        has_clips(session)

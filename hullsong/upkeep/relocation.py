@@ -4,14 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import update
-
-from hullsong.db.embedding_store import delete_recordings
-from hullsong.db.review_store import note_place
-from hullsong.db.tables import FileRow, RecordingRow
+from hullsong.db.file_store import load_file
+from hullsong.db.recording_store import delete_recordings, load_recordings, move_recording
+from hullsong.db.site_store import drop_empty_sites
+from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.index.derived import refresh
 from hullsong.index.files import digests, missing
-from hullsong.index.ingest.sites import drop_empty_sites
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import MoveReport, Skipped
@@ -22,7 +21,7 @@ def move_recordings(store: Store, old: Path, new: Path, on_progress: OnProgress)
     database, report = store.database, MoveReport()
     with store.turn(on_progress, alone=True):
         with database.reading() as session:
-            rows = missing.recordings_in(session, _ids_under(store, [old]))
+            rows = load_recordings(session, _ids_under(store, [old]))
         roots = missing.roots_of(old)
         for number, row in enumerate(rows):
             on_progress(Progress("Moving", number, len(rows)))
@@ -47,22 +46,21 @@ def move_recordings(store: Store, old: Path, new: Path, on_progress: OnProgress)
 def _move(store: Store, row: RecordingRow, path: Path) -> None:
     digests.require_storable(path)
     with store.database.reading() as session:
-        known, stamp = session.get(FileRow, row.path), digests.stamp_of(path)
+        known, stamp = load_file(session, row.path), digests.stamp_of(path)
     if known and known.sha256 == row.sha256 and stamp and stamp == digests.stored_stamp(known):
         digest = digests.Digest(stamp, row.sha256)
     elif (digest := digests.read_digest(path)).sha256 != row.sha256:
         raise UnusableFileError(path, f"it is not the same as {row.path} was")
     with store.database.writing() as session:
         digests.remember_file(session, path, digest)
-        session.execute(update(RecordingRow).filter_by(id=row.id).values(path=str(path)))
-        note_place(session, row.sha256, str(path))
+        move_recording(session, row, str(path), every_channel=False)
 
 
 def remove_recordings(store: Store, places: Sequence[Path], on_progress: OnProgress) -> int:
     database = store.database
     with store.turn(on_progress, alone=True):
         ids = _ids_under(store, places)
-        with database.writing() as session:
+        with refresh.writing(database) as session:
             delete_recordings(session, ids)
             drop_empty_sites(session, keep_id=None)
         store.refresh_vectors(on_progress)

@@ -6,7 +6,7 @@ from pathlib import Path
 from hullsong.audio.levels import band_name, band_number
 from hullsong.bcnn.prediction import Prediction
 from hullsong.records.jobs import JobRequest
-from hullsong.records.results import Clip, Review, VesselInRange
+from hullsong.records.results import Clip, DeploymentStatus, Hit, Review, VesselInRange
 
 API_PREFIX = "/api/v1"
 
@@ -27,9 +27,11 @@ def lasting(seconds: float) -> str:
 
 def where_in_file(hit: Clip | Review) -> str:
     channel = f", channel {hit.channel}" if hit.channel != 1 else ""
-    return (
-        f"{on_the_counter(hit.offset_s)}–{on_the_counter(hit.offset_s + hit.duration_s)}{channel}"
-    )
+    span = f"{on_the_counter(hit.offset_s)}–{on_the_counter(hit.offset_s + hit.duration_s)}"
+    if isinstance(hit, Hit | Review) and len(hit.parts) > 1:
+        whole_s = sum(part.duration_s for part in hit.parts)
+        return f"{span}{channel}, part of {lasting(whole_s)} in {len(hit.parts):,} files"
+    return span + channel
 
 
 def on_the_counter(offset_s: float) -> str:
@@ -64,8 +66,34 @@ def prediction_line(prediction: Prediction) -> str:
 
 
 def review_line(review: Review) -> str:
-    said = f"{review.reviewer} said {' + '.join(review.labels)} on {review.created:%Y-%m-%d}"
+    said = " + ".join(review.labels) if review.present else f"no {' or '.join(review.labels)}"
+    if review.band_hz:
+        said += f" from {review.band_hz[0]:g} to {review.band_hz[1]:g} Hz"
+    said = f"{review.reviewer} said {said} on {review.created:%Y-%m-%d}"
     return f"{said}: {review.note}" if review.note else said
+
+
+def reviews_shown(clip: Clip) -> list[Review]:
+    """The review with most say, and those since. Earlier ones have been overruled."""
+    if clip.review is None:
+        return []
+    is_only_part = clip.review.band_hz or clip.review.duration_s < clip.duration_s - 0.01
+    if is_only_part or not clip.review.present:
+        return clip.reviews
+    return clip.reviews[clip.reviews.index(clip.review) :]
+
+
+def deployment_line(deployment: DeploymentStatus) -> str:
+    start, end, curve = deployment.start, deployment.end, deployment.sensitivity
+    dates = [f"{word} {iso(time)}" for word, time in (("from", start), ("until", end)) if time]
+    facts = ["no position" if deployment.lat is None else f"at {deployment.lat},{deployment.lon}"]
+    if deployment.depth_m is not None:
+        facts.append(f"{deployment.depth_m:g} m deep")
+    if curve and len(curve) > 1:
+        facts.append("a sensitivity curve")
+    else:
+        facts.append(f"sensitivity -{curve[0][1]:g} dB" if curve else "no sensitivity")
+    return f"Deployed {' '.join(dates)}: {', '.join(facts)}"
 
 
 def band_at(hz: float) -> str:

@@ -142,6 +142,18 @@ def test_a_second_run_ends_as_an_unbroken_one(unbroken, tmp_path, blow, endings)
         assert any(each in ending for each in endings), (at, unbroken.steps[at], ending)
 
 
+@pytest.mark.parametrize("packed", STORED[:-1], ids=lambda path: path.stem)
+def test_a_migration_that_is_killed_finishes_on_the_next_run(packed, tmp_path):
+    work, start = partial(migrate, None), unpack(packed, tmp_path)
+    whole = shutil.copytree(start, tmp_path / "whole")
+    ending, steps = run_broken(work, whole)
+    assert ending == "finished"
+    unbroken = Run(work, start, steps, outcome_in(whole))
+    commits = [at for at, step in enumerate(steps) if step == "COMMIT"]
+    for at in {*commits, *random.Random(0).sample(range(len(steps)), 4 * BREAKS)}:
+        assert break_and_go_on(unbroken, tmp_path / "broken", kill, at) == "killed"
+
+
 @pytest.mark.parametrize("work", [tune, train])
 def test_training_that_is_killed_while_it_is_saved_is_not_done_again(inputs, tmp_path, work):
     folder = shutil.copytree(inputs / work.__name__, tmp_path / "archive")

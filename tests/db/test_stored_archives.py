@@ -9,8 +9,18 @@ from alembic.script import ScriptDirectory
 
 from hullsong import Archive, HullsongError, JobRequest
 from hullsong.db import database
-from tests.making import noise, write
-from tests.stored import RECORDED_AT, STORED, execute, files_in, rows_in, unpack
+from tests.making import contents, noise, voyage, write, write_ais
+from tests.stored import (
+    RECORDED_AT,
+    STORED,
+    altered_copy,
+    copy_of_tuned,
+    execute,
+    files_in,
+    rows_in,
+    unpack,
+    unpack_with_audio,
+)
 
 every_format = pytest.mark.parametrize("packed", STORED, ids=lambda path: path.stem)
 
@@ -24,6 +34,17 @@ def within(now, then):
     return now
 
 
+def with_old_columns(tables):
+    """Put each value that a migration has moved back where it was, beside its new place."""
+    deployments = {row["site_id"]: row for row in reversed(tables["deployments"])}
+    for site in tables["sites"]:
+        site |= {name: value for name, value in deployments[site["id"]].items() if name not in site}
+    flags = {clip["id"]: clip["flags"] for clip in tables["clips"]}
+    for prediction in tables["predictions"]:
+        prediction["flags"] = flags[prediction["clip_id"]]
+    return tables
+
+
 def test_every_format_has_a_stored_archive():
     scripts = ScriptDirectory(str(database._MIGRATIONS)).walk_revisions()
     assert [path.stem for path in STORED] == sorted(script.revision for script in scripts)
@@ -33,10 +54,15 @@ def test_every_format_has_a_stored_archive():
 def test_opening_it_keeps_every_row(packed, tmp_path):
     before = rows_in(folder := unpack(packed, tmp_path))
     assert before.pop("alembic_version") == [{"version_num": packed.stem}]
-    assert [name for name, rows in before.items() if not rows] == []
+    assert [name for name, rows in before.items() if not rows] in ([], ["outdated"])
+    # These two were worked out from the reviews. The test of the clips' answers covers them.
+    for row in [*before["clips"], *before["reviews"]]:
+        row.pop("review_id", None), row.pop("has_vessel", None)
+    counters = before.pop("sqlite_sequence", [])
     with Archive(folder) as archive:
         assert (archive.status().model, archive.status().classifier) == ("tuned-1", "bcnn-1")
-    assert within(rows_in(folder), before) == before
+    assert within(with_old_columns(after := rows_in(folder)), before) == before
+    assert all(counter in after["sqlite_sequence"] for counter in counters)
 
 
 @every_format
@@ -46,6 +72,7 @@ def test_it_gives_the_answers_that_it_gave_when_it_was_made(packed, tmp_path):
         now = {
             "clips": [archive.clip(c["clip_id"]).model_dump(mode="json") for c in then["clips"]],
             "reviews": [review.model_dump(mode="json") for review in archive.reviews()],
+            "passages": [passage.model_dump(mode="json") for passage in archive.passages()],
             "searches": {
                 text: [hit.clip_id for hit in archive.search(text, top=100, clips=True).hits]
                 for text in then["searches"]
@@ -106,3 +133,43 @@ def test_an_archive_from_a_newer_version_is_refused_untouched(tmp_path, journal)
         with Archive(folder) as archive, pytest.raises(HullsongError, match="newer Hullsong"):
             use(archive)
         assert files_in(folder) == before
+
+
+@every_format
+def test_a_change_to_the_text_side_embeds_nothing(packed, tmp_path):
+    with Archive(unpack(packed, tmp_path)) as archive:
+        before = archive.search("engine noise", clips=True).hits
+        by_example = archive.search(like=1, clips=True).hits
+        altered_copy(archive.folder / "models" / "tuned-1", archive, "reworded", "text")
+        report = archive.index(model="reworded")
+        assert (report.model, report.embedded_clips) == ("reworded", 0)
+        assert archive.search(like=1, clips=True).hits == by_example
+        assert archive.search("engine noise", clips=True).hits != before
+
+
+def test_without_stored_trunk_outputs_a_switch_needs_the_audio(tmp_path):
+    with Archive(unpack(STORED[1], tmp_path)) as archive:
+        execute(archive.folder, "DELETE FROM trunk_states WHERE clip_id = 2")
+        with pytest.raises(HullsongError, match="stays on the model tuned-1"):
+            archive.index(model=copy_of_tuned(archive, "other", "audio"))
+
+
+def test_the_command_deletes_an_old_classifiers_predictions(tmp_path, run):
+    with unpack_with_audio(tmp_path) as archive:
+        before = contents(archive, tmp_path)
+        assert run("compact", "--json").json == {
+            "vectors": 12,
+            "predictions": 12,
+            "trunk_states": 0,
+        }
+        assert (contents(archive, tmp_path), archive.check().problems) == (before, [])
+
+
+def test_a_later_log_does_not_rename_the_vessels_of_an_older_archive(tmp_path):
+    with Archive(unpack(STORED[1], tmp_path)) as archive:
+        (site,), before = archive.status().sites, archive.passages()
+        rows = voyage(before[0].mmsi, 400 * 1440, name="RENAMED", at=(site.lat, site.lon))
+        archive.index(ais=write_ais(tmp_path / "ais.csv", rows), site=site.name)
+        archive.index(site=site.name, ignore_moored=True)  # This joins every clip again.
+        assert before[0].name
+        assert archive.passages() == before

@@ -18,10 +18,24 @@ def whole(tmp_path):
 def everything(archive):
     """Without ids, which a recording that is indexed afresh changes, or the models' rounding."""
     hits = archive.search("engine noise", top=100, clips=True).hits
-    return sorted(
-        (hit.path, hit.offset_s, hit.start, hit.caption, hit.review, bool(hit.prediction))
+    clips = sorted(
+        (
+            hit.path,
+            hit.offset_s,
+            hit.start,
+            hit.caption,
+            hit.review,
+            bool(hit.prediction),
+            hit.flags,
+        )
         for hit in hits
     )
+    passages = [
+        each.model_dump(exclude={"passage_id", "clip_id", "clip_ids"})
+        for each in archive.passages()
+    ]
+    levels = [column.levels_db for column in archive.overview().columns]
+    return clips, passages, levels, archive.status()
 
 
 def faults(report):
@@ -37,8 +51,16 @@ def faults(report):
         (f"UPDATE embeddings SET vector = x'{'ff' * 128}' WHERE clip_id = 2", "no sound vector"),
         ("DELETE FROM predictions WHERE clip_id = 2", "not classified"),
         ("DELETE FROM blocks", "search index"),
-        ("UPDATE clips SET review_id = NULL", "their reviews"),
-        ("UPDATE clips SET review_id = 77 WHERE id = 9", "their reviews"),
+        ("UPDATE clips SET flags = NULL WHERE id = 2", "no quality flags"),
+        ("DELETE FROM columns WHERE name = 'evidence'", "search columns"),
+        ("UPDATE columns SET data = '[]' WHERE name = 'totals'", "stored totals"),
+        ("PRAGMA foreign_keys = ON; DELETE FROM column_blocks", "search columns"),
+        ("DELETE FROM passages", "stored passages"),
+        ("UPDATE passages SET closest_km = 9", "stored passages"),
+        ("UPDATE passages SET start_s = 0, end_s = 9", "stored passages"),
+        ("DELETE FROM summaries WHERE period_s = 3600", "hourly levels"),
+        ("UPDATE summaries SET effort_s = 1 WHERE period_s = 86400", "hourly levels"),
+        ("UPDATE summaries SET start_s = start_s - 864000", "hourly levels"),
         ("DELETE FROM contacts", "do not add up"),
         ("UPDATE clips SET vessel_count = 9 WHERE id = 1", "do not add up"),
         ("DELETE FROM clips WHERE id = 2", "lost clips"),
@@ -63,16 +85,17 @@ def test_the_remains_of_a_recording_deleted_by_hand_are_cleared_away(whole):
     execute(whole.folder, "DELETE FROM recordings WHERE id = 1")
     assert "clips belong to recordings that are gone" in whole.check().problems[0].description
     assert whole.check(repair=True).problems == []
-    assert (len(everything(whole)), len(whole.reviews())) == (9, 2)
+    assert (len(everything(whole)[0]), whole.status().clips, len(whole.reviews())) == (9, 9, 4)
 
 
 @pytest.mark.parametrize(
     ("harm", "words"),
     [
         ("DELETE FROM sites", "recordings belong to sites that are gone): restore"),
+        ("DELETE FROM deployments", "deployments of Simulated harbour are gone): restore"),
         ("DELETE FROM vessels", "contacts belong to vessels that are gone): restore"),
         ("UPDATE models SET is_active = 0", "no model: choose one"),
-        ("UPDATE models SET fingerprint = id", "not the one that embedded"),
+        ("UPDATE models SET fingerprint = id, audio_fingerprint = id", "not the one that embedded"),
         ("UPDATE classifiers SET fingerprint = id", "not the one that labelled"),
         ("UPDATE recordings SET dataset = 'Set'; DELETE FROM contacts", "index Set again"),
         ("DELETE FROM sites; DELETE FROM contacts; DELETE FROM clips WHERE id = 1", "restore"),
@@ -154,7 +177,7 @@ def test_a_damaged_database_is_reported_and_not_written_to(whole):
 
 
 def test_the_command_exits_with_1_until_all_is_well(whole, run):
-    execute(whole.folder, "UPDATE clips SET review_id = NULL")
+    execute(whole.folder, "UPDATE clips SET flags = NULL")
     found = run("check")
     assert (found.code, "--repair` mends this" in found.out) == (1, True)
     assert [each["part"] for each in run("check", "--repair", "--json").json["repaired"]] == [

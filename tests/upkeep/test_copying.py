@@ -5,8 +5,6 @@ import pytest
 
 from hullsong import Archive, HullsongError
 from hullsong.db import copying
-from hullsong.db.database import Database
-from hullsong.db.tables import JobRow
 from hullsong.index.store import Store
 from hullsong.progress import quietly
 from hullsong.upkeep.copying import copy_archive
@@ -26,7 +24,7 @@ def copy(folder, new_folder, url=None, new_url=None, on_progress=quietly):
 
 
 def clip_ids(archive):
-    return sorted(hit.clip_id for hit in archive.search("rain", top=100, clips=True).hits)
+    return sorted(hit.clip_id for hit in archive.search("a hum", top=100, clips=True).hits)
 
 
 def answers(archive):
@@ -147,20 +145,19 @@ def test_an_archive_is_never_copied_over_another_or_into_itself(original, tmp_pa
         copy(original.folder, original.upload_folder / "copy")
 
 
-def test_rows_that_every_new_database_starts_with_are_replaced(original, tmp_path, monkeypatch):
-    open_database = Database.__init__
-
-    def open_and_seed(database, backend):
-        is_new = not backend.exists()
-        open_database(database, backend)
-        if is_new:
-            with database.writing() as session:
-                session.add(JobRow(state="failed", created_s=0, request="{}"))
-
-    monkeypatch.setattr(Database, "__init__", open_and_seed)
-    copy(original.folder, tmp_path / "copy")
-    with Archive(tmp_path / "copy") as archive:
-        assert archive.jobs() == original.jobs()
+def test_the_command_copies_to_postgres_and_back(
+    original, new_database, tmp_path, run, monkeypatch
+):
+    url, expected = new_database(), run("search", "tanker", "--json").json
+    there = run("copy", original.folder, "--database", url, "--json").json
+    assert there == {"recordings": 4, "clips": 12, "reviews": 4, "files": 0}
+    (original.folder / "archive.sqlite").rename(tmp_path / "out of the way")
+    monkeypatch.setenv("HULLSONG_DB", url)
+    assert run("search", "tanker", "--json").json == expected
+    assert "Copied 4 recordings, 12 clips and 4 reviews" in run("copy", tmp_path / "back").out
+    assert "already an archive" in run("copy", tmp_path / "back").err
+    monkeypatch.delenv("HULLSONG_DB")
+    assert run("search", "tanker", "--json", "--archive", tmp_path / "back").json == expected
 
 
 def test_another_model_of_the_same_name_is_not_overwritten(original, tmp_path):

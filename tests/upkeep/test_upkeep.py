@@ -146,9 +146,17 @@ def test_a_file_that_has_grown_keeps_its_reviews(reviewed, audio, prunes_first):
     if prunes_first:
         assert reviewed.index(prune=True).pruned == 0
     assert reviewed.index(audio).warnings == []
-    assert [labels for _, _, labels in held(reviewed)[1:]] == [["humpback song"], None, None]
+    song, tug = ["humpback song"], ["tug or fishing"]
+    assert [(id_, labels) for id_, _, labels in held(reviewed)] == [
+        (1, song),
+        (2, song),
+        (3, tug),
+        (4, None),
+    ]
+    assert [(part.offset_s, part.duration_s) for part in reviewed.clip(2).review.parts] == [(0, 40)]
     reviewed.undo_review(3)
-    assert reviewed.clip(4).review.note == "heavy"
+    assert reviewed.clip(2).review is None
+    assert reviewed.clip(1).review.note == "heavy"
 
 
 def test_reviews_of_audio_that_was_replaced_wait_for_it(reviewed, audio):
@@ -178,7 +186,7 @@ def test_every_channel_follows_a_file_that_moves_and_grows(archive, audio):
     write(new / NAME, both, both[::-1])
     for channel in (1, 2):
         archive.index(new, channel=channel)
-    assert [labels for _, _, labels in held(archive)] == [None, None, ["rain"], None]
+    assert [labels for _, _, labels in held(archive)] == [None, ["rain"], None, None]
 
 
 def test_a_sites_position_and_zone_can_be_corrected_without_its_folder(archive, audio, run):

@@ -1,8 +1,7 @@
 """From a kind of picture to the picture."""
 
-from sqlalchemy.orm import Session
-
 from hullsong.analysis.pictures import CONTEXT_S, PictureKind, of_sound, of_traffic
+from hullsong.db import Session
 from hullsong.errors import HullsongError
 from hullsong.index.clips.describe import describe_clip, read_sound
 

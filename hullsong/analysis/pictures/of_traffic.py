@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from hullsong.ais.tracks import Run, split_runs
 from hullsong.ais.traffic import Waters
 from hullsong.analysis.pictures.canvas import ACCENT, INK, render
-from hullsong.db.ais_store import load_track, waters_of
-from hullsong.db.prediction_store import predictions
-from hullsong.db.tables import ClipRow, PredictionRow, RecordingRow
+from hullsong.db import Session, clip_store
+from hullsong.db.ais_store import day_of, load_track
+from hullsong.db.site_store import load_sites
+from hullsong.db.tables import ClipRow
 from hullsong.errors import NotFoundError
-from hullsong.index.clips.describe import find_clip
+from hullsong.index.clips.facts import find_clip, load_facts
 from hullsong.records.results import Clip
 
 _REACH_S = 3600
@@ -57,19 +56,17 @@ def passage_picture(session: Session, clip: Clip) -> bytes:
     """The nearest vessel's range, coloured by the class heard, above the uncertainty."""
     row, (_, (track, *_)) = find_clip(session, clip.clip_id), _tracks(session, clip)
     run, now_s = track.run, (row.start_s or 0) + row.duration_s / 2
-    middle_s = ClipRow.start_s + ClipRow.duration_s / 2
-    heard = session.execute(
-        predictions(middle_s.between(run.time_s[0], run.time_s[-1]))
-        .with_only_columns(PredictionRow.labels, PredictionRow.uncertainty, middle_s)
-        .join_from(PredictionRow, ClipRow)
-        .where(
-            ClipRow.recording_id.in_(
-                select(RecordingRow.id).filter_by(site_id=row.recording.site_id)
-            )
-        )
-    ).all()
-    labels = np.array([" + ".join(each[0]) for each in heard])
-    uncertainty, times_s = np.array([each[1:] for each in heard], float).reshape(-1, 2).T
+    from_s, to_s = float(run.time_s[0]), float(run.time_s[-1])
+    during = load_facts(session, clip_store.overlapping(row.recording.site_id, from_s, to_s))
+    predicted = [
+        (each.prediction, middle_s)
+        for each in during
+        if each.prediction
+        and from_s <= (middle_s := each.row.start_s + each.row.duration_s / 2) <= to_s
+    ]
+    labels = np.array([" + ".join(prediction.labels) for prediction, _ in predicted])
+    uncertainty = np.array([prediction.uncertainty for prediction, _ in predicted])
+    times_s = np.array([middle_s for _, middle_s in predicted])
 
     def draw(figure: Figure) -> None:
         above, below = figure.subplots(2, sharex=True, height_ratios=[2, 1])
@@ -91,7 +88,8 @@ def passage_picture(session: Session, clip: Clip) -> bytes:
 
 def _tracks(session: Session, clip: Clip) -> tuple[Waters, list[_Track]]:
     row = find_clip(session, clip.clip_id)
-    waters = waters_of(row.recording.site)
+    site = load_sites(session)[row.recording.site_id]
+    waters = site.waters(site.deployment_at(row.start_s))
     if not (waters and (tracks := list(_each_track(session, row, clip, waters)))):
         raise NotFoundError(f"AIS has no track for clip {clip.clip_id}.")
     return waters, tracks
@@ -100,8 +98,9 @@ def _tracks(session: Session, clip: Clip) -> tuple[Waters, list[_Track]]:
 def _each_track(session: Session, row: ClipRow, clip: Clip, waters: Waters) -> Iterator[_Track]:
     """Inside the clear radius, and within an hour of the clip."""
     start_s = row.start_s or 0
+    days = day_of(start_s - 2 * _REACH_S), day_of(start_s + 2 * _REACH_S)
     for vessel in clip.vessels:
-        points = load_track(session, row.recording.site_id, vessel.mmsi or 0)
+        points = load_track(session, row.recording.site_id, vessel.mmsi or 0, *days)
         for run in split_runs(points, waters.position) if len(points) else ():
             if run.time_s[0] < start_s + row.duration_s and run.time_s[-1] >= start_s:
                 around = run.at(start_s + np.arange(-_REACH_S, _REACH_S, _STEP_S, dtype=np.float64))

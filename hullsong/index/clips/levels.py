@@ -1,63 +1,60 @@
-"""Stored levels, calibrated by the site's sensitivity as it is now."""
+"""Stored band levels, and their calibration by a deployment's sensitivity."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
 
-from hullsong.audio.levels import Decibels, band_name, band_number, total_db
-from hullsong.audio.sensitivity import full_scale_db
-from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
+from hullsong.ais.geodesy import Floats
+from hullsong.audio.levels import CENTRES_HZ, Decibels, band_name, total_db
+from hullsong.audio.sensitivity import Curve, full_scale_db
 from hullsong.records.results import Levels
 
+BAND_COUNT = len(CENTRES_HZ)
+_BAND_NAMES = [band_name(number) for number in range(BAND_COUNT)]
 _FLOAT = "<f4"
-_PAGE = 10_000
 
 
 def packed_levels(levels_dbfs: Decibels) -> bytes:
     return levels_dbfs.astype(_FLOAT).tobytes()
 
 
-def calibrated_blocks(packed: Sequence[bytes], offsets_db: Decibels) -> Iterator[Decibels]:
-    """In order, as one (clips, bands) for each run of clips that have the same bands."""
+def unpacked_levels(packed: bytes) -> Decibels:
+    return np.frombuffer(packed, _FLOAT)
+
+
+def level_unit(sensitivity: Curve | None) -> str:
+    return "dB re 1 µPa" if sensitivity else "dB re full scale"
+
+
+def describe_levels(packed: Sequence[bytes], sensitivity: Curve | None) -> list[Levels]:
+    broadband_db, bands_db = calibrated(packed, sensitivity)
+    counts, unit = np.count_nonzero(~np.isnan(bands_db), axis=1), level_unit(sensitivity)
+    return [
+        Levels(
+            unit=unit,
+            broadband_db=round(total, 2),
+            bands_db=dict(zip(_BAND_NAMES[:count], own, strict=False)),
+        )
+        for total, own, count in zip(
+            broadband_db.tolist(), bands_db.round(2).tolist(), counts.tolist(), strict=True
+        )
+    ]
+
+
+def calibrated(packed: Sequence[bytes], sensitivity: Curve | None) -> tuple[Floats, Floats]:
+    """Return the broadband levels, (clips,), and the band levels, (clips, BAND_COUNT).
+
+    A band is NaN unless it lies wholly below half the clip's sample rate.
+    """
+    offsets_db = full_scale_db(sensitivity)
+    broadband_db, bands_db = np.empty(len(packed)), np.full((len(packed), BAND_COUNT), np.nan)
+    rows = slice(0, 0)
     for _, run in groupby(packed, len):
         alike = list(run)
-        levels_dbfs = np.frombuffer(b"".join(alike), _FLOAT).reshape(len(alike), -1)
-        yield levels_dbfs + offsets_db[: levels_dbfs.shape[1]]
-
-
-def level_unit(site: SiteRow) -> str:
-    return "dB re 1 µPa" if site.sensitivity else "dB re full scale"
-
-
-def levels_of(packed: bytes, site: SiteRow) -> Levels:
-    ((levels_db,),) = calibrated_blocks([packed], full_scale_db(site.sensitivity))
-    return Levels(
-        unit=level_unit(site),
-        broadband_db=round(float(total_db(levels_db)), 2),
-        bands_db={band_name(n): db for n, db in enumerate(levels_db[:-1].round(2).tolist())},
-    )
-
-
-def clip_levels_db(session: Session, clips: Select[Any], band_hz: float | None) -> dict[int, float]:
-    """Broadband, or in the band that holds `band_hz`, for those clips that reach that high."""
-    sites = session.execute(select(SiteRow.id, SiteRow.sensitivity))
-    offsets_db = {site_id: full_scale_db(curve) for site_id, curve in sites}
-    statement = (
-        select(ClipRow.id, ClipRow.band_levels, RecordingRow.site_id)
-        .join(RecordingRow)
-        .where(ClipRow.id.in_(clips.correlate(None)))
-    )
-    found: dict[int, float] = {}
-    for page in session.connection().execute(statement).partitions(_PAGE):
-        for (site_id, _), alike in groupby(page, lambda row: (row[2], len(row[1]))):
-            ids, packed, _ = zip(*alike, strict=True)
-            (levels_db,) = calibrated_blocks(packed, offsets_db[site_id])
-            if band_hz is None:
-                found.update(zip(ids, total_db(levels_db).tolist(), strict=True))
-            elif (band := band_number(band_hz)) < levels_db.shape[1] - 1:
-                found.update(zip(ids, levels_db[:, band].tolist(), strict=True))
-    return found
+        levels_dbfs = unpacked_levels(b"".join(alike)).reshape(len(alike), -1)
+        levels_db = levels_dbfs + offsets_db[: levels_dbfs.shape[1]]
+        rows = slice(rows.stop, rows.stop + len(alike))
+        broadband_db[rows] = total_db(levels_db)
+        bands_db[rows, : levels_db.shape[1] - 1] = levels_db[:, :-1]
+    return broadband_db, bands_db

@@ -1,98 +1,185 @@
-"""What people said of clips."""
+"""Add, undo and list what people said of the audio."""
 
 import getpass
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+import numpy as np
 
-from hullsong.bcnn.prediction import TYPE_UNCERTAIN
-from hullsong.db.review_store import link_reviews
-from hullsong.db.tables import LARGEST_ID, ClipRow, ReviewRow
+from hullsong.audio.recording import MIN_DURATION_S
+from hullsong.db import Session, clip_store, review_store
+from hullsong.db.tables import ReviewRow
 from hullsong.errors import HullsongError, NotFoundError
-from hullsong.index.clips.describe import find_clip, review_of
-from hullsong.records.results import Review
-from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
-from hullsong.taxonomy.vessels import NO_SHIP, OTHER_VESSEL, SOUND_NAME_BY_CLASS, TYPES
+from hullsong.index.clips import adjacency
+from hullsong.index.clips.facts import find_clip
+from hullsong.index.clips.labels import SLACK_S, is_vessel, label_for
+from hullsong.records.results import Part, Review, to_time
+from hullsong.taxonomy.vessels import NO_SHIP
 
 _MOST_LABELS, _LONGEST_LABEL, _LONGEST_NOTE = 10, 100, 2_000
-_SOUND_NAMES = SOUND_NAME_BY_CLASS | dict.fromkeys((TYPE_UNCERTAIN, OTHER_VESSEL), VESSEL)
 
 
-def sound_name_of(label: str) -> str:
-    """A verdict's label as data sets would name it."""
-    return _SOUND_NAMES.get(label) or name_for(label) or label
+@dataclass(frozen=True)
+class NewReview:
+    """Without `offset_s` and `duration_s`, it covers the whole of its clips."""
+
+    clip_ids: Sequence[int]
+    words: Sequence[str]
+    present: bool
+    reviewer: str | None
+    note: str
+    offset_s: float | None
+    duration_s: float | None
+    band_hz: tuple[float, float] | None
 
 
-def add_review(
-    session: Session,
-    clip_ids: Sequence[int],
-    labels: Sequence[str],
-    reviewer: str | None,
-    note: str,
-) -> Review:
-    labels = list(dict.fromkeys(map(_tidied, labels)))
-    reviewer = (reviewer or "").strip() or getpass.getuser()
-    has_vessel = any(VESSEL in lineage(sound_name_of(label)) for label in labels)
-    if not 0 < len(labels) <= _MOST_LABELS or not all(labels):
-        raise HullsongError(f'A verdict needs from 1 to {_MOST_LABELS} labels, such as "no ship".')
-    if has_vessel and NO_SHIP in labels:
-        raise HullsongError('A verdict cannot name both a vessel and "no ship": choose one.')
-    if max(map(len, [*labels, reviewer])) > _LONGEST_LABEL or len(note) > _LONGEST_NOTE:
-        raise HullsongError(
-            f"Keep labels and names to {_LONGEST_LABEL} characters, and notes to {_LONGEST_NOTE:,}."
+def add_review(session: Session, new: NewReview) -> Review:
+    labels = list(dict.fromkeys(map(label_for, new.words)))
+    reviewer = (new.reviewer or "").strip() or getpass.getuser()
+    _check_words(new, labels, reviewer)
+    spans, created_s = _spans(session, new), time.time()
+    low_hz, high_hz = _checked_band(session, new) or (None, None)
+    parts = [
+        ReviewRow(
+            sha256=clip.sha256,
+            channel=clip.channel,
+            path=clip.path,
+            offset_s=offset_s,
+            duration_s=duration_s,
+            low_hz=low_hz,
+            high_hz=high_hz,
+            words=list(new.words),
+            labels=labels,
+            present=new.present,
+            reviewer=reviewer,
+            note=new.note,
+            created_s=created_s,
+            is_undone=False,
         )
-    if not all(c.isprintable() or c.isspace() for c in "".join([*labels, reviewer, note])):
-        raise HullsongError("A verdict holds a character that is not text: remove it.")
-    first, last = _ends_of_run(session, clip_ids)
-    row = ReviewRow(
-        sha256=first.recording.sha256,
-        channel=first.recording.channel,
-        path=first.recording.path,
-        offset_s=first.offset_s,
-        duration_s=last.offset_s + last.duration_s - first.offset_s,
-        labels=labels,
-        has_vessel=has_vessel,
-        reviewer=reviewer,
-        note=note,
-        created_s=time.time(),
-        is_undone=False,
-    )
-    session.add(row)
-    session.flush()
-    link_reviews(session, row.sha256, row.channel)
-    return review_of(row)
+        for clip, offset_s, duration_s in spans
+    ]
+    review_store.add_review(session, parts)
+    return _review_of(parts)
 
 
 def undo_review(session: Session, review_id: int) -> Review:
-    """The verdict is kept, but no longer counts. Any earlier one stands again."""
-    if (row := session.get(ReviewRow, review_id) if 0 < review_id <= LARGEST_ID else None) is None:
+    """The review is kept, but no longer counts. Any earlier one stands again."""
+    if not (parts := review_store.load_review(session, review_id)):
         raise NotFoundError(f"There is no review {review_id}: take a review_id from the list.")
-    row.is_undone = True
-    session.flush()
-    link_reviews(session, row.sha256, row.channel)
-    return review_of(row)
+    review_store.undo_review(session, parts)
+    return _review_of(parts)
 
 
 def list_reviews(session: Session) -> list[Review]:
-    standing = select(ReviewRow).filter_by(is_undone=False).order_by(ReviewRow.id.desc())
-    return list(map(review_of, session.scalars(standing)))
+    """Newest first."""
+    return [_review_of(parts) for parts in _by_review(review_store.standing_reviews(session))][::-1]
 
 
-def _tidied(label: str) -> str:
-    """A vessel type stands for its class, as classes are what labels hold."""
-    label = " ".join(label.lower().split())
-    if label in _SOUND_NAMES or (name := name_for(label)) is None:
-        return label
-    by_name = {name: label for label, name in reversed(_SOUND_NAMES.items())}
-    return TYPES[name].label if name in TYPES else by_name.get(name, label)
+def describe_reviews(session: Session, parts: Collection[ReviewRow]) -> dict[int, Review]:
+    """The whole review that each part belongs to, by the part's id."""
+    if not parts:
+        return {}
+    rows = review_store.load_parts(session, list({part.part_of or part.id for part in parts}))
+    return {part.id: _review_of(whole) for whole in _by_review(rows) for part in whole}
 
 
-def _ends_of_run(session: Session, clip_ids: Sequence[int]) -> tuple[ClipRow, ClipRow]:
-    clips = [find_clip(session, clip_id) for clip_id in sorted(set(clip_ids))]
-    # A recording's clips are numbered in order.
-    is_run = clips and clips[-1].id - clips[0].id == len(clips) - 1
-    if not is_run or clips[0].recording_id != clips[-1].recording_id:
-        raise HullsongError("A verdict is on one clip, or on neighbouring clips of one recording.")
-    return clips[0], clips[-1]
+def _by_review(rows: Sequence[ReviewRow]) -> list[list[ReviewRow]]:
+    parts = defaultdict(list)
+    for row in rows:
+        parts[row.part_of or row.id].append(row)
+    return list(parts.values())
+
+
+def _review_of(parts: Sequence[ReviewRow]) -> Review:
+    first, files = parts[0], dict[str, Part]()
+    for part in parts:  # Any later part on the same file lies within the first.
+        files.setdefault(part.sha256, Part.model_validate(vars(part)))
+    return Review.model_validate(
+        vars(first)
+        | {
+            "review_id": first.id,
+            "created": to_time(round(first.created_s)),
+            "band_hz": None if first.low_hz is None else (first.low_hz, first.high_hz),
+            "parts": list(files.values()),
+        }
+    )
+
+
+def _check_words(new: NewReview, labels: list[str], reviewer: str) -> None:
+    if not 0 < len(labels) <= _MOST_LABELS or not all(labels):
+        raise HullsongError(f'A verdict needs from 1 to {_MOST_LABELS} labels, such as "no ship".')
+    if NO_SHIP in labels and not new.present:
+        raise HullsongError('"no ship" cannot be absent: say which vessel is present.')
+    if NO_SHIP in labels and any(map(is_vessel, labels)):
+        raise HullsongError('A verdict cannot name both a vessel and "no ship": choose one.')
+    if max(map(len, [*labels, reviewer])) > _LONGEST_LABEL or len(new.note) > _LONGEST_NOTE:
+        raise HullsongError(
+            f"Keep labels and names to {_LONGEST_LABEL} characters, and notes to {_LONGEST_NOTE:,}."
+        )
+    if sum(map(len, new.words)) > _LONGEST_NOTE:
+        raise HullsongError(f"Keep a verdict's labels to {_LONGEST_NOTE:,} characters in all.")
+    if not all(c.isprintable() or c.isspace() for c in "".join([*new.words, reviewer, new.note])):
+        raise HullsongError("A verdict holds a character that is not text: remove it.")
+
+
+def _checked_band(session: Session, new: NewReview) -> tuple[float, float] | None:
+    if new.band_hz is None:
+        return None
+    top_hz = find_clip(session, new.clip_ids[0]).recording.rate_hz / 2
+    if len(new.band_hz) != 2 or not 0 <= new.band_hz[0] < new.band_hz[1] <= top_hz:
+        raise HullsongError(
+            f"Give the band as a low and then a high frequency, from 0 to {top_hz:g} Hz."
+        )
+    return new.band_hz
+
+
+def _spans(session: Session, new: NewReview) -> list[tuple[Any, float, float]]:
+    """For each file in turn, one of its clips, and the offset and duration that are reviewed."""
+    files = [list(run) for _, run in groupby(_run(session, new.clip_ids), lambda c: c.recording_id)]
+    extents_s = [(run[0].offset_s, run[-1].offset_s + run[-1].duration_s) for run in files]
+    if new.offset_s is not None or new.duration_s is not None:
+        if len(files) > 1:
+            raise HullsongError("An offset or a duration is within one file: name clips of one.")
+        extents_s = [_chosen_extent_s(session, new, *extents_s[0])]
+    return [(run[0], a, b - a) for run, (a, b) in zip(files, extents_s, strict=True)]
+
+
+def _chosen_extent_s(
+    session: Session, new: NewReview, clips_from_s: float, clips_to_s: float
+) -> tuple[float, float]:
+    from_s = clips_from_s if new.offset_s is None else new.offset_s
+    to_s = clips_to_s if new.duration_s is None else from_s + new.duration_s
+    file_s = find_clip(session, new.clip_ids[0]).recording.duration_s
+    if not 0 <= from_s < to_s <= file_s + SLACK_S:
+        raise HullsongError(f"Give a span that lies within the file, which lasts {file_s:g} s.")
+    if to_s <= clips_from_s or from_s >= clips_to_s:
+        raise HullsongError(
+            f"That span misses the clips, which run from {clips_from_s:g} to {clips_to_s:g} s: "
+            "count offset_s from the start of the file."
+        )
+    return from_s, to_s
+
+
+def _run(session: Session, clip_ids: Sequence[int]) -> list[Any]:
+    """The clips in order, if they are neighbours."""
+    ids = [find_clip(session, clip_id).id for clip_id in set(clip_ids)]
+    clips = list(clip_store.load_clips(session, clip_store.with_ids(ids)))
+    clips.sort(key=lambda clip: (clip.start_s or 0, clip.offset_s))
+    fields = {
+        name: np.array([getattr(clip, name) for clip in clips], float) for name in adjacency.FIELDS
+    }
+    # A review of one file may reach over a pause in its recording.
+    is_next = [
+        a.recording_id == b.recording_id and b.offset_s - a.offset_s - a.duration_s < MIN_DURATION_S
+        for a, b in pairwise(clips)
+    ]
+    if not clips or not (adjacency.each_follows(fields) | np.array(is_next, bool)).all():
+        raise HullsongError(
+            "A verdict is on one clip, or on neighbouring clips of one recording or of files that "
+            "follow one another."
+        )
+    return clips

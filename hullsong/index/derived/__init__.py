@@ -1,1 +1,1 @@
-"""What is worked out from the stored clips and AIS."""
+"""What is worked out from the clips, the AIS and the reviews, and stored. Start at `refresh`."""

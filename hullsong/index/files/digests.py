@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func
-from sqlalchemy.orm import Session
-
-from hullsong.db.tables import FileRow, RecordingRow
+from hullsong.db import Session
+from hullsong.db.file_store import load_file, store_file, store_skip
+from hullsong.db.tables import FileRow
 from hullsong.errors import UnusableFileError
-
-IS_ITS_FILE = (FileRow.path == RecordingRow.path) & (FileRow.sha256 == RecordingRow.sha256)
 
 
 class Stamp(NamedTuple):
@@ -45,11 +42,6 @@ def storable(path: Path | str) -> str:
     return str(path).encode(errors="replace").decode()
 
 
-def path_begins(text: str) -> ColumnElement[bool]:
-    """LIKE would ignore case in SQLite, and a range would follow the locale in PostgreSQL."""
-    return func.substr(RecordingRow.path, 1, len(text)) == text
-
-
 def require_storable(path: Path) -> None:
     if storable(path) != str(path):
         raise UnusableFileError(path, "its name is not valid UTF-8, so rename it")
@@ -57,7 +49,7 @@ def require_storable(path: Path) -> None:
 
 def remembered_digest(session: Session, path: Path) -> Digest | None:
     """If the file is there and has not changed since it was read."""
-    row, stamp = session.get(FileRow, storable(path)), stamp_of(path)
+    row, stamp = load_file(session, storable(path)), stamp_of(path)
     if row and row.sha256 and stamp and stamp == stored_stamp(row):
         return Digest(stamp, row.sha256)
     return None
@@ -81,11 +73,8 @@ def holds(session: Session, path: Path, sha256: str) -> bool:
 
 
 def remember_file(session: Session, path: Path, digest: Digest) -> None:
-    row = FileRow(
-        path=storable(path), sha256=digest.sha256, skip_reason=None, **digest.stamp._asdict()
-    )
-    session.merge(row)
+    store_file(session, storable(path), digest.sha256, *digest.stamp)
 
 
 def remember_skip(session: Session, path: Path, reason: str) -> None:
-    session.merge(FileRow(path=storable(path), skip_reason=reason))
+    store_skip(session, storable(path), reason)

@@ -6,12 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import groupby
 from pathlib import Path
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, aliased
-
-from hullsong.db.expressions import among
-from hullsong.db.tables import FileRow, RecordingRow
-from hullsong.index.files.digests import IS_ITS_FILE, holds, path_begins, stamp_of, storable
+from hullsong.db import Session, recording_store
+from hullsong.db.tables import RecordingRow
+from hullsong.index.files.digests import holds, stamp_of, storable
 from hullsong.paths import real_path
 
 REMEDY = (
@@ -28,25 +25,22 @@ def missing_under(
     session: Session, places: Sequence[Path], present_ids: Set[int] = frozenset()
 ) -> list[RecordingRow]:
     """With no places, anywhere. The files of `present_ids` are not looked at again."""
-    known = select(RecordingRow.id, RecordingRow.path, FileRow.size_bytes, FileRow.modified_ns)
-    known = known.outerjoin(FileRow, IS_ITS_FILE)
+    ids = None
     if places:
-        ids = {id_ for found in ids_by_place(session, places).values() for id_ in found}
-        known = known.where(among(RecordingRow.id, sorted(ids - present_ids)))
+        ids = sorted(set().union(*ids_by_place(session, places).values()) - present_ids)
     doubted = [
         id_
-        for id_, path, size_bytes, modified_ns in session.execute(known)
+        for id_, path, _, size_bytes, modified_ns in recording_store.stamped_among(session, ids)
         if stamp_of(path) != (size_bytes, modified_ns)
     ]
-    return missing_among(session, recordings_in(session, doubted))
+    return missing_among(session, recording_store.load_recordings(session, doubted))
 
 
 def ids_by_place(session: Session, places: Sequence[Path]) -> dict[Path, set[int]]:
-    """Of the recordings that are each place, or are inside it."""
+    """For each place, the ids of the recordings that are at it or inside it."""
     roots = {place: [storable(root) for root in roots_of(place)] for place in places}
     shared = os.path.commonpath([root for each in roots.values() for root in each] or [os.sep])
-    nearby = select(RecordingRow.path, RecordingRow.id).where(path_begins(shared))
-    rows = sorted((path, id_) for path, id_ in session.execute(nearby))
+    rows = recording_store.paths_beginning(session, shared)
 
     def between(low: str, high: str) -> set[int]:
         return {id_ for _, id_ in rows[bisect_left(rows, (low,)) : bisect_left(rows, (high,))]}
@@ -73,17 +67,9 @@ def as_stored(files: Iterable[Path]) -> Iterator[Path]:
             yield from (Path(real, file.name) for file in inside)
 
 
-def recordings_in(session: Session, ids: list[int]) -> Sequence[RecordingRow]:
-    rows = select(RecordingRow).where(among(RecordingRow.id, ids)).order_by(RecordingRow.path)
-    return session.scalars(rows).all()
-
-
 def overwritten(session: Session, gone: Sequence[RecordingRow]) -> list[RecordingRow]:
     """Those onto whose file another recording has been moved."""
-    ids, other = [row.id for row in gone], aliased(RecordingRow)
-    is_in_its_place = (other.path == RecordingRow.path) & (other.channel == RecordingRow.channel)
-    covered = select(RecordingRow.id).join(other, is_in_its_place & ~among(other.id, ids))
-    covered_ids = set(session.scalars(covered.where(among(RecordingRow.id, ids))))
+    covered_ids = recording_store.sharing_a_path(session, [row.id for row in gone])
     return [row for row in gone if row.id in covered_ids]
 
 

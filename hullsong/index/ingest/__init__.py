@@ -1,1 +1,4 @@
-"""Filling an archive. A recording flows one way: plan, infer, write."""
+"""Bring recordings, AIS and data sets into an archive.
+
+`run` orders the steps. A recording goes one way through `audio`: `plan`, `infer`, `write`.
+"""

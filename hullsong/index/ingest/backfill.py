@@ -1,27 +1,41 @@
 """Give stored clips what they lack from a model, then make that model the archive's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, func, select
-from sqlalchemy.orm import Session
-
+from hullsong.audio.clips import Clip
+from hullsong.audio.sound import Samples
+from hullsong.db import Clause, Session, clip_store
 from hullsong.db.database import Database
-from hullsong.db.tables import ClipRow, RecordingRow
+from hullsong.db.recording_store import load_recording, recordings_with
+from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.index.derived import refresh
+from hullsong.index.derived.contacts import Joiner
 from hullsong.index.files import missing
-from hullsong.index.ingest.embedder import Embedder
-from hullsong.index.ingest.infer import Task, Workers
-from hullsong.index.ingest.labeller import Labeller
-from hullsong.index.ingest.options import cutting_of
+from hullsong.index.ingest.infer import InferenceConfig, Task, Workers
+from hullsong.index.ingest.models import Embedder, Labeller, Outputs, store_new_states
 from hullsong.progress import OnProgress, Progress
 
 
+@dataclass(frozen=True)
+class _Work:
+    """What to run on the clips that meet `lacks`, and how to store the outputs."""
+
+    stage: str
+    config: InferenceConfig
+    lacks: Clause
+    states: Callable[[Session, Clause], Mapping[int, Samples]] = lambda *_: {}
+    store: Callable[[Session, Outputs], None] = lambda *_: None
+
+
 @dataclass(frozen=True, kw_only=True)
-class _Stored(Task):
+class _StoredTask(Task):
     recording: RecordingRow
+    clip_ids: list[int]
+    unflagged_ids: list[int]
 
 
 def backfill(
@@ -35,11 +49,20 @@ def backfill(
     """The old model serves until this ends, and a stopped run goes on. Returns any warnings."""
     lacks = model.lacks()
     with database.reading() as session:
-        waiting = lacking(session, lacks, every_clip=every_clip)
-        gone, replaced = missing.missing_among(session, waiting), model.replaces(session)
-    if not (gone and replaced):
-        readable = sorted(set(waiting) - set(gone), key=lambda row: row.id)
-        gone += _hear(database, model, readable, workers, on_progress) if readable else []
+        replaced = model.replaces(session)
+        # The model in use has seen all of a recording or none of it, unless there is damage.
+        every_clip = every_clip or replaced is not None
+        waiting = recordings_with(session, lacks, every_clip=every_clip)
+    gone: list[RecordingRow] = []
+    if waiting:
+        model.fill_without_audio(on_progress)
+        with database.reading() as session:
+            waiting = recordings_with(session, lacks, every_clip=True)
+            gone = missing.missing_among(session, waiting)
+    readable = sorted(set(waiting) - set(gone), key=lambda row: row.id)
+    if readable and not (gone and replaced):
+        work = _Work(model.stage, model.config, lacks, model.states, model.store)
+        gone += _infer(database, work, readable, workers, on_progress)
     if gone and replaced:
         raise HullsongError(
             f"The archive stays on the {model.noun} {replaced}, because "
@@ -47,63 +70,75 @@ def backfill(
         )
     with database.writing() as session:
         model.activate(session)
+    refresh.catch_up(database, on_progress)
     if not gone:
         return []
     return [f"The {model.noun} left some clips out, as {missing.in_words(gone)}: {missing.REMEDY}."]
 
 
-def lacking(
-    session: Session, lacks: ColumnElement[bool], *, every_clip: bool
-) -> Sequence[RecordingRow]:
-    """A recording's clips commit together, so its first tells of all unless there is damage."""
-    recordings = select(ClipRow.recording_id).where(lacks)
-    if not every_clip:
-        first = select(func.min(ClipRow.id)).where(ClipRow.recording_id == RecordingRow.id)
-        firsts = select(first.correlate(RecordingRow).scalar_subquery()).select_from(RecordingRow)
-        recordings = recordings.where(ClipRow.id.in_(firsts.correlate(None)))
-    rows = select(RecordingRow).where(RecordingRow.id.in_(recordings))
-    return session.scalars(rows.order_by(RecordingRow.id)).all()
-
-
-def clip_ids_of(session: Session, recording_id: int) -> list[int]:
-    """In the order of the file."""
-    ids = select(ClipRow.id).filter_by(recording_id=recording_id).order_by(ClipRow.offset_s)
-    return list(session.scalars(ids))
-
-
-def _hear(
+def backfill_flags(
     database: Database,
-    model: Embedder | Labeller,
+    recordings: Sequence[RecordingRow],
+    workers: Workers,
+    on_progress: OnProgress,
+) -> None:
+    """Measure the quality flags of clips that have none."""
+    work = _Work("Measuring", InferenceConfig(None, None, measures=True), clip_store.LACKS_FLAGS)
+    _infer(database, work, recordings, workers, on_progress)
+
+
+def _infer(
+    database: Database,
+    work: _Work,
     recordings: Sequence[RecordingRow],
     workers: Workers,
     on_progress: OnProgress,
 ) -> list[RecordingRow]:
-    """Returns those that could not be read."""
+    """Returns the recordings that could not be read."""
     done_s, total_s, unread = 0.0, sum(row.duration_s for row in recordings), []
 
     def advance(seconds: float) -> None:
         nonlocal done_s
         done_s += seconds
-        on_progress(Progress(model.stage, done_s, total_s, is_audio=True))
+        on_progress(Progress(work.stage, done_s, total_s, is_audio=True))
 
-    def tasks() -> Iterator[_Stored]:
-        for row in recordings:
-            with database.reading() as session:
-                states = model.states(session, clip_ids_of(session, row.id))
-            yield _Stored(Path(row.path), cutting_of(row), states, recording=row)
-
-    with closing(workers.listen(model.ears, tasks(), advance)) as outcomes:
-        for task, heard in outcomes:
-            with database.writing() as session:
-                clip_ids = clip_ids_of(session, task.recording.id)
-                has_changed = missing.missing_among(session, [task.recording])
-                if (
-                    isinstance(heard, UnusableFileError)
-                    or has_changed
-                    or len(heard) != len(clip_ids)
-                ):
-                    # Another indexer may have replaced it meanwhile.
-                    unread += [task.recording] * bool(clip_ids)
+    tasks, joiner = _tasks(database, work, recordings), Joiner()
+    with closing(workers.infer(work.config, tasks, advance)) as outcomes:
+        for task, outputs in outcomes:
+            with refresh.writing(database, joiner) as session:
+                now = load_recording(session, task.recording.id)
+                if now is None or now.sha256 != task.recording.sha256:
+                    continue  # Another indexer has replaced it meanwhile.
+                if isinstance(outputs, UnusableFileError) or missing.missing_among(session, [now]):
+                    unread.append(task.recording)
                 else:
-                    model.store(session, clip_ids, heard)
+                    _store(session, work, task, dict(zip(task.clip_ids, outputs, strict=True)))
+    refresh.store_columns(database, on_progress)
     return unread
+
+
+def _tasks(
+    database: Database, work: _Work, recordings: Sequence[RecordingRow]
+) -> Iterator[_StoredTask]:
+    for row in recordings:
+        with database.reading() as session:
+            lacking = clip_store.in_recording(row.id) & work.lacks
+            clips = sorted(clip_store.load_clips(session, lacking), key=lambda clip: clip.offset_s)
+            states = work.states(session, lacking)
+        if clips:
+            yield _StoredTask(
+                Path(row.path),
+                row.channel,
+                [Clip(clip.offset_s, clip.duration_s) for clip in clips],
+                {clip.offset_s: states[clip.id] for clip in clips if clip.id in states},
+                recording=row,
+                clip_ids=[clip.id for clip in clips],
+                unflagged_ids=[clip.id for clip in clips if clip.flags is None],
+            )
+
+
+def _store(session: Session, work: _Work, task: _StoredTask, outputs: Outputs) -> None:
+    flagged = [{"id": id_, "flags": outputs[id_].flags} for id_ in task.unflagged_ids]
+    clip_store.change_clips(session, [each for each in flagged if each["flags"] is not None])
+    store_new_states(session, outputs)
+    work.store(session, outputs)

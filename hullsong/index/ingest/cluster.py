@@ -1,4 +1,4 @@
-"""Recordings heard on a Ray cluster. Only the machine that runs the command writes."""
+"""Run inference on a Ray cluster. Only the machine that runs the command writes."""
 
 import logging
 import os
@@ -96,16 +96,16 @@ class Cluster:
                     "every machine."
                 )
 
-    def listen(
-        self, ears: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
+    def infer(
+        self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
         import ray
 
         held = ray.cluster_resources()
         gpus = int(held.get("GPU", 0))
         cpus = max(1, int(held.get("CPU", 0)) // gpus) if gpus else 1
-        listen = partial(_listen, ears, _fingerprints(ears))
-        for task, outcome in _mapped(listen, tasks, _bare, cpus, min(gpus, 1)):
+        infer = partial(_infer, config, _fingerprints(config))
+        for task, outcome in _mapped(infer, tasks, _bare, cpus, min(gpus, 1)):
             if isinstance(outcome, list):
                 on_audio(sum(each.duration_s for each in outcome))
             yield task, outcome
@@ -153,7 +153,7 @@ def _mapped(
 
 
 def _bare(task: Task) -> Task:
-    return Task(task.path, task.cutting, task.states)
+    return Task(task.path, task.channel, task.clips, task.states, task.stored)
 
 
 def _digest(path: Path) -> Digest | None:
@@ -163,24 +163,24 @@ def _digest(path: Path) -> Digest | None:
         return None
 
 
-def _fingerprints(ears: InferenceConfig) -> tuple[str | None, str | None]:
+def _fingerprints(config: InferenceConfig) -> tuple[str | None, str | None]:
     return (
-        ears.model.encoder().fingerprint if ears.model else None,
-        ears.classifier.fingerprint if ears.classifier else None,
+        config.model.encoder().fingerprint if config.model else None,
+        config.classifier.fingerprint if config.classifier else None,
     )
 
 
-def _listen(
-    ears: InferenceConfig, fingerprints: tuple[str | None, str | None], task: Task
+def _infer(
+    config: InferenceConfig, fingerprints: tuple[str | None, str | None], task: Task
 ) -> Outcome:
     """A starter lies wherever this machine has Hullsong, so models are found again by name."""
-    model, classifier = ears.model, ears.classifier
-    ears = InferenceConfig(
+    model, classifier = config.model, config.classifier
+    config = InferenceConfig(
         model and Catalogue(model.folder and model.folder.parent).find(model.name),
         classifier and Classifiers(classifier.folder.parent).find(classifier.name),
-        ears.levels,
+        config.measures,
     )
-    if _fingerprints(ears) != fingerprints:
+    if _fingerprints(config) != fingerprints:
         raise HullsongError("The models differ from the archive's: install the same Hullsong.")
-    ((_, outcome),) = ThisMachine().listen(ears, [task], lambda _: None)
+    ((_, outcome),) = ThisMachine().infer(config, [task], lambda _: None)
     return outcome

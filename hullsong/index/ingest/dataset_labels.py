@@ -2,76 +2,93 @@
 
 import hashlib
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from sqlalchemy import delete, select
-from sqlalchemy.orm import Session
 
-from hullsong.ais.geodesy import bearing_deg
+from hullsong.ais.geodesy import Position, bearing_deg
 from hullsong.datasets.readers.listing import Entry, Listing
-from hullsong.db.ais_store import waters_of
-from hullsong.db.tables import ClipRow, ContactRow, RecordingRow, VesselRow
-from hullsong.index.ingest.sites import DEFAULT_SITE, site_named
+from hullsong.db import Session, clip_store, vessel_store
+from hullsong.db.recording_store import mark_recording, recordings_at
+from hullsong.db.site_store import DEFAULT_SITE, ensure_site, load_sites
+from hullsong.db.tables import RecordingRow
 from hullsong.taxonomy.sounds import VESSEL, lineage
 from hullsong.taxonomy.vessels import NO_SHIP, TYPES
 
 
 def apply_listing(session: Session, listing: Listing, channel: int, keep_sites: bool) -> None:
     """Only vessels and "no ship" are taken. Any other label is left for the sound to earn."""
+    names: set[str] = set()
     for path, entries in listing.by_file().items():
-        if recording := session.scalar(
-            select(RecordingRow).filter_by(path=str(path), channel=channel)
-        ):
-            if entries[0].site and not keep_sites and recording.site.name == DEFAULT_SITE:
-                recording.site = site_named(session, entries[0].site)
-            _label(session, recording, entries, listing.name)
+        for recording in recordings_at(session, str(path), channel)[:1]:
+            mark_recording(session, recording)
+            site = load_sites(session)[recording.site_id]
+            if entries[0].site and not keep_sites and site.name == DEFAULT_SITE:
+                site = ensure_site(session, entries[0].site)
+                recording.site_id = site.id
+            _give_a_time(session, recording, entries[0])
+            position = site.deployment_at(recording.start_s).position
+            contacts = _label(session, recording, entries, listing.name, position)
+            names.update(contact["name"] for contact in contacts if contact["name"])
+            mark_recording(session, recording, needs_join=not recording.dataset)
+    vessel_store.add_names(session, names)
+
+
+def _give_a_time(session: Session, recording: RecordingRow, entry: Entry) -> None:
+    if recording.start_s is None and entry.start:
+        recording.start_s = start_s = entry.start.timestamp()
+        clips = clip_store.load_clips(session, clip_store.in_recording(recording.id))
+        changes = [{"id": clip.id, "start_s": start_s + clip.offset_s} for clip in clips]
+        clip_store.change_clips(session, changes)
 
 
 def _label(
-    session: Session, recording: RecordingRow, entries: Sequence[Entry], dataset: str
-) -> None:
-    clips = session.scalars(select(ClipRow).filter_by(recording_id=recording.id)).all()
-    if recording.start_s is None and (start := entries[0].start):
-        recording.start_s = start.timestamp()
-        for clip in clips:
-            clip.start_s = start.timestamp() + clip.offset_s
-    vessels = {_store_vessel(session, e): e for e in entries if VESSEL in lineage(e.subject.name)}
+    session: Session,
+    recording: RecordingRow,
+    entries: Sequence[Entry],
+    dataset: str,
+    position: Position | None,
+) -> list[dict[str, Any]]:
+    """Give every clip the same contacts, and return them."""
+    vessels = {_mmsi_of(e): e for e in entries if VESSEL in lineage(e.subject.name)}
     is_labelled = bool(vessels) or entries[0].subject.name == NO_SHIP
     if not (is_labelled or recording.dataset):
-        return
+        return []
     recording.dataset = dataset if is_labelled else None
-    session.execute(delete(ContactRow).where(ContactRow.clip_id.in_([clip.id for clip in clips])))
-    for clip in clips:
-        clip.vessel_count = len(vessels) if is_labelled else None
-        session.add_all(
-            _contact(clip.id, mmsi, entry, recording) for mmsi, entry in vessels.items()
-        )
+    vessel_store.add_vessels(session, vessels, simulated=False)
+    histories = vessel_store.load_histories(session, recording.site_id, vessels)
+    contacts = [
+        _contact(vars(histories[mmsi].at(recording.start_s or 0)), entry, position)
+        for mmsi, entry in vessels.items()
+    ]
+    clips = clip_store.load_clips(session, clip_store.in_recording(recording.id))
+    clip_store.store_contacts(session, {c.id: contacts if is_labelled else None for c in clips})
+    return contacts
 
 
-def _store_vessel(session: Session, entry: Entry) -> int:
+def _mmsi_of(entry: Entry) -> int:
+    """A vessel that has no MMSI gets a negative number, which is the same in every run."""
     identity, kind = entry.subject.vessel or "", entry.subject.name
-    has_mmsi = identity.isdecimal() and 0 < int(identity) <= 2**30
-    stand_in = -1 - int.from_bytes(hashlib.sha256(f"{identity}|{kind}".encode()).digest()[:4]) // 2
-    mmsi = int(identity) if has_mmsi else stand_in
-    row = session.get(VesselRow, mmsi) or VesselRow(
-        mmsi=mmsi, name=None if has_mmsi else identity or None, simulated=False
-    )
-    row.type = kind if kind in TYPES else row.type
-    session.add(row)
-    session.flush()
-    return mmsi
+    if identity.isdecimal() and 0 < int(identity) <= 2**30:
+        return int(identity)
+    return -1 - int.from_bytes(hashlib.sha256(f"{identity}|{kind}".encode()).digest()[:4]) // 2
 
 
-def _contact(clip_id: int, mmsi: int, entry: Entry, recording: RecordingRow) -> ContactRow:
-    contact = ContactRow(
-        clip_id=clip_id,
-        mmsi=mmsi,
-        range_km=entry.subject.range_km,
-        speed_kn=entry.subject.speed_kn,
-        course_deg=entry.course_deg,
-    )
-    if (at := entry.vessel_position) and (waters := waters_of(recording.site)):
-        place_km = waters.position.to_plane(np.array([at.lat]), np.array([at.lon]))
-        contact.range_km = round(float(abs(place_km[0])), 3)
-        contact.bearing_deg = round(float(bearing_deg(place_km)[0]), 1)
+def _contact(from_ais: dict[str, Any], entry: Entry, position: Position | None) -> dict[str, Any]:
+    """The data set's word counts for more than any particulars that AIS has given."""
+    subject = entry.subject
+    contact = from_ais | {
+        "range_km": subject.range_km,
+        "bearing_deg": None,
+        "speed_kn": subject.speed_kn,
+        "course_deg": entry.course_deg,
+    }
+    if from_ais["mmsi"] < 0:
+        contact["name"] = subject.vessel or None
+    if subject.name in TYPES:
+        contact["type"] = subject.name
+    if (at := entry.vessel_position) and position:
+        place_km = position.to_plane(np.array([at.lat]), np.array([at.lon]))
+        contact["range_km"] = round(float(abs(place_km[0])), 3)
+        contact["bearing_deg"] = round(float(bearing_deg(place_km)[0]), 1)
     return contact

@@ -1,49 +1,73 @@
-"""From a recording to what is stored of its clips. No database is involved, so it runs anywhere."""
+"""Run the models over a recording's clips. No database is involved, so this runs anywhere."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
-from hullsong.audio.clips import Cutting, cut_clips, read_clips
+import numpy as np
+
+from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.levels import Decibels, band_levels_dbfs
-from hullsong.audio.recording import read_header
-from hullsong.audio.sound import Samples, Sound
+from hullsong.audio.sound import Samples, Sound, to_frames
 from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.prediction import Prediction
+from hullsong.bcnn.quality import Flag, flags_of
 from hullsong.clapp.catalogue import Catalogue, Model
-from hullsong.clapp.encoder import AudioEncoding
+from hullsong.clapp.encoder import AudioEncoding, States
 from hullsong.cores import in_parallel
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files.digests import Digest
 
+# Another machine or version may round the same audio's levels differently.
+_SAME_LEVEL_DB = 0.01
+
 
 @dataclass(frozen=True)
 class InferenceConfig:
-    """What is wanted of each clip."""
+    """What is wanted of each clip. `measures` asks for its levels and quality flags."""
 
     model: Model | None
     classifier: StoredClassifier | None
-    levels: bool
+    measures: bool
+
+
+class StoredClip(NamedTuple):
+    """A clip that the archive has from this file. Its levels tell whether its audio has changed."""
+
+    duration_s: float
+    band_levels_dbfs: Decibels
 
 
 @dataclass(frozen=True)
 class Task:
-    """`states` holds the trunk's output for each clip, where the archive has it already."""
+    """Some clips of one file. The two mappings go by a clip's offset.
+
+    `states` has the classifier's input from the trunk, for the clips whose trunk output is stored.
+    """
 
     path: Path
-    cutting: Cutting
-    states: Sequence[Samples | None] = ()
+    channel: int
+    clips: Sequence[Clip]
+    states: Mapping[float, Samples] = field(default_factory=dict)
+    stored: Mapping[float, StoredClip] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ClipOutputs:
+    """`change` compares the clip with the stored one. An unchanged clip is given to no model.
+
+    `new_states` has the output of each trunk that was run, by the trunk's identity.
+    """
+
     duration_s: float
-    vector: Samples | None
-    band_levels_dbfs: Decibels | None
-    prediction: Prediction | None
-    new_state: Samples | None
+    change: Literal["new", "grown", "unchanged"] = "new"
+    band_levels_dbfs: Decibels | None = None
+    flags: list[Flag] | None = None
+    vector: Samples | None = None
+    prediction: Prediction | None = None
+    new_states: Mapping[str, States] = field(default_factory=dict)
 
 
 AnyTask = TypeVar("AnyTask", bound=Task)
@@ -53,90 +77,109 @@ OnAudio = Callable[[float], None]
 
 class Workers(Protocol):
     def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
-        """Of those files that are better read by the workers than by the caller."""
+        """Hash those files that are better read by the workers than by the caller."""
 
-    def listen(
-        self, ears: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
+    def infer(
+        self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
-        """In the order given. Tasks are taken ahead of the outcomes."""
+        """Yield outcomes in the order given. Tasks are taken ahead of their outcomes."""
 
 
 class ThisMachine:
     def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
-        """None: a file that is hashed just before it is heard is read from the disk only once."""
+        """Hash none: a file that is hashed just before it is embedded leaves the disk only once."""
         return iter(())
 
-    def listen(
-        self, ears: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
+    def infer(
+        self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
-        heard: list[ClipOutputs] = []
-        for task, result in in_parallel(_Listener(ears).work, _pieces(tasks), _samples_in):
+        outputs: list[ClipOutputs] = []
+        for task, result in in_parallel(_Models(config).work, _pieces(tasks), _samples_in):
             if isinstance(result, ClipOutputs):
-                heard.append(result)
+                outputs.append(result)
                 on_audio(result.duration_s)
             else:
-                yield task, result or heard
-                heard = []
+                yield task, result or outputs
+                outputs = []
 
 
-# A clip with any state, or the end of a recording with any fault.
-_Piece = tuple[Sound, Samples | None] | UnusableFileError | None
+# A clip with its audio, or the end of a recording with any fault.
+_Piece = tuple[Clip, Sound] | UnusableFileError | None
 
 
 def _pieces(tasks: Iterable[AnyTask]) -> Iterator[tuple[AnyTask, _Piece]]:
     """One stream for all the files, so that short ones keep the cores as busy as long ones."""
     for task in tasks:
         try:
-            clips = cut_clips(read_header(task.path), task.cutting)
-            states = iter(task.states)
-            for sound in read_clips(task.path, clips, task.cutting.channel):
-                yield task, (sound, next(states, None))
+            sounds = read_clips(task.path, task.clips, task.channel)
+            yield from ((task, piece) for piece in zip(task.clips, sounds, strict=True))
             yield task, None
         except UnusableFileError as error:
             yield task, error
 
 
 def _samples_in(item: tuple[Task, _Piece]) -> int:
-    return len(item[1][0].samples) if isinstance(item[1], tuple) else 0
+    return len(item[1][1].samples) if isinstance(item[1], tuple) else 0
 
 
-class _Listener:
-    def __init__(self, ears: InferenceConfig) -> None:
-        self._levels = ears.levels
-        self._encoder = ears.model.encoder() if ears.model else None
-        self._classifier = ears.classifier.load() if ears.classifier else None
+class _Models:
+    def __init__(self, config: InferenceConfig) -> None:
+        self._measures = config.measures
+        self._encoder = config.model.encoder() if config.model else None
+        self._classifier = config.classifier.load() if config.classifier else None
 
     def work(
         self, item: tuple[AnyTask, _Piece]
     ) -> tuple[AnyTask, ClipOutputs | UnusableFileError | None]:
         task, piece = item
-        return task, self._hear(*piece) if isinstance(piece, tuple) else piece
+        if not isinstance(piece, tuple):
+            return task, piece
+        clip, sound = piece
+        stored = task.stored.get(clip.offset_s)
+        is_kept = stored is not None and _begins_with(sound, stored)
+        if stored and is_kept and stored.duration_s == clip.duration_s:
+            return task, ClipOutputs(sound.duration_s, "unchanged")
+        return task, self._infer(sound, task.states.get(clip.offset_s), has_grown=is_kept)
 
-    def _hear(self, sound: Sound, state: Samples | None) -> ClipOutputs:
-        hearing = self._encoder.encode_audio(sound) if self._encoder else None
-        prediction = new_state = None
+    def _infer(self, sound: Sound, state: Samples | None, has_grown: bool) -> ClipOutputs:
+        encoding = self._encoder.encode_audio(sound) if self._encoder else None
+        encodings, prediction = [encoding], None
         if self._classifier:
-            if state is None:
-                state = new_state = state_for(self._classifier.card.trunk, sound, hearing)
+            if state is None and (trunk := self._classifier.card.trunk):
+                encodings.append(own := _encoding_for(trunk, sound, encoding))
+                state = own.state
             prediction = self._classifier.predict(sound, state)
+        flags = prediction.flags if prediction else flags_of(sound) if self._measures else None
         return ClipOutputs(
             duration_s=sound.duration_s,
-            vector=hearing.vector if hearing else None,
-            band_levels_dbfs=band_levels_dbfs(sound) if self._levels else None,
+            change="grown" if has_grown else "new",
+            band_levels_dbfs=band_levels_dbfs(sound) if self._measures else None,
+            flags=flags,
+            vector=encoding.vector if encoding else None,
             prediction=prediction,
-            new_state=new_state,
+            new_states={each.trunk_identity: each.states for each in encodings if each},
         )
 
 
-def state_for(trunk: Trunk | None, sound: Sound, hearing: AudioEncoding | None) -> Samples | None:
+def _begins_with(sound: Sound, stored: StoredClip) -> bool:
+    """The last clip of a file that was still being written is the start of a longer one now."""
+    head = Sound(sound.samples[: to_frames(stored.duration_s, sound.rate_hz)], sound.rate_hz)
+    new, old = band_levels_dbfs(head), stored.band_levels_dbfs
+    return new.shape == old.shape and np.allclose(new, old, rtol=0, atol=_SAME_LEVEL_DB)
+
+
+def state_for(trunk: Trunk | None, sound: Sound, encoding: AudioEncoding | None) -> Samples | None:
+    """The classifier's input from its trunk, if it has one."""
+    return _encoding_for(trunk, sound, encoding).state if trunk else None
+
+
+def _encoding_for(trunk: Trunk, sound: Sound, encoding: AudioEncoding | None) -> AudioEncoding:
     """The search model's pass serves the classifier too, if the two share a trunk."""
-    if trunk is None:
-        return None
-    if hearing is None or hearing.trunk_identity != trunk.identity:
-        hearing = Catalogue().find(trunk.backbone).encoder().encode_audio(sound)
-    if hearing.trunk_identity != trunk.identity:
+    if encoding is None or encoding.trunk_identity != trunk.identity:
+        encoding = Catalogue().find(trunk.backbone).encoder().encode_audio(sound)
+    if encoding.trunk_identity != trunk.identity:
         raise HullsongError(
             f"The classifier was trained on other weights than this {trunk.backbone}: load "
             "those, or train it again."
         )
-    return hearing.state
+    return encoding

@@ -5,18 +5,16 @@ import threading
 import time
 from collections.abc import Callable
 
-from sqlalchemy import select
-
+from hullsong.db import job_store
 from hullsong.db.database import explained
 from hullsong.db.sqlite import JOBS_LOCK
-from hullsong.db.tables import LARGEST_ID, JobRow
+from hullsong.db.tables import JobRow
 from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.store import POLL_S, Store
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.jobs import Job, JobRequest
 from hullsong.records.results import IndexReport, to_time
 
-_UNFINISHED = ("queued", "running")
 _LISTED = 50
 
 
@@ -36,8 +34,7 @@ class JobRunner:
     def start(self, request: JobRequest) -> Job:
         self._store.make_folder()
         with self._store.create().writing() as session:
-            row = JobRow(request=request.model_dump_json(), state="queued", created_s=time.time())
-            session.add(row)
+            row = job_store.add_job(session, request.model_dump_json(), time.time())
         self.resume()
         return self._describe(row)
 
@@ -51,13 +48,12 @@ class JobRunner:
         if not self._store.exists:
             return []
         with self._store.database.reading() as session:
-            rows = session.scalars(select(JobRow).order_by(JobRow.id.desc()).limit(_LISTED))
-            return list(map(self._describe, rows))
+            return list(map(self._describe, job_store.latest_jobs(session, _LISTED)))
 
     def find(self, job_id: int) -> Job:
-        if self._store.exists and 0 < job_id <= LARGEST_ID:
+        if self._store.exists:
             with self._store.database.reading() as session:
-                if row := session.get(JobRow, job_id):
+                if row := job_store.load_job(session, job_id):
                     return self._describe(row)
         raise NotFoundError(f"There is no job {job_id}: take a job_id from the list.")
 
@@ -97,8 +93,7 @@ class JobRunner:
 
     def _oldest_unfinished(self) -> JobRow | None:
         with self._store.database.reading() as session:
-            waiting = select(JobRow).where(JobRow.state.in_(_UNFINISHED)).order_by(JobRow.id)
-            return session.scalar(waiting.limit(1))
+            return job_store.oldest_unfinished_job(session)
 
     def _do(self, job_id: int, request: JobRequest) -> None:
         asked_s = time.monotonic()
@@ -132,8 +127,7 @@ class JobRunner:
         self, job_id: int, state: str, error: str | None = None, report: str | None = None
     ) -> None:
         with self._store.database.writing() as session:
-            if (row := session.get_one(JobRow, job_id)).state in _UNFINISHED:
-                row.state, row.error, row.report = state, error, report
+            job_store.set_job_state(session, job_id, state, error, report)
 
     def _describe(self, row: JobRow) -> Job:
         now = self._progress.get(row.id) if row.state == "running" else None

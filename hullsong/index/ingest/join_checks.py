@@ -1,36 +1,59 @@
-"""Warnings for a join that is probably wrong."""
+"""Warnings, at the end of a run, of times or a join to AIS that are probably wrong."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from hullsong.ais.alignment import WIDEST_SHIFT_S, Misalignment, find_misalignment
-from hullsong.ais.geodesy import Floats
+from hullsong.ais.geodesy import Floats, Position
+from hullsong.ais.reading import DAY_S
 from hullsong.ais.traffic import Traffic, Waters
-from hullsong.db.ais_store import DAY_S, load_traffic, waters_of
-from hullsong.db.tables import ClipRow, RecordingRow, SiteRow, VesselRow
+from hullsong.db import Session, clip_store
+from hullsong.db.ais_store import day_of, load_traffic
+from hullsong.db.recording_store import untimed_paths, zones_at_site
+from hullsong.db.site_store import Site, load_sites
+from hullsong.db.tables import FOREVER_S
+from hullsong.db.vessel_store import load_histories
+from hullsong.index.derived.clip_table import ClipTable
+from hullsong.index.ingest.site_update import ReadLog, SiteUpdate
+from hullsong.index.ingest.write import Tally
+from hullsong.index.status import site_totals, untimed_warning
 from hullsong.records.results import to_time
-
-if TYPE_CHECKING:
-    from hullsong.index.ingest.ais_import import ReadLog
 
 # A few days settle the question, and bound the cost.
 _CHECKED_S = 4 * DAY_S
 _CHECKED_CLIPS = 3000
 
 
-def check_logs(session: Session, site: SiteRow, logs: Sequence["ReadLog"]) -> Iterator[str]:
+def check_run(table: ClipTable, update: SiteUpdate, tally: Tally) -> Iterator[str]:
+    session, check_from_s = table.session, dict(tally.earliest_s)
+    # A data set may have supplied the times that the names lacked.
+    unread = {read.path for read in tally.times_read if read.start is None}
+    if unread and (count := len(unread.intersection(untimed_paths(session)))):
+        yield untimed_warning(count)
+    if update.site and update.logs:
+        yield from (warning for each in update.logs for warning in each.log.warnings)
+        yield from _check_logs(table, update.site, update.logs)
+        check_from_s[update.site.id] = min(each.log.first_s for each in update.logs)
+    sites = load_sites(session)
+    for site_id, from_s in check_from_s.items():
+        # A data set may since have moved the recordings to sites of its own.
+        if (site := sites.get(site_id)) is None:
+            continue
+        yield from _check_labels(session, site, float(from_s))
+        if len(zones := zones_at_site(session, site_id)) > 1:
+            yield (
+                f"Names at {site.name} were read in different time zones ({', '.join(zones)}): if "
+                "that is a slip, index them again with one --timezone."
+            )
+
+
+def _check_logs(table: ClipTable, site: Site, logs: Sequence[ReadLog]) -> Iterator[str]:
     """Do the logs speak of this place and these times at all?"""
     first_s, last_s = min(each.log.first_s for each in logs), max(each.log.last_s for each in logs)
-    from_s, to_s = session.execute(
-        select(func.min(ClipRow.start_s), func.max(ClipRow.start_s + ClipRow.duration_s))
-        .join(RecordingRow)
-        .filter_by(site_id=site.id)
-    ).one()
+    totals = site_totals(table).get(site.id)
+    from_s, to_s = (totals.first_s, totals.last_s) if totals else (None, None)
     if from_s is None or to_s is None:
         yield f"{site.name} has no recordings with a time yet, so the AIS labels nothing."
     elif first_s > to_s or last_s < from_s:
@@ -44,7 +67,7 @@ def check_logs(session: Session, site: SiteRow, logs: Sequence["ReadLog"]) -> It
         slip_km, slip = min(slips, key=lambda pair: pair[0])
         advice = "swapping latitude and longitude would not help, so check --at and --near-km"
         if slip_km < min(nearest_km / 2, 4 * site.clear_km):
-            is_swap = (slip.lat, slip.lon) == (site.lon, site.lat)
+            is_swap = Position(slip.lon, slip.lat) in site.positions
             advice = (
                 f"{'swapping latitude and longitude' if is_swap else 'changing a sign'} would "
                 f"bring one within {slip_km:.1f} km, so try --at {slip.lat},{slip.lon}"
@@ -55,25 +78,23 @@ def check_logs(session: Session, site: SiteRow, logs: Sequence["ReadLog"]) -> It
         )
 
 
-def check_labels(session: Session, site: SiteRow, from_s: float) -> Iterator[str]:
+def _check_labels(session: Session, site: Site, from_s: float) -> Iterator[str]:
     """Compare the site's clips from about `from_s` on with its traffic."""
-    waters = waters_of(site)
-    clips = (
-        select(
-            ClipRow.start_s, ClipRow.duration_s, ClipRow.shipping_level_dbfs, RecordingRow.shift_s
-        )
-        .join(RecordingRow)
-        .where(RecordingRow.site_id == site.id, ClipRow.start_s >= from_s - WIDEST_SHIFT_S)
-        .order_by(ClipRow.start_s)
-    )
-    first_s = session.scalar(clips.limit(1))
-    if waters is None or site.ais_kept_km is None or first_s is None:
+    first_s = clip_store.first_start_s(session, site.id, from_s - WIDEST_SHIFT_S, FOREVER_S)
+    if first_s is None or not site.has_ais:
         return
-    rows = session.execute(clips.where(ClipRow.start_s < first_s + _CHECKED_S)).all()
+    deployment = site.deployment_at(first_s)
+    if (waters := site.waters(deployment)) is None or deployment.ais_kept_km is None:
+        return
+    checked = clip_store.starting_in(site.id, first_s, min(first_s + _CHECKED_S, deployment.end_s))
+    rows = sorted(
+        (clip.start_s, clip.duration_s, clip.shipping_level_dbfs, clip.shift_s)
+        for clip in clip_store.load_clips(session, checked)
+    )
     start_s, duration_s, level_db, shift_s = np.array(rows[:: 1 + len(rows) // _CHECKED_CLIPS]).T
-    days = int(start_s[0] // DAY_S) - 1, int(start_s[-1] // DAY_S) + 1
-    traffic = load_traffic(session, site.id, waters, *days)
-    lengths_m = dict(session.execute(select(VesselRow.mmsi, VesselRow.length_m)).all())
+    traffic = load_traffic(session, site.id, waters, day_of(first_s) - 1, day_of(start_s[-1]) + 1)
+    histories = load_histories(session, site.id, traffic.runs.keys())
+    lengths_m = {mmsi: history.at(first_s).length_m for mmsi, history in histories.items()}
     if found := find_misalignment(traffic, lengths_m, start_s + duration_s / 2, level_db):
         yield _clock_warning(found, shift_s[0])
     if _moorings_hide_quiet(traffic, waters, start_s, start_s + duration_s):
@@ -85,9 +106,8 @@ def check_labels(session: Session, site: SiteRow, from_s: float) -> Iterator[str
 
 def _clock_warning(found: Misalignment, current_shift_s: float) -> str:
     hours, minutes = divmod(abs(found.shift_s) // 60, 60)
-    amounts = [
-        f"{n} {unit}{'s' * (n != 1)}" for n, unit in ((hours, "hour"), (minutes, "minute")) if n
-    ]
+    counts = ((hours, "hour"), (minutes, "minute"))
+    amounts = [f"{n} {unit}" if n == 1 else f"{n} {unit}s" for n, unit in counts if n]
     as_is = "none" if found.correlation_as_is is None else f"{found.correlation_as_is:.2f}"
     return (
         f"The recorder's clock seems to be {' '.join(amounts)} "

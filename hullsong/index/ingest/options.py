@@ -1,6 +1,7 @@
 """The options of an indexing run. None keeps what a recording or a site already has."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from hullsong.ais.geodesy import Position
 from hullsong.audio.clips import CLIP_S, Cutting
@@ -10,6 +11,7 @@ from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
 
 _WIDEST_RADIUS_KM = 100
+_DEEPEST_M = 11_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,13 @@ class SiteOptions:
     clear_km: float | None = None
     ignore_moored: bool | None = None
     sensitivity: Curve | None = None
+    depth_m: float | None = None
+    # When the deployment with this position, sensitivity and depth began.
+    deployed_s: float | None = None
+
+    @property
+    def describes_an_instrument(self) -> bool:
+        return self.sensitivity is not None or self.depth_m is not None
 
     def __post_init__(self) -> None:
         if self.name is not None and not self.name.strip():
@@ -76,3 +85,23 @@ class SiteOptions:
         for radius_km in (self.near_km, self.clear_km):
             if radius_km is not None and not 0 < radius_km <= _WIDEST_RADIUS_KM:
                 raise HullsongError(f"A radius must be over 0 and at most {_WIDEST_RADIUS_KM} km.")
+        if self.depth_m is not None and not 0 <= self.depth_m <= _DEEPEST_M:
+            raise HullsongError(
+                f"Give the depth in metres below the surface, up to {_DEEPEST_M:,}."
+            )
+
+
+def deployment_start_s(given: datetime | str | None) -> float | None:
+    """A time that names no zone is in UTC."""
+    if given is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+    except ValueError:
+        moment = None
+    if moment is None or not 1900 < moment.year < 3000:
+        raise HullsongError(
+            f"{str(given)[:80]!r} is not the start of a deployment: write a time in UTC, such as "
+            "2024-03-01 or 2024-03-01T14:30."
+        )
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,37 +1,31 @@
-"""A recording and all that derives from it, stored in one transaction."""
+"""Store a recording, its clips and the models' outputs, all in one transaction."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import numpy as np
-from sqlalchemy import insert, select, update
-from sqlalchemy.orm import Session
-
-from hullsong.audio.clips import Clip, cut_clips
-from hullsong.audio.levels import Decibels, shipping_level_db
-from hullsong.db.embedding_store import delete_recordings
-from hullsong.db.review_store import carry_reviews, link_reviews, note_place
-from hullsong.db.tables import ClipRow, RecordingRow, SiteRow
+from hullsong.audio.clips import Clip
+from hullsong.audio.levels import shipping_level_db
+from hullsong.db import Session, clip_store, recording_store
+from hullsong.db.review_store import add_part, reviews_of
+from hullsong.db.site_store import DEFAULT_SITE, ensure_site, load_sites
+from hullsong.db.tables import RecordingRow, ReviewRow
+from hullsong.errors import UnusableFileError
+from hullsong.index.clips.labels import SLACK_S, bears_on
 from hullsong.index.clips.levels import packed_levels
-from hullsong.index.ingest.backfill import clip_ids_of
-from hullsong.index.ingest.embedder import Embedder
-from hullsong.index.ingest.infer import ClipOutputs
-from hullsong.index.ingest.joining import Joiner
-from hullsong.index.ingest.labeller import Labeller
+from hullsong.index.ingest.infer import ClipOutputs, InferenceConfig
+from hullsong.index.ingest.models import Embedder, Labeller, store_new_states
 from hullsong.index.ingest.options import clock_of
 from hullsong.index.ingest.plan import Plan
-from hullsong.index.ingest.sites import DEFAULT_SITE, site_named
 from hullsong.index.store import Store
 from hullsong.records.results import Skipped, TimeRead, to_time
-
-# Another machine or version may round the same audio's levels differently.
-_SAME_LEVEL_DB = 0.01
 
 
 @dataclass
 class Tally:
+    """What became of the files of one run."""
+
     added: int = 0
     updated: int = 0
     unchanged_ids: set[int] = field(default_factory=set)
@@ -41,7 +35,7 @@ class Tally:
     # For each site that gained or changed recordings, the earliest of their starts.
     earliest_s: dict[int, float] = field(default_factory=dict)
 
-    def caution(self, warning: str) -> None:
+    def warn_once(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
@@ -50,107 +44,130 @@ class RecordingWriter:
     def __init__(self, embedder: Embedder, labeller: Labeller | None) -> None:
         self.embedder, self.labeller = embedder, labeller
         self.tally = Tally()
-        self._joiner = Joiner()
 
     @classmethod
     def with_models_of(cls, store: Store) -> Self:
-        """Those that the archive now uses, which must be there to load."""
+        """Use the models that the archive now has, which must be there to load."""
         embedder, stored = Embedder(store, None), store.classifier_for(None, None)
         embedder.model.encoder()
         return cls(embedder, Labeller(store.database, stored) if stored else None)
 
-    def add(self, session: Session, plan: Plan, heard: Sequence[ClipOutputs]) -> None:
-        """In place of this content cut otherwise, and of whatever the path held before."""
-        sha256, channel = plan.digest.sha256, plan.cutting.channel
-        cut = cut_clips(plan.recording, plan.cutting)
-        clips = [
-            {
-                "offset_s": clip.offset_s,
-                "duration_s": clip.duration_s,
-                "start_s": _start_s(clip),
-                "shipping_level_dbfs": shipping_level_db(each.band_levels_dbfs),
-                "band_levels": packed_levels(each.band_levels_dbfs),
-            }
-            for clip, each in zip(cut, heard, strict=True)
-            if each.band_levels_dbfs is not None
-        ]
-        levels_dbfs = {c.offset_s: h.band_levels_dbfs for c, h in zip(cut, heard, strict=True)}
-        self._make_way(session, plan, levels_dbfs)
-        row = RecordingRow(
-            site_id=plan.site_id or self._default_site(session),
-            sha256=sha256,
-            rate_hz=plan.recording.rate_hz,
-            duration_s=plan.recording.duration_s,
-            simulated=plan.recording.simulated,
-            **vars(plan.cutting),
-        )
+    @property
+    def config(self) -> InferenceConfig:
+        classifier = self.labeller.stored if self.labeller else None
+        return InferenceConfig(self.embedder.model, classifier, measures=True)
+
+    def write(self, session: Session, plan: Plan, outputs: Sequence[ClipOutputs]) -> None:
+        """Clips whose audio is as it was keep their ids and reviews. The rest are replaced."""
+        pairs = list(zip(plan.clips, outputs, strict=True))
+        kept_offsets_s = {clip.offset_s for clip, each in pairs if each.change != "new"}
+        row, kept_ids = self._make_way(session, plan, kept_offsets_s)
+        row.site_id = plan.site_id or self._default_site_id(session)
+        row.sha256, row.dataset = plan.digest.sha256, None
+        row.rate_hz, row.duration_s = plan.recording.rate_hz, plan.recording.duration_s
+        row.simulated = plan.recording.simulated
         self._place(session, row, plan)
-        session.execute(insert(ClipRow).values(recording_id=row.id), clips)
-        clip_ids = clip_ids_of(session, row.id)
-        self.embedder.store(session, clip_ids, heard)
-        if self.labeller:
-            self.labeller.store(session, clip_ids, heard)
-        link_reviews(session, sha256, channel)
-        note_place(session, sha256, row.path)
-        self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
+
+        new = [(clip, each) for clip, each in pairs if each.change == "new"]
+        grown = {kept_ids[c.offset_s]: (c, each) for c, each in pairs if each.change == "grown"}
+        clip_store.forget_outputs(session, list(grown))
+        changes = [{"id": clip_id} | _columns(*pair) for clip_id, pair in grown.items()]
+        clip_store.change_clips(session, changes)
+        new_ids = clip_store.add_clips(session, row.id, [_columns(*pair) for pair in new])
+        if kept_ids:
+            _retime(session, row, plan)
+
+        if fresh := dict(zip([*new_ids, *grown], [*new, *grown.values()], strict=True)):
+            by_id = {clip_id: each for clip_id, (_, each) in fresh.items()}
+            store_new_states(session, by_id)
+            self.embedder.store(session, by_id)
+            if self.labeller:
+                self.labeller.store(session, by_id)
         self.tally.added += 1
 
     def update(self, session: Session, row: RecordingRow, plan: Plan) -> None:
-        """The same audio under another name, clock or site."""
-        row.site_id = plan.site_id or row.site_id
-        if Path(row.path).name == plan.path.name:  # Then its other channels' times hold too.
-            channels = update(RecordingRow).filter_by(sha256=row.sha256, path=row.path)
-            session.execute(channels.values(path=str(plan.path)))
-        note_place(session, row.sha256, str(plan.path))
+        """Store the same audio under another name, clock or site."""
+        was = row.site_id, row.start_s, clock_of(row)
+        has_same_name = Path(row.path).name == plan.path.name
+        # With the same name, its other channels' times hold too.
+        recording_store.move_recording(session, row, str(plan.path), every_channel=has_same_name)
+        start, site_id = plan.recording.start, plan.site_id or row.site_id
+        # A new name with no time in it keeps the old time.
+        keeps_its_time = start is None and plan.clock == clock_of(row)
+        start_s = row.start_s if keeps_its_time else start and start.timestamp()
+        if has_changed := was != (site_id, start_s, plan.clock):
+            recording_store.mark_recording(session, row)
+        row.site_id = site_id
         if plan.clock != clock_of(row):
             self._note_lost_labels(row)
-        if plan.recording.start is None and plan.clock == clock_of(row):
-            row.path = str(plan.path)  # A new name with no time in it keeps the old time.
-        else:
+        if not keeps_its_time:
             self._place(session, row, plan)
-            pairs = zip(
-                clip_ids_of(session, row.id), cut_clips(plan.recording, plan.cutting), strict=True
-            )
-            session.execute(update(ClipRow), [{"id": i, "start_s": _start_s(c)} for i, c in pairs])
-        self._joiner.join(session, row.id, session.get_one(SiteRow, row.site_id))
+        if has_changed and keeps_its_time:
+            recording_store.mark_recording(session, row, needs_join=True)
+        elif has_changed:
+            _retime(session, row, plan)
         self.tally.updated += 1
 
     def _make_way(
-        self, session: Session, plan: Plan, levels_dbfs: Mapping[float, Decibels | None]
-    ) -> None:
-        """`levels_dbfs` gives the new clips' band levels by offset, which tell their audio."""
-
-        def is_unchanged(clip: ClipRow) -> bool:
-            new, old = levels_dbfs.get(clip.offset_s), np.frombuffer(clip.band_levels, "<f4")
-            return (
-                new is not None
-                and new.shape == old.shape
-                and np.allclose(new, old, rtol=0, atol=_SAME_LEVEL_DB, equal_nan=True)
-            )
-
-        sha256 = plan.digest.sha256
-        is_replaced = (RecordingRow.sha256 == sha256) | (RecordingRow.path == str(plan.path))
-        earlier = select(RecordingRow).filter_by(channel=plan.cutting.channel).where(is_replaced)
-        for old in session.scalars(earlier).all():
+        self, session: Session, plan: Plan, kept_offsets_s: set[float]
+    ) -> tuple[RecordingRow, dict[float, int]]:
+        """Delete what the new clips replace. Return the row to fill, and kept ids by offset."""
+        sha256, channel = plan.digest.sha256, plan.channel
+        same = recording_store.recording_with(session, sha256, channel)
+        at_path = recording_store.recordings_at(session, str(plan.path), channel)
+        row, kept_ids = RecordingRow(**vars(plan.cutting)), {}
+        for old in filter(None, dict.fromkeys([same, *at_path])):
             self._note_lost_labels(old)
-            if old.sha256 != sha256 and (left := carry_reviews(session, old, sha256, is_unchanged)):
-                self.tally.caution(
-                    f"The audio under {left:,} of the reviews on {plan.path.name} has changed: "
-                    "they are kept, but label nothing until that audio is indexed again."
-                )
-            delete_recordings(session, [old.id])
+            clips = clip_store.load_clips(session, clip_store.in_recording(old.id))
+            offsets_s = kept_offsets_s if old.id == plan.earlier_id else set()
+            kept = {clip.offset_s: clip.id for clip in clips if clip.offset_s in offsets_s}
+            if old.sha256 != sha256:
+                self._carry_reviews(session, old, plan, clips, kept)
+            if kept:
+                row, kept_ids = old, kept
+                recording_store.mark_recording(session, old)
+                clip_store.delete_clips(session, [c.id for c in clips if c.offset_s not in kept])
+            else:
+                recording_store.delete_recordings(session, [old.id])
+        if kept_ids.keys() != kept_offsets_s:
+            raise UnusableFileError(plan.path, "another run changed its clips, so index it again")
+        return row, kept_ids
+
+    def _carry_reviews(
+        self,
+        session: Session,
+        old: RecordingRow,
+        plan: Plan,
+        clips: Sequence[Any],
+        kept: Mapping[float, int],
+    ) -> None:
+        """A review passes to the file's new content if all the clips under it are kept."""
+        left = 0
+        for review in reviews_of(session, old):
+            from_s, to_s = review.offset_s + SLACK_S, review.offset_s + review.duration_s - SLACK_S
+            under = [c for c in clips if c.offset_s < to_s and c.offset_s + c.duration_s > from_s]
+            if under and all(clip.offset_s in kept for clip in under):
+                review.sha256 = plan.digest.sha256
+                _hold_on_to_grown_clip(session, review, max(under, key=lambda c: c.offset_s), plan)
+            elif not review.is_undone:
+                left += 1
+        if left:
+            self.tally.warn_once(
+                f"The audio under {left:,} of the reviews on {plan.path.name} has changed: they "
+                "are kept, but label nothing until that audio is indexed again."
+            )
 
     def _note_lost_labels(self, row: RecordingRow) -> None:
         if row.dataset:
-            self.tally.caution(f"Index {row.dataset} again with --dataset to restore its labels.")
+            self.tally.warn_once(f"Index {row.dataset} again with --dataset to restore its labels.")
 
-    def _default_site(self, session: Session) -> int:
-        if other := session.scalar(select(SiteRow.name).where(SiteRow.lat.is_not(None))):
-            self.tally.caution(
+    def _default_site_id(self, session: Session) -> int:
+        if placed := [site.name for site in load_sites(session).values() if site.positions]:
+            self.tally.warn_once(
                 f'New recordings went to the site "{DEFAULT_SITE}", which has no AIS: if they are '
-                f'from "{other}", index them again with --site.'
+                f'from "{placed[0]}", index them again with --site.'
             )
-        return site_named(session).id
+        return ensure_site(session, DEFAULT_SITE).id
 
     def _place(self, session: Session, row: RecordingRow, plan: Plan) -> None:
         start, clock = plan.recording.start, plan.clock
@@ -158,13 +175,43 @@ class RecordingWriter:
         row.zone, row.name_pattern, row.shift_s = clock.zone, clock.name_pattern, clock.shift_s
         row.start_s = start.timestamp() if start else None
         row.utc_offset_s = offset.total_seconds() if start and (offset := start.utcoffset()) else 0
-        session.add(row)
-        session.flush()
+        recording_store.store_recording(session, row)
         self.tally.warnings += plan.recording.warnings
         self.tally.times_read.append(TimeRead(path=row.path, start=to_time(row.start_s)))
         if row.start_s is not None:
             earliest_s = self.tally.earliest_s
             earliest_s[row.site_id] = min(earliest_s.get(row.site_id, row.start_s), row.start_s)
+
+
+def _hold_on_to_grown_clip(session: Session, review: ReviewRow, last: Any, plan: Plan) -> None:
+    """A long review that ended with the file would not reach the middle of its last clip now."""
+    now_s = next(clip.duration_s for clip in plan.clips if clip.offset_s == last.offset_s)
+    bore_on_it = bears_on(review, last.offset_s, last.duration_s)
+    if bore_on_it and not bears_on(review, last.offset_s, now_s):
+        end_s = min(review.offset_s + review.duration_s, last.offset_s + last.duration_s)
+        add_part(session, review, last.offset_s, end_s - last.offset_s)
+
+
+def _columns(clip: Clip, outputs: ClipOutputs) -> dict[str, Any]:
+    assert outputs.band_levels_dbfs is not None  # A writer's config always asks for them.
+    return {
+        "offset_s": clip.offset_s,
+        "duration_s": clip.duration_s,
+        "start_s": _start_s(clip),
+        "shipping_level_dbfs": shipping_level_db(outputs.band_levels_dbfs),
+        "band_levels": packed_levels(outputs.band_levels_dbfs),
+        "flags": outputs.flags,
+    }
+
+
+def _retime(session: Session, row: RecordingRow, plan: Plan) -> None:
+    """Give the recording's stored clips the plan's times, and have them joined to AIS again."""
+    starts_s = {clip.offset_s: _start_s(clip) for clip in plan.clips}
+    clips = clip_store.load_clips(session, clip_store.in_recording(row.id))
+    changes = [{"id": clip.id, "start_s": starts_s[clip.offset_s]} for clip in clips]
+    clip_store.change_clips(session, changes)
+    if row.start_s is None and not row.dataset:
+        clip_store.store_contacts(session, dict.fromkeys(clip.id for clip in clips))
 
 
 def _start_s(clip: Clip) -> float | None:

@@ -1,42 +1,28 @@
-"""Conditions as SQL."""
+"""Conditions as masks over the table of clips."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
-from itertools import compress
+from datetime import time
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from sqlalchemy import (
-    Select,
-    and_,
-    false,
-    func,
-    not_,
-    or_,
-    select,
-)
-from sqlalchemy.orm import Session
+from numpy.typing import NDArray
 
-from hullsong.db.ais_store import DAY_S
-from hullsong.db.expressions import Truncated, among, has_label
-from hullsong.db.prediction_store import classes_within, predictions
-from hullsong.db.review_store import is_reviewed_as, is_reviewed_as_vessel
-from hullsong.db.tables import (
-    ClipRow,
-    ContactRow,
-    PredictionRow,
-    RecordingRow,
-    SiteRow,
-    VesselRow,
-)
-from hullsong.index.clips.levels import clip_levels_db
-from hullsong.index.derived.disagreements import find_disagreements
-from hullsong.index.search.subset import Clause, Forms, Subset, is_in, of_recording
+from hullsong.ais.reading import DAY_S
+from hullsong.audio.levels import band_number
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN
+from hullsong.db.passage_store import disagreeing_clip_ids
+from hullsong.db.prediction_store import active_classifier
+from hullsong.db.site_store import load_sites
+from hullsong.index.clips.labels import best_labels
+from hullsong.index.derived.clip_table import ClipTable, Mask
+from hullsong.index.derived.columns import Evidence, Identity
+from hullsong.names import name_key
 from hullsong.records.conditions import ANY_TYPE, Conditions
+from hullsong.taxonomy.sounds import vessel_class_of
 
-_SECONDS_PER_DEGREE = 240
 # Four times as likely as not. A flagged clip never reaches this.
 _SURELY_A_VESSEL = 0.8
 
@@ -49,69 +35,104 @@ class Selection:
     nothing was asked of AIS, or where only a type was and AIS cannot speak. Either may be None.
     """
 
-    confirmed: Subset | None
-    open_to_sound: Subset | None
-    # Selects the contacts of the vessels that were asked for.
-    contacts: Select[Any]
+    confirmed: Mask | None
+    open_to_sound: Mask | None
+    # Over the contacts: those of the vessels that were asked for. None if none were.
+    contacts: Mask | None
 
     def is_empty(self) -> bool:
-        return all(each.is_empty() for each in (self.confirmed, self.open_to_sound) if each)
+        return not any(m.any() for m in (self.confirmed, self.open_to_sound) if m is not None)
 
 
-def select_clips(session: Session, c: Conditions) -> Selection:
-    clips = Subset.of_all(session)
-    clips = clips.where(*_place_and_time(session, c), *_absences(c), *_predicted(session, c))
-    if c.min_level_db is not None or c.max_level_db is not None:
-        levels_db = clip_levels_db(session, clips.statement, c.band_hz)
-        rounded = np.round(list(levels_db.values()), 2)
-        is_kept = np.logical_and.reduce(list(_bounded(c, "level_db", rounded)))
-        clips = clips.where(among(ClipRow.id, list(compress(levels_db, is_kept))))
-    strict = list(_strict_vessel_clauses(c))
-    contacts = _contacts(*strict, *_of_type(c.types))
+def select_clips(table: ClipTable, c: Conditions) -> Selection:
+    conditions = (_place_and_time, _absences, _predicted, _levels)
+    clips = _all_of(len(table), (mask for masks in conditions for mask in masks(table, c)))
+    strict = list(_strict_vessel_masks(table, c))
     is_counted = c.min_vessels is not None or c.max_vessels is not None
     if not (c.types or strict or is_counted or c.alone):
-        return Selection(None, clips, contacts)
+        return Selection(None, clips, None)
 
-    has_match: Clause | Forms = is_in(contacts)
+    contacts = _all_of(len(table.contact_rows), strict)
+    if c.types:
+        contacts &= _of_type(table, c.types)
+    vessel_count, has_match = table["vessel_count"], _with_contact(table, contacts)
     if is_counted:
-        matches = contacts.with_only_columns(func.count()).where(ContactRow.clip_id == ClipRow.id)
-        has_match = and_(
-            ClipRow.vessel_count.is_not(None), *_bounded(c, "vessels", matches.scalar_subquery())
+        matches = np.bincount(table.contact_rows[contacts], minlength=len(table))
+        confirmed = _all_of(
+            len(table), [clips, vessel_count >= 0, *_bounded(c, "vessels", matches)]
         )
-    confirmed = clips.where(has_match, *([ClipRow.vessel_count == 1] if c.alone else []))
+    else:
+        confirmed = clips & has_match
+    if c.alone:
+        confirmed &= vessel_count == 1
     if strict or is_counted or c.alone:
         return Selection(confirmed, None, contacts)
-    is_open = is_in(_contacts(VesselRow.type.is_(None))).within(
-        lambda is_untyped: ClipRow.vessel_count.is_(None) | is_untyped | is_reviewed_as_vessel()
-    )
-    return Selection(confirmed, clips.where(is_open, is_in(contacts).within(not_)), contacts)
+    return Selection(confirmed, clips & ~has_match & _type_is_unknown(table), contacts)
 
 
-def _contacts(*clauses: Clause) -> Select[Any]:
-    return select(ContactRow.clip_id).join_from(ContactRow, VesselRow).where(*clauses)
+def levels_db(table: ClipTable, band_hz: float | None) -> NDArray[np.float64]:
+    """Broadband, or in the band that holds `band_hz`. NaN where a clip does not reach it."""
+    return table.levels_db(None if band_hz is None else band_number(band_hz))
 
 
-def _of_type(types: list[str]) -> list[Clause]:
-    return [VesselRow.type.in_(types)] if types and ANY_TYPE not in types else []
+def _all_of(count: int, masks: Iterable[Mask]) -> Mask:
+    return reduce(operator.iand, masks, np.ones(count, bool))
 
 
-def _one_of(column: Any, names: list[str]) -> Clause:
-    # SQLite folds the case of ASCII letters only, so the upper-cased name is offered as well.
-    forms = [func.upper(form) for name in names for form in (name.strip(), name.strip().upper())]
-    return func.upper(column).in_(forms)
+def _with_contact(table: ClipTable, contacts: Mask) -> Mask:
+    clips = np.zeros(len(table), bool)
+    clips[table.contact_rows[contacts]] = True
+    return clips
 
 
-def _strict_vessel_clauses(c: Conditions) -> Iterator[Clause]:
-    identities = [_one_of(VesselRow.name, c.names)] if c.names else []
-    identities += [VesselRow.mmsi.in_(c.mmsi)] if c.mmsi else []
-    if identities:
-        yield or_(*identities)
-    yield from _bounded(c, "speed_kn", ContactRow.speed_kn)
-    yield from _bounded(c, "range_km", ContactRow.range_km)
-    yield from _bounded(c, "length_m", VesselRow.length_m)
+def _type_is_unknown(table: ClipTable) -> Mask:
+    """The clips that may hold a vessel of another type than any that AIS names."""
+
+    def find() -> Mask:
+        untyped = _with_contact(table, table.contact_vessels.where(lambda v: v.type is None))
+        reviewed = table.evidence.where(lambda evidence: evidence.verdict.has_vessel)
+        return (table["vessel_count"] < 0) | untyped | reviewed
+
+    return table.derived("type_is_unknown", find)
 
 
-def _bounded(c: Conditions, quantity: str, value: Any) -> Iterator[Clause]:
+def _of_type(table: ClipTable, types: list[str]) -> Mask:
+    return table.contact_vessels.where(lambda vessel: ANY_TYPE in types or vessel.type in types)
+
+
+def _identified(table: ClipTable, names: list[str], mmsis: list[int]) -> Mask:
+    keys, numbers = set(map(name_key, names)), set(mmsis)
+
+    def is_meant(vessel: Identity) -> bool:
+        return vessel.mmsi in numbers or bool(
+            keys and vessel.name and name_key(vessel.name) in keys
+        )
+
+    return table.contact_vessels.where(is_meant)
+
+
+def _strict_vessel_masks(table: ClipTable, c: Conditions) -> Iterator[Mask]:
+    if c.names or c.mmsi:
+        yield _identified(table, c.names, c.mmsi)
+    for quantity in ("speed_kn", "range_km"):
+        yield from _bounded_column(table, c, quantity, f"contact_{quantity}")
+    if _is_bounded(c, "length_m"):
+        yield table.contact_vessels.where(
+            lambda v: v.length_m is not None and all(_bounded(c, "length_m", v.length_m))
+        )
+
+
+def _is_bounded(c: Conditions, quantity: str) -> bool:
+    return any(getattr(c, f"{side}_{quantity}") is not None for side in ("min", "max"))
+
+
+def _bounded_column(table: ClipTable, c: Conditions, quantity: str, column: str) -> Iterator[Mask]:
+    if _is_bounded(c, quantity):
+        yield from _bounded(c, quantity, table[column])
+
+
+def _bounded(c: Conditions, quantity: str, value: Any) -> Iterator[Any]:
+    """NaN is within no bound."""
     for side, including, excluding in (
         ("min", operator.ge, operator.gt),
         ("max", operator.le, operator.lt),
@@ -120,87 +141,95 @@ def _bounded(c: Conditions, quantity: str, value: Any) -> Iterator[Clause]:
             yield (excluding if field in c.exclusive else including)(value, bound)
 
 
-def _absences(c: Conditions) -> Iterator[Forms]:
+def _levels(table: ClipTable, c: Conditions) -> Iterator[Mask]:
+    """A level is compared as it is shown, to two places."""
+    if _is_bounded(c, "level_db"):
+        yield from _bounded(c, "level_db", levels_db(table, c.band_hz).round(2))
+
+
+def _absences(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     if c.not_types:
-        yield is_in(_contacts(*_of_type(c.not_types))).within(not_)
-    if c.not_names:
-        yield is_in(_contacts(_one_of(VesselRow.name, c.not_names))).within(not_)
-    if c.not_mmsi:
-        yield is_in(_contacts(VesselRow.mmsi.in_(c.not_mmsi))).within(not_)
+        yield ~_with_contact(table, _of_type(table, c.not_types))
+    if c.not_names or c.not_mmsi:
+        yield ~_with_contact(table, _identified(table, c.not_names, c.not_mmsi))
 
 
-def _predicted(session: Session, c: Conditions) -> Iterator[Clause | Forms]:
-    """Where a clip has a verdict, that speaks for it instead of the classifier."""
-    is_unreviewed = ClipRow.review_id.is_(None)
-
-    def is_said(by_reviewer: Clause, by_classifier: Clause) -> Forms:
-        is_heard = is_in(predictions(by_classifier))
-        return is_heard.within(lambda heard: by_reviewer | (is_unreviewed & heard))
-
-    if bounds := [
-        *_bounded(c, "vessel_probability", PredictionRow.vessel_probability),
-        *_bounded(c, "uncertainty", PredictionRow.uncertainty),
-    ]:
-        yield is_in(predictions(*bounds))
+def _predicted(table: ClipTable, c: Conditions) -> Iterator[Mask]:
+    for quantity in ("vessel_probability", "uncertainty"):
+        yield from _bounded_column(table, c, quantity, quantity)
     if c.reviewed is not None:
-        yield ~is_unreviewed if c.reviewed else is_unreviewed
+        yield table.evidence.where(lambda evidence: evidence.is_reviewed == c.reviewed)
     if c.heard_as:
-        labels = [*c.heard_as, *classes_within(session, c.heard_as)]
-        yield is_said(is_reviewed_as(c.heard_as), has_label(PredictionRow.labels, labels))
+        yield table.evidence.where(_is_heard_as(table, c.heard_as))
     if c.needs_review is not None:
-        is_settled = false() if c.needs_review else ~is_unreviewed
-        yield is_said(is_settled, PredictionRow.needs_review == c.needs_review)
+        yield table.evidence.where(lambda evidence: _needs_review(evidence) == c.needs_review)
     if c.without_ais:
-        yield is_said(is_reviewed_as_vessel(), PredictionRow.vessel_probability >= _SURELY_A_VESSEL)
-        yield ClipRow.vessel_count == 0
-        yield of_recording(RecordingRow.dataset.is_(None))
+        yield table.derived("without_ais", lambda: _without_ais(table))
     if c.disagrees:
-        ids = [
-            clip_id for each in find_disagreements(session) for clip_id in each.disagreeing_clip_ids
-        ]
-        yield among(ClipRow.id, ids)
+        disagrees = np.zeros(len(table), bool)
+        disagrees[table.rows_of(disagreeing_clip_ids(table.session))] = True
+        yield disagrees
 
 
-def _place_and_time(session: Session, c: Conditions) -> Iterator[Clause | Forms]:
+def _is_heard_as(table: ClipTable, asked: list[str]) -> Callable[[Evidence], bool]:
+    """A classifier's own class "tanker" is within "cargo or tanker"."""
+    classes = row.classes if (row := active_classifier(table.session)) else []
+    meant = {*asked, *(name for name in classes if vessel_class_of(name) in asked)}
+
+    def test(evidence: Evidence) -> bool:
+        labels, _ = best_labels(evidence.verdict, predicted=evidence.predicted)
+        return not meant.isdisjoint(labels or ())
+
+    return test
+
+
+def _needs_review(evidence: Evidence) -> bool | None:
+    return False if evidence.verdict.is_whole else evidence.needs_review
+
+
+def _without_ais(table: ClipTable) -> Mask:
+    """A vessel is heard, by a reviewer or else by the classifier, while AIS shows no ship."""
+
+    def leaves_a_vessel(evidence: Evidence) -> bool:
+        labels, _ = best_labels(evidence.verdict, predicted=[TYPE_UNCERTAIN])
+        return TYPE_UNCERTAIN in (labels or ())
+
+    is_predicted = table["vessel_probability"] >= _SURELY_A_VESSEL
+    is_heard = table.evidence.where(lambda evidence: evidence.verdict.has_vessel) | (
+        is_predicted & table.evidence.where(leaves_a_vessel)
+    )
+    return is_heard & (table["vessel_count"] == 0) & ~table["is_from_dataset"]
+
+
+def _place_and_time(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     """A clip is in a span of time if it starts in it. A clip with no time is in none."""
     if c.sites:
-        yield of_recording(_one_of(SiteRow.name, c.sites))
+        yield _at_sites(table, c.sites)
     if c.not_sites:
-        yield of_recording(~_one_of(SiteRow.name, c.not_sites))
+        yield ~_at_sites(table, c.not_sites)
     if c.after:
-        yield ClipRow.start_s >= c.after.timestamp()
+        yield table["start_s"] >= c.after.timestamp()
     if c.before:
-        yield ClipRow.start_s < c.before.timestamp()
+        yield table["start_s"] < c.before.timestamp()
     if c.months:
-        spans = (
-            (_month_start_s(year, month), _month_start_s(year, month + 1))
-            for year in archive_years(session)
-            for month in set(c.months)
-        )
-        yield or_(false(), *((ClipRow.start_s >= a) & (ClipRow.start_s < b) for a, b in spans))
+        yield _one_of(table["month"], c.months)
     if c.from_utc or c.to_utc:
-        from_s, to_s = _day_s(c.from_utc), _day_s(c.to_utc)
-        yield Truncated(ClipRow.start_s - from_s) % DAY_S < ((to_s - from_s) % DAY_S or DAY_S)
+        from_s, to_s, at_s = _day_s(c.from_utc), _day_s(c.to_utc) or DAY_S, table["second_of_day"]
+        is_after, is_before = at_s >= from_s, (at_s >= 0) & (at_s < to_s)
+        yield is_after & is_before if from_s < to_s else is_after | is_before
     if c.local_hours:
-        offset_s = func.coalesce(SiteRow.lon * _SECONDS_PER_DEGREE, RecordingRow.utc_offset_s)
-        hour = Truncated(ClipRow.start_s + offset_s) % DAY_S // 3600
-        yield of_recording(hour.in_(c.local_hours)).probing
+        yield _one_of(table["local_hour"], c.local_hours)
 
 
-def archive_span(session: Session) -> tuple[datetime, datetime] | None:
-    ends_s = [session.scalar(select(end(ClipRow.start_s))) for end in (func.min, func.max)]
-    if ends_s[0] is None or ends_s[1] is None:
-        return None
-    return datetime.fromtimestamp(ends_s[0], UTC), datetime.fromtimestamp(ends_s[1], UTC)
+def _at_sites(table: ClipTable, names: list[str]) -> Mask:
+    keys, sites = set(map(name_key, names)), load_sites(table.session).values()
+    return _one_of(table["site_id"], [site.id for site in sites if name_key(site.name) in keys])
 
 
-def archive_years(session: Session) -> range:
-    span = archive_span(session)
-    return range(span[0].year, span[1].year + 1) if span else range(0)
-
-
-def _month_start_s(year: int, month: int) -> float:
-    return datetime(year + month // 13, (month - 1) % 12 + 1, 1, tzinfo=UTC).timestamp()
+def _one_of(column: NDArray[Any], values: list[int]) -> Mask:
+    """For a few values this is several times quicker than `np.isin`."""
+    masks = (column == value for value in set(values))
+    return reduce(operator.ior, masks, np.zeros(len(column), bool))
 
 
 def _day_s(clock: time | None) -> int:

@@ -1,32 +1,31 @@
-"""Why a search found nothing."""
+"""Warnings that explain a search's answer, above all an empty one."""
 
 from collections.abc import Iterator
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
-from hullsong.db.tables import ClipRow, SiteRow
+from hullsong.db import Session
+from hullsong.db.site_store import load_sites
+from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.search.filters import select_clips
 from hullsong.records.conditions import Conditions
 from hullsong.taxonomy.sounds import vessel_class_of
 
 
-def why_empty(session: Session, conditions: Conditions) -> str:
+def why_empty(table: ClipTable, conditions: Conditions) -> str:
     """Name the first condition that leaves nothing, alone if it can, else after the others."""
     parts = list(conditions.parts())
     for words, fields in parts:
-        if (alone := select_clips(session, conditions.only(fields))).is_empty():
-            with_ais = select(ClipRow.id).where(ClipRow.vessel_count.is_not(None)).limit(1)
-            lacks_ais = alone.confirmed is not None and session.scalar(with_ais) is None
-            hint = ": no clip has AIS, so index with --ais or search by sound alone" * lacks_ais
+        if (alone := select_clips(table, conditions.only(fields))).is_empty():
+            hint = ""
+            if alone.confirmed is not None and (table["vessel_count"] < 0).all():
+                hint = ": no clip has AIS, so index with --ais or search by sound alone"
             return f'No clip meets the condition "{words}"{hint}.'
-    if not select_clips(session, conditions).is_empty():
+    if not select_clips(table, conditions).is_empty():
         return "No clip that meets the conditions has a sample rate that reaches that band."
     for count in range(2, len(parts)):
         fields = [field for _, part in parts[:count] for field in part]
-        if select_clips(session, conditions.only(fields)).is_empty():
+        if select_clips(table, conditions.only(fields)).is_empty():
             parts = parts[:count]
             break
     others = " and ".join(f'"{words}"' for words, _ in parts[:-1])
@@ -54,8 +53,11 @@ def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions
 
 def level_hints(session: Session, conditions: Conditions) -> Iterator[str]:
     is_relative = any((db or 0) < 0 for db in (conditions.min_level_db, conditions.max_level_db))
-    for site in session.scalars(select(SiteRow)):
-        if site.sensitivity and is_relative:
-            yield f"Levels at {site.name} are in dB re 1 µPa, and so above 0 dB."
-        elif not (site.sensitivity or is_relative):
-            yield f"Levels at {site.name} are relative to full scale: give its sensitivity."
+    for site in load_sites(session).values():
+        deployments = [each for each in site.deployments if not each.is_blank] or [site.latest]
+        calibrated = sum(bool(each.sensitivity) for each in deployments)
+        levels = "Levels" if calibrated in (0, len(deployments)) else "Some levels"
+        if calibrated and is_relative:
+            yield f"{levels} at {site.name} are in dB re 1 µPa, and so above 0 dB."
+        elif calibrated < len(deployments) and not is_relative:
+            yield f"{levels} at {site.name} are relative to full scale: give its sensitivity."

@@ -3,24 +3,23 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from sqlalchemy import Select, func, select
-from sqlalchemy.orm import Session
 
-from hullsong.db.expressions import among
-from hullsong.db.prediction_store import predictions
-from hullsong.db.tables import ClipRow, ContactRow, PredictionRow, RecordingRow, SiteRow
-from hullsong.index.clips.levels import clip_levels_db
-from hullsong.index.search.subset import Subset
+from hullsong.ais.geodesy import Floats
+from hullsong.db.embedding_store import Ids
+from hullsong.db.site_store import load_sites
+from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
+from hullsong.index.search.filters import levels_db
 from hullsong.index.vectors.scoring import Scorer
 from hullsong.records.conditions import Sort
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
 _LEAST_TOLERANCE = 0.02
-_CLOSEST_CONTACTS = 4_000
+_SAME_LEVEL_DB = 3
+# The best clips usually hold all the hits, so the rest are sorted only when they are needed.
+_FIRST_SORTED, _SAMPLED = 2_048, 16_384
 
 Ranked = Iterator[tuple[int, float | None]]
 
@@ -29,68 +28,70 @@ class Ranking(Protocol):
     def ranked(self, taken: Container[int]) -> Ranked:
         """Clip ids with their scores, best first. Those in `taken` may be left out."""
 
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
-        """Which of a clip's neighbours may join its run."""
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
+        """Which of the rows may join the run of the clip in the row `best`."""
 
 
 @dataclass
 class ByTime:
     """Earliest first, with no score."""
 
-    allowed: Subset
-
-    @property
-    def session(self) -> Session:
-        return self.allowed.session
+    table: ClipTable
+    allowed: Mask
 
     def ranked(self, taken: Container[int]) -> Ranked:
-        ordered = self.allowed.statement.order_by(ClipRow.start_s.nulls_last(), ClipRow.id)
-        return ((clip_id, None) for clip_id in self.session.connection().scalars(ordered))
+        for rows in ascending(self.table["start_s"], self.allowed):
+            yield from ((clip_id, None) for clip_id in self.table.ids[rows].tolist())
 
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
-        return set(self.allowed.ids(clip_ids).tolist())
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
+        return self.allowed[rows]
+
+    def _scored(self, rows: Rows, scores: Floats) -> Ranked:
+        known = [None if np.isnan(score) else score for score in scores.tolist()]
+        return zip(self.table.ids[rows].tolist(), known, strict=True)
 
 
 @dataclass
 class ByCloseness(ByTime):
     """Nearest matching vessel first. The score runs from 0 at the near radius to 1 overhead."""
 
-    contacts: Select[Any]
+    contacts: Mask
 
     def ranked(self, taken: Container[int]) -> Ranked:
-        nearest = self.contacts.with_only_columns(func.min(ContactRow.range_km))
-        range_km = nearest.where(ContactRow.clip_id == ClipRow.id).scalar_subquery()
-        score = (1 - range_km / SiteRow.near_km).label("score")
+        """Contacts are ranked, so a clip with two vessels comes again, when it is `taken`."""
+        table, rows = self.table, self.table.contact_rows
+        shares, unranked = self._range_shares(), self.allowed.copy()
+        is_ranked = self.contacts & self.allowed[rows] & ~np.isnan(shares)
+        for contacts in ascending(shares, is_ranked):
+            contacts = contacts[np.lexsort((table["start_s"][rows[contacts]], shares[contacts]))]
+            unranked[rows[contacts]] = False
+            yield from self._scored(rows[contacts], 1 - shares[contacts])
+        yield from ByTime(table, unranked).ranked(taken)
 
-        def in_order(clips: Select[Any]) -> Any:
-            return self.session.connection().execute(
-                clips.add_columns(score)
-                .join_from(ClipRow, RecordingRow)
-                .join_from(RecordingRow, SiteRow)
-                .order_by(score.desc().nulls_last(), ClipRow.start_s, ClipRow.id)
-            )
-
-        # The archive's closest approaches usually hold all the hits, which spares sorting the rest.
-        ranges = select(ContactRow.range_km).where(ContactRow.range_km.is_not(None))
-        cut = ranges.order_by(ContactRow.range_km).offset(_CLOSEST_CONTACTS).limit(1)
-        first: dict[int, float] = {}
-        if cut_km := self.session.scalar(cut):
-            widest_km = select(func.max(SiteRow.near_km)).correlate(None).scalar_subquery()
-            close = self.contacts.where(ContactRow.range_km < cut_km).correlate(None)
-            clips = self.allowed.probe.where(ClipRow.id.in_(close), score > 1 - cut_km / widest_km)
-            first = dict(in_order(clips).all())
-        yield from first.items()
-        yield from (row for row in in_order(self.allowed.statement) if row[0] not in first)
-
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
         """The clips with the same vessel, so that a hit is one passage."""
-        allowed = super().companions(best_id, score, clip_ids)
-        nearby = self.contacts.add_columns(ContactRow.mmsi).where(
-            among(ContactRow.clip_id, clip_ids)
+        contact_rows, vessels = self.table.contact_rows, self.table.contact_vessels
+        first, end = contact_rows.searchsorted([best, best + 1])
+        if not (asked := [at for at in range(first, end) if self.contacts[at]]):
+            return self.allowed[rows]
+        mmsis = self.table.derived("mmsis", lambda: np.array([v.mmsi for v in vessels.values]))
+        firsts, ends = contact_rows.searchsorted([rows, rows + 1])
+        has_it = np.zeros(len(rows), bool)
+        for nth in range((ends - firsts).max()):
+            at = (firsts + nth).clip(max=len(contact_rows) - 1)
+            is_it = mmsis[vessels.codes[at]] == mmsis[vessels.codes[asked[0]]]
+            has_it |= (firsts + nth < ends) & self.contacts[at] & is_it
+        return self.allowed[rows] & has_it
+
+    def _range_shares(self) -> Floats:
+        """Each contact's range, as a share of its site's near radius."""
+        table, sites = self.table, load_sites(self.table.session)
+        near_km = np.ones(max(sites) + 1)
+        near_km[list(sites)] = [site.near_km for site in sites.values()]
+        return table.derived(
+            ("range_shares", near_km.tobytes()),
+            lambda: table["contact_range_km"] / near_km[table["site_id"][table.contact_rows]],
         )
-        pairs = self.session.execute(nearby.order_by(ContactRow.range_km.nulls_last())).all()
-        mmsi = next((mmsi for clip_id, mmsi in pairs if clip_id == best_id), None)
-        return allowed & {id_ for id_, other in pairs if other == mmsi} if mmsi else allowed
 
 
 @dataclass
@@ -100,70 +101,91 @@ class ByPrediction(ByTime):
     sort: Sort
 
     def ranked(self, taken: Container[int]) -> Ranked:
-        score = {
-            "least-sure": PredictionRow.uncertainty,
-            "surest": 1 - PredictionRow.uncertainty,
-            "vessel-probability": PredictionRow.vessel_probability,
-        }[self.sort]
-        its = predictions(PredictionRow.clip_id == ClipRow.id).with_only_columns(score)
-        scored = its.scalar_subquery().label("score")
-        ordered = self.allowed.statement.add_columns(scored)
-        ordered = ordered.order_by(scored.desc().nulls_last(), ClipRow.id)
-        return ((clip_id, score) for clip_id, score in self.session.connection().execute(ordered))
+        is_surest = self.sort == "surest"
+        values = self.table["vessel_probability" if self._is_by_vessel else "uncertainty"]
+        for rows in ascending(values if is_surest else -values, self.allowed):
+            yield from self._scored(rows, 1 - values[rows] if is_surest else values[rows])
 
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
         """The clips that the classifier says the same of."""
-        nearby = predictions(among(PredictionRow.clip_id, clip_ids))
-        columns: list[Any] = [PredictionRow.labels, PredictionRow.needs_review]
-        if self.sort == "vessel-probability":
-            columns = [PredictionRow.vessel_probability > 0.5]
-        said = {id_: rest for id_, *rest in self.session.execute(nearby.add_columns(*columns))}
-        allowed = super().companions(best_id, score, clip_ids)
-        return {clip_id for clip_id in allowed if said.get(clip_id) == said.get(best_id)}
+        if self._is_by_vessel:
+            values = self.table["vessel_probability"][np.append(best, rows)]
+            said = np.where(np.isnan(values), -1, values > 0.5)
+            return self.allowed[rows] & (said[1:] == said[0])
+        evidence = self.table.evidence
+        return self.allowed[rows] & evidence.like(
+            best, rows, lambda e: (e.predicted, e.needs_review)
+        )
+
+    @property
+    def _is_by_vessel(self) -> bool:
+        return self.sort == "vessel-probability"
 
 
 @dataclass
 class ByLevel(ByTime):
     """The score is the level. A run is what lies within 3 dB of its best clip."""
 
-    band_hz: float | None
+    levels_db: Floats
     is_loudest_first: bool
 
-    @cached_property
-    def _levels_db(self) -> dict[int, float]:
-        return clip_levels_db(self.session, self.allowed.statement, self.band_hz)
-
     def ranked(self, taken: Container[int]) -> Ranked:
-        by_id = sorted(self._levels_db.items())
-        return iter(sorted(by_id, key=itemgetter(1), reverse=self.is_loudest_first))
+        keys = -self.levels_db if self.is_loudest_first else self.levels_db
+        for rows in ascending(keys, self.allowed & ~np.isnan(keys)):
+            yield from self._scored(rows, self.levels_db[rows])
 
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
-        best_db = self._levels_db[best_id]
-        return {id_ for id_ in clip_ids if abs(self._levels_db.get(id_, np.inf) - best_db) <= 3}
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
+        is_alike = np.abs(self.levels_db[rows] - self.levels_db[best]) <= _SAME_LEVEL_DB
+        return self.allowed[rows] & is_alike
 
 
-def sorted_by(sort: Sort, allowed: Subset, band_hz: float | None) -> ByTime:
+def sorted_by(sort: Sort, table: ClipTable, allowed: Mask, band_hz: float | None) -> ByTime:
     if sort in ("loudest", "quietest"):
-        return ByLevel(allowed, band_hz, sort == "loudest")
-    return ByPrediction(allowed, sort)
+        return ByLevel(table, allowed, levels_db(table, band_hz), sort == "loudest")
+    return ByPrediction(table, allowed, sort)
 
 
 @dataclass
 class BySound:
-    """Highest cosine first. `allowed` of None allows every clip."""
+    """Highest cosine first."""
 
+    table: ClipTable
+    allowed: Mask
     scorer: Scorer
-    allowed: Subset | None
 
     def ranked(self, taken: Container[int]) -> Ranked:
-        return self.scorer.ranked(self.allowed.ids if self.allowed else None, taken)
+        ranked = self.scorer.ranked(None if self.allowed.all() else self._allowed_ids, taken)
+        # Only in a damaged archive can a vector outlive its clip.
+        return (pair for pair in ranked if len(self.table.rows_of([pair[0]])))
 
-    def companions(self, best_id: int, score: float | None, clip_ids: list[int]) -> set[int]:
+    def companions(self, best: int, score: float | None, rows: Rows) -> Mask:
         """The clips at least halfway from the archive's typical score up to the best one's."""
-        ids, best = self.allowed.ids(clip_ids).tolist() if self.allowed else clip_ids, score or 0.0
-        least = best - max((best - self._typical_score) / 2, _LEAST_TOLERANCE)
-        return {clip_id for clip_id, cosine in self.scorer.scores(ids).items() if cosine >= least}
+        ids, best_score = self.table.ids[rows], score or 0.0
+        least = best_score - max((best_score - self._typical_score) / 2, _LEAST_TOLERANCE)
+        scores = self.scorer.scores(ids[self.allowed[rows]].tolist())
+        return np.array([scores.get(clip_id, -np.inf) >= least for clip_id in ids.tolist()])
+
+    def _allowed_ids(self, within: list[int] | None) -> Ids:
+        if within is None:
+            return self.table.ids[self.allowed]
+        rows = self.table.rows_of(within)
+        return self.table.ids[rows[self.allowed[rows]]]
 
     @cached_property
     def _typical_score(self) -> float:
         return self.scorer.typical()
+
+
+def ascending(keys: Floats, allowed: Mask) -> Iterator[Rows]:
+    """The allowed rows, in batches that grow. Equal keys keep their order, and NaN comes last."""
+    waiting, wanted = allowed, _FIRST_SORTED
+    while (count := np.count_nonzero(waiting)) > 0:
+        batch = waiting
+        if count > 4 * wanted:
+            step = 1 + len(keys) // _SAMPLED
+            sample = np.sort(keys[::step][waiting[::step]])
+            if len(sample) and not np.isnan(cut := sample[len(sample) * wanted // count]):
+                batch = waiting & (keys <= cut)
+        rows = np.flatnonzero(batch)
+        yield rows[np.argsort(keys[rows], kind="stable")]
+        waiting, wanted = waiting & ~batch, 8 * wanted

@@ -2,34 +2,38 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from hullsong.audio.clips import read_file
 from hullsong.clapp.encoder import Vectors
+from hullsong.db import Session
+from hullsong.db.clip_store import time_span_s
 from hullsong.db.embedding_store import active_model, load_embeddings
-from hullsong.db.expressions import among, joined
 from hullsong.db.prediction_store import active_classifier
-from hullsong.db.tables import ClipRow, ModelRow, SiteRow, VesselRow
+from hullsong.db.site_store import load_sites
+from hullsong.db.tables import ModelRow
+from hullsong.db.vessel_store import vessel_names
 from hullsong.errors import EmptyArchiveError, HullsongError
-from hullsong.index.clips.describe import describe_clips, find_clip, read_sound
+from hullsong.index.clips.describe import read_sound
+from hullsong.index.clips.facts import find_clip
+from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.query import Query, Vocabulary, parse_query
-from hullsong.index.search.filters import archive_span, select_clips
+from hullsong.index.search.filters import select_clips
 from hullsong.index.search.hints import classifier_hints, level_hints, why_empty
+from hullsong.index.search.hits import describe_hits
 from hullsong.index.search.ranking import ByCloseness, BySound, ByTime, Ranking, sorted_by
 from hullsong.index.search.runs import Run, find_runs
-from hullsong.index.search.subset import Subset
 from hullsong.index.search.verdicts import split_by_verdict
 from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
 from hullsong.records.conditions import Conditions, Sort
-from hullsong.records.results import Clip, Hit, MatchedBy, SearchResult, to_time
+from hullsong.records.results import Hit, MatchedBy, SearchResult
 
 MAX_TOP = 10_000
 # At 1, "X, not Y" would favour whatever is least like Y, whether or not it is X.
@@ -63,10 +67,10 @@ def search(store: Store, request: Request) -> SearchResult:
     if request.sort not in (None, *get_args(Sort)):
         raise HullsongError(f"Sort by one of {', '.join(get_args(Sort))}.")
     with store.database.reading() as session:
-        model = active_model(session)
-        if model is None or session.scalar(select(ClipRow.id).limit(1)) is None:
+        model, table = active_model(session), store.clip_tables.current(session)
+        if model is None or not len(table):
             raise EmptyArchiveError(store.folder)
-        return _Search(store, session, model, request).run()
+        return _Search(store, table, model, request).run()
 
 
 class _Search:
@@ -74,9 +78,11 @@ class _Search:
     # Fixed, so that asking for more hits never changes the first ones.
     _SOUND_HITS_TO_SORT = 30
 
-    def __init__(self, store: Store, session: Session, model: ModelRow, request: Request) -> None:
-        self._store, self._session, self._model, self._request = store, session, model, request
-        vocabulary = None if request.by_sound else _vocabulary(session)
+    def __init__(self, store: Store, table: ClipTable, model: ModelRow, request: Request) -> None:
+        self._store, self._table, self._model, self._request = store, table, model, request
+        self._session = table.session
+        has_words = request.text.strip() and not request.by_sound
+        vocabulary = _vocabulary(self._session) if has_words else None
         self._query: Query = parse_query(request.text, vocabulary)
         self._conditions = self._query.conditions.overridden_by(request.where)
         self._sort = request.sort or self._query.sort
@@ -94,17 +100,16 @@ class _Search:
                 f"There is nothing to search for in {request.text!r}: describe a sound."
             )
         found = list(islice(self._runs(), request.top))
-        best = describe_clips(
-            self._session, [run.best_id for run, _ in found], request.caption_fields
-        )
-        hits = [_hit(clip, *each) for clip, each in zip(best, found, strict=True)]
+        hits = describe_hits(self._table, found, request.caption_fields)
         filters = self._conditions.model_dump(mode="json", exclude_defaults=True)
         understood = [words for words, _ in self._conditions.parts()]
         if query.sound and (query.describes_sound or any(h.matched_by == "sound" for h in hits)):
             understood.append(f"sounds like {query.sound}")
         understood += [f"does not sound like {sound}" for sound in query.not_sounds]
-        understood += [f"{self._sort.replace('-', ' ')} first"] if self._sort else []
-        sound = ", not ".join([query.sound * query.describes_sound, *query.not_sounds]).lstrip(", ")
+        if self._sort:
+            understood.append(f"{self._sort.replace('-', ' ')} first")
+        wanted = query.sound if query.describes_sound else ""
+        sound = ", not ".join([wanted, *query.not_sounds]).lstrip(", ")
         return SearchResult(
             sound=sound,
             sort=self._sort,
@@ -115,27 +120,27 @@ class _Search:
         )
 
     def _runs(self) -> Iterator[tuple[Run, MatchedBy]]:
-        selection = select_clips(self._session, self._conditions)
-        query = self._query
+        table, query = self._table, self._query
+        selection = select_clips(table, self._conditions)
         is_described = query.describes_sound or self._request.like is not None
         if (confirmed := selection.confirmed) is not None:
             if is_described:
                 yield from ((run, "ais") for run in self._by_sound(confirmed, self._request.top))
             else:
                 ranking = self._in_order(confirmed) or (
-                    ByTime(confirmed)
-                    if self._conditions.max_vessels == 0
-                    else ByCloseness(confirmed, selection.contacts)
+                    ByTime(table, confirmed)
+                    if self._conditions.max_vessels == 0 or selection.contacts is None
+                    else ByCloseness(table, confirmed, selection.contacts)
                 )
                 yield from ((run, "ais") for run in self._merged(ranking))
         if (rest := selection.open_to_sound) is not None:
             if is_described or query.not_sounds or self._conditions.types:
                 yield from self._verdicts_first(rest)
             else:
-                in_order = self._in_order(rest) or ByTime(rest)
+                in_order = self._in_order(rest) or ByTime(table, rest)
                 yield from ((run, "conditions") for run in self._merged(in_order))
 
-    def _in_order(self, allowed: Subset) -> ByTime | None:
+    def _in_order(self, allowed: Mask) -> ByTime | None:
         conditions, sort = self._conditions, self._sort
         if conditions.without_ais:
             sort = sort or "vessel-probability"
@@ -145,34 +150,33 @@ class _Search:
             sort = sort or "surest"
         elif conditions.min_level_db is not None:
             sort = sort or "loudest"
-        return sorted_by(sort, allowed, conditions.band_hz) if sort else None
+        return sorted_by(sort, self._table, allowed, conditions.band_hz) if sort else None
 
-    def _verdicts_first(self, allowed: Subset) -> Iterator[tuple[Run, MatchedBy]]:
+    def _verdicts_first(self, allowed: Mask) -> Iterator[tuple[Run, MatchedBy]]:
+        if split := split_by_verdict(self._table, self._query.sound, self._conditions.types):
+            reviewed = self._by_sound(allowed & split.says_so, self._request.top)
+            yield from ((run, "review") for run in reviewed)
+            allowed = allowed & split.leaves_open
         top = self._request.top or self._SOUND_HITS_WITHOUT_TOP
-        split = split_by_verdict(self._session, self._query.sound, self._conditions.types)
-        if split:
-            yield from (
-                (run, "review")
-                for run in self._by_sound(allowed.where(split.says_so), self._request.top)
-            )
-            allowed = allowed.where(split.leaves_open)
-        is_narrowed = split or self._conditions.given()
-        yield from ((run, "sound") for run in self._by_sound(allowed if is_narrowed else None, top))
+        yield from ((run, "sound") for run in self._by_sound(allowed, top))
 
     def _sorted(self, runs: list[Run], sort: Sort) -> list[Run]:
-        best = Subset.of_all(self._session).where(among(ClipRow.id, [run.best_id for run in runs]))
-        ranking = sorted_by(sort, best, self._conditions.band_hz)
+        is_best = np.zeros(len(self._table), bool)
+        is_best[[run.best for run in runs]] = True
+        ranking = sorted_by(sort, self._table, is_best, self._conditions.band_hz)
         places = {clip_id: place for place, (clip_id, _) in enumerate(ranking.ranked(()))}
-        return sorted(runs, key=lambda run: places.get(run.best_id, len(places)))
+        return sorted(runs, key=lambda run: places.get(int(self._table.ids[run.best]), len(places)))
 
-    def _by_sound(self, allowed: Subset | None, top: int | None) -> list[Run]:
-        runs = self._merged(BySound(self._scorer, allowed))
+    def _by_sound(self, allowed: Mask, top: int | None) -> list[Run]:
+        if not allowed.any():  # This spares loading the vectors.
+            return []
+        runs = self._merged(BySound(self._table, allowed, self._scorer))
         if self._sort is None:
             return list(islice(runs, top))
         return self._sorted(list(islice(runs, self._SOUND_HITS_TO_SORT)), self._sort)[:top]
 
     def _merged(self, ranking: Ranking) -> Iterator[Run]:
-        return find_runs(self._session, ranking, self._request.merge)
+        return find_runs(self._table, ranking, self._request.merge)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -203,44 +207,28 @@ class _Search:
 
     def _warnings(self, hits: list[Hit]) -> Iterator[str]:
         if not hits and self._conditions.given():
-            yield why_empty(self._session, self._conditions)
+            yield why_empty(self._table, self._conditions)
         is_by_level = self._sort in ("loudest", "quietest")
         if is_by_level or {"min_level_db", "max_level_db"} & self._conditions.given().keys():
             yield from level_hints(self._session, self._conditions)
         if (self._sort and not is_by_level) or (self._conditions.asks_classifier and not hits):
             yield from classifier_hints(self._store.current_classifier(), self._conditions)
         asked_km = max(self._conditions.min_range_km or 0, self._conditions.max_range_km or 0)
-        if asked_km > (near_km := self._session.scalar(select(func.max(SiteRow.near_km))) or 0):
-            yield f"Vessels are known only within {near_km:g} km: to see more, raise --near-km."
+        if asked_km:
+            near_km = max(site.near_km for site in load_sites(self._session).values())
+            if asked_km > near_km:
+                yield f"Vessels are known only within {near_km:g} km: to see more, raise --near-km."
 
 
 def _vocabulary(session: Session) -> Vocabulary:
-    latitudes = session.scalars(select(SiteRow.lat).where(SiteRow.lat.is_not(None))).all()
-    names = session.scalar(select(joined(VesselRow.name, "\n"))) or ""
+    sites, span = load_sites(session).values(), None
+    positions = [position for site in sites for position in site.positions]
+    if span_s := time_span_s(session):
+        span = datetime.fromtimestamp(span_s[0], UTC), datetime.fromtimestamp(span_s[1], UTC)
     return Vocabulary(
-        vessel_names=list(dict.fromkeys(names.splitlines())),
-        site_names=list(session.scalars(select(SiteRow.name))),
-        span=archive_span(session),
+        vessel_names=vessel_names(session),
+        site_names=[site.name for site in sites],
+        span=span,
         classes=classifier.classes if (classifier := active_classifier(session)) else (),
-        is_southern=bool(latitudes) and all(lat is not None and lat < 0 for lat in latitudes),
-    )
-
-
-def _hit(best: Clip, run: Run, matched_by: MatchedBy) -> Hit:
-    first, last = run.clips[0], run.clips[-1]
-    extent = {
-        "offset_s": round(first.offset_s, 6),
-        "duration_s": round(last.offset_s + last.duration_s - first.offset_s, 6),
-        "start": to_time(first.start_s),
-    }
-    fields: dict[str, Any] = dict(best) | extent
-    return Hit(
-        **fields,
-        score=None if run.score is None else round(run.score, 4),
-        matched_by="dataset"
-        if (matched_by, best.labelled_by) == ("ais", "dataset")
-        else matched_by,
-        clip_ids=[clip.id for clip in run.clips],
-        best_offset_s=best.offset_s,
-        best_duration_s=best.duration_s,
+        is_southern=bool(positions) and all(position.lat < 0 for position in positions),
     )

@@ -1,93 +1,102 @@
-"""Merge a ranked stream of clips into runs of neighbours."""
+"""Merge a ranked stream of clips into runs of neighbours, which may cross from file to file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session
+import numpy as np
 
-from hullsong.db.tables import ClipRow, ReviewRow
+from hullsong.index.clips import adjacency
+from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.index.search.ranking import Ranking
 
-_SEAM_S = 0.1
-# Clips on each side that are looked at first. A recording's clips are numbered in order.
-_FIRST_REACH = 128
-
-
-class Place(NamedTuple):
-    id: int
-    offset_s: float
-    duration_s: float
-    start_s: float | None
-    review_id: int | None
-
-
-_NEARBY = (
-    select(*(getattr(ClipRow, field) for field in Place._fields))
-    .where(ClipRow.id.between(bindparam("first"), bindparam("last")))
-    .where(
-        ClipRow.recording_id
-        == select(ClipRow.recording_id)
-        .filter_by(id=bindparam("best"))
-        .correlate(None)
-        .scalar_subquery()
-    )
-    .order_by(ClipRow.id)
-)
+# Clips on each side that are looked at first.
+_FIRST_REACH = 32
+# Without a limit, a site that records without a break would answer "in March" with one hit.
+_LONGEST_REACH_INTO_OTHER_FILES_S = 3600
 
 
 @dataclass(frozen=True)
 class Run:
-    best_id: int
+    """`rows` are its clips' rows in the table, in order of time, and `best` is one of them."""
+
+    best: int
     score: float | None
-    clips: list[Place]
+    rows: Rows
 
 
-def find_runs(session: Session, ranking: Ranking, merge: bool) -> Iterator[Run]:
+@dataclass(frozen=True)
+class _Sequence:
+    """Every clip, in order of site, channel and time."""
+
+    rows: Rows
+    # Each row's place in `rows`.
+    places: Rows
+    # For each place, a number that changes wherever the audio breaks off.
+    stretches: Rows
+
+
+def find_runs(table: ClipTable, ranking: Ranking, merge: bool) -> Iterator[Run]:
     """Each clip not yet taken starts a run, which with `merge` grows both ways."""
     taken: set[int] = set()
     for best_id, score in ranking.ranked(taken):
         if best_id in taken:
             continue
-        reach = _FIRST_REACH * merge
-        while True:
-            bounds = {"best": best_id, "first": best_id - reach, "last": best_id + reach}
-            row: Any = session.connection().execute(_NEARBY, bounds).all()
-            clips = _grown(session, ranking, Run(best_id, score, row), taken) if merge else row
-            if not merge or reach not in (best_id - clips[0].id, clips[-1].id - best_id):
-                break
-            reach *= 8
-        taken.update(clip.id for clip in clips)
-        yield Run(best_id, score, clips)
+        best = int(table.ids.searchsorted(best_id))
+        rows = _grown(table, ranking, best, score, taken) if merge else np.array([best])
+        taken.update(table.ids[rows].tolist())
+        yield Run(best, score, rows)
 
 
-def _grown(session: Session, ranking: Ranking, around: Run, taken: set[int]) -> list[Place]:
-    """A run stops where the verdict changes."""
-    row = list(map(Place._make, around.clips))
-    ids = [clip.id for clip in row]
-    at = ids.index(around.best_id)
-    free = ranking.companions(around.best_id, around.score, ids) - taken
-    if reviews := {clip.review_id for clip in row if clip.review_id}:
-        said = select(ReviewRow.id, ReviewRow.labels).where(ReviewRow.id.in_(reviews))
-        verdicts: dict[Any, list[str]] = dict(session.execute(said).all())
-        own = verdicts.get(row[at].review_id)
-        free -= {clip.id for clip in row if verdicts.get(clip.review_id) != own}
-    return [*_reach(row[at::-1], free)[::-1], row[at], *_reach(row[at:], free)]
+def _grown(
+    table: ClipTable, ranking: Ranking, best: int, score: float | None, taken: set[int]
+) -> Rows:
+    sequence = table.derived("sequence", lambda: _sequence(table))
+    place, reach = int(sequence.places[best]), _FIRST_REACH
+    stretch = sequence.stretches[place]
+    first, end = sequence.stretches.searchsorted([stretch, stretch + 1]).tolist()
+    while True:
+        low, high = max(first, place - reach), min(end, place + reach + 1)
+        rows = sequence.rows[low:high]
+        if len(rows) == 1:
+            return rows
+        may_join = ranking.companions(best, score, rows) & _is_open_to(table, best, rows)
+        free = [
+            ok and id_ not in taken
+            for ok, id_ in zip(may_join.tolist(), table.ids[rows].tolist(), strict=True)
+        ]
+        start, stop = place, place + 1
+        while start > low and free[start - 1 - low]:
+            start -= 1
+        while stop < high and free[stop - low]:
+            stop += 1
+        if (start > low or low == first) and (stop < high or high == end):
+            return sequence.rows[start:stop]
+        reach *= 4
 
 
-def _reach(outward: list[Place], free: set[int]) -> list[Place]:
-    reached = []
-    for last, clip in pairwise(outward):
-        if clip.id not in free or _is_pause_between(last, clip):
-            break
-        reached.append(clip)
-    return reached
+def _is_open_to(table: ClipTable, best: int, rows: Rows) -> Mask:
+    """A run stops where the reviews change."""
+    recording_id, start_s = table["recording_id"], table["start_s"]
+    is_near = np.abs(start_s[rows] - start_s[best]) < _LONGEST_REACH_INTO_OTHER_FILES_S
+    has_same_verdict = table.evidence.like(best, rows, lambda evidence: evidence.verdict)
+    return (is_near | (recording_id[rows] == recording_id[best])) & has_same_verdict
 
 
-def _is_pause_between(one: Place, other: Place) -> bool:
-    """Neighbours in a duty-cycled file need not be neighbours in time."""
-    if one.start_s is None or other.start_s is None:
-        return False
-    return abs((other.start_s - one.start_s) - (other.offset_s - one.offset_s)) > _SEAM_S
+def _sequence(table: ClipTable) -> _Sequence:
+    """Clips that were stored one after another are kept together, which leaves few to sort."""
+    clips = {name: table[name] for name in adjacency.FIELDS}
+    goes_on = adjacency.each_follows(clips)
+    firsts = np.flatnonzero(np.append(True, ~goes_on))
+    sizes = np.diff(firsts, append=len(table))
+    keys = ("offset_s", "recording_id", "start_s", "channel", "site_id")
+    order = np.lexsort([clips[name][firsts] for name in keys])
+    firsts, sizes = firsts[order], sizes[order]
+    is_joined = adjacency.follows(
+        {name: values[(firsts + sizes - 1)[:-1]] for name, values in clips.items()},
+        {name: values[firsts[1:]] for name, values in clips.items()},
+    )
+    everywhere = np.arange(len(table))
+    rows = everywhere + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+    places = np.empty_like(rows)
+    places[rows] = everywhere
+    return _Sequence(rows, places, np.repeat(np.append(0, np.cumsum(~is_joined)), sizes))

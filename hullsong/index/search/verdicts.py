@@ -1,43 +1,58 @@
-"""How people's verdicts outrank the model in a search by sound."""
+"""How people's reviews outrank the model in a search by sound."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session
-
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
-from hullsong.db.review_store import is_reviewed_as, is_reviewed_as_vessel
-from hullsong.db.tables import ClipRow, ReviewRow
-from hullsong.index.clips.reviews import sound_name_of
-from hullsong.index.search.subset import Clause
+from hullsong.index.clips.labels import Verdict, best_labels, is_within, sound_name_of
+from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.records.conditions import ANY_TYPE
 from hullsong.taxonomy.sounds import NAMES, lineage, name_for
 from hullsong.taxonomy.vessels import label_of
 
+_Test = Callable[[Verdict], bool]
+
 
 @dataclass(frozen=True)
 class VerdictSplit:
-    says_so: Clause
-    leaves_open: Clause
+    """The clips in which a reviewer heard what is asked for, and those that the model may rank."""
+
+    says_so: Mask
+    leaves_open: Mask
 
 
-def split_by_verdict(session: Session, sound: str, types: list[str]) -> VerdictSplit | None:
-    """A verdict names every vessel class in a clip, but not every other sound.
+def split_by_verdict(table: ClipTable, sound: str, types: list[str]) -> VerdictSplit | None:
+    """Returns None if no review bears on the search."""
+    says_so, rules_out = _tests_for_types(types) if types else _tests_for_sound(sound.lower())
+    evidence = table.evidence
+    if not any(says_so(each.verdict) or rules_out(each.verdict) for each in evidence.values):
+        return None
+    return VerdictSplit(
+        evidence.where(lambda each: says_so(each.verdict)),
+        evidence.where(lambda each: not (says_so(each.verdict) or rules_out(each.verdict))),
+    )
 
-    So it rules a clip out only for a type. None if no verdict bears on the search.
-    """
-    given = session.scalars(select(ReviewRow.labels).filter_by(is_undone=False))
-    labels = {label for each in given for label in each}
-    if labels and types:
-        has_vessel = is_reviewed_as_vessel()
-        says_so = has_vessel if ANY_TYPE in types else is_reviewed_as(map(label_of, types))
-        is_silent = ClipRow.review_id.is_(None) | is_reviewed_as([TYPE_UNCERTAIN])
-        return VerdictSplit(says_so, ~says_so & is_silent)
-    sound = sound.lower()
-    asked = {
-        sound,
-        name_for(sound),
-        *(name for name, entry in NAMES.items() if sound in entry.phrases),
-    }
-    meant = [label for label in labels if asked & {label, *lineage(sound_name_of(label))}]
-    return VerdictSplit(is_reviewed_as(meant), ~is_reviewed_as(meant)) if meant else None
+
+def _tests_for_types(types: list[str]) -> tuple[_Test, _Test]:
+    """A review of a whole clip names every class of vessel in it, unless it is unsure."""
+    classes = [TYPE_UNCERTAIN if name == ANY_TYPE else label_of(name) for name in types]
+
+    def says_so(verdict: Verdict) -> bool:
+        return any(is_within(label, each) for label in verdict.present for each in classes)
+
+    def rules_out(verdict: Verdict) -> bool:
+        labels, _ = best_labels(verdict, predicted=classes)
+        return {*classes, TYPE_UNCERTAIN}.isdisjoint(labels or ())
+
+    return says_so, rules_out
+
+
+def _tests_for_sound(sound: str) -> tuple[_Test, _Test]:
+    """A review need not name every other sound, so only one that says "absent" rules it out."""
+    named = (name for name, entry in NAMES.items() if sound in entry.phrases)
+    asked = {name for name in (sound, name_for(sound), *named) if name}
+
+    def says_so(verdict: Verdict) -> bool:
+        return any(asked & {label, *lineage(sound_name_of(label))} for label in verdict.present)
+
+    return says_so, lambda verdict: any(map(verdict.rules_out, asked))

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 import faiss
 import numpy as np
-from sqlalchemy.orm import Session
 
+from hullsong.db import Session
 from hullsong.db.embedding_store import block_revisions, load_block, load_embeddings
 from hullsong.db.tables import ModelRow
 from hullsong.index.vectors.blocks import Block
@@ -77,7 +77,7 @@ class VectorCache:
         return {
             number: (
                 self._folder / f"{model.fingerprint[:16]}-{number:05}.faiss",
-                (revision.encode() + _CLOSED * (number < last)).rjust(_STAMP_BYTES),
+                (revision.encode() + (_CLOSED if number < last else b"")).rjust(_STAMP_BYTES),
             )
             for number, revision in revisions.items()
         }

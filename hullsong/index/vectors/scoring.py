@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from sqlalchemy.orm import Session
 
+from hullsong.db import Session
 from hullsong.db.embedding_store import Ids, load_embeddings
 from hullsong.db.tables import ModelRow
 from hullsong.index.vectors.blocks import Block, Floats, selector_of

@@ -14,6 +14,10 @@ class Verdict(Checked):
     labels: list[str]
     reviewer: str
     note: str = ""
+    present: bool = True
+    offset_s: float | None = None
+    duration_s: float | None = None
+    band_hz: tuple[float, float] | None = None
 
 
 def add_routes(router: APIRouter, archive: Archive) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -89,14 +90,20 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
         return result
 
     @router.get("/passages")
-    def passages() -> list[Passage]:
-        """Every passage with some audio, in order of closest approach."""
-        return archive.passages()
+    def passages(
+        site: str | None = None,
+        after: datetime | None = None,
+        before: datetime | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Passage]:
+        """The passages that have some audio, or a page of them, in order of closest approach."""
+        return archive.passages(site=site, after=after, before=before, limit=limit, offset=offset)
 
     @router.get("/findings")
-    def findings() -> Findings:
+    def findings(top: int | None = None) -> Findings:
         """Vessels heard while AIS shows none, and passages that sound unlike their type."""
-        return archive.findings()
+        return archive.findings(top=top)
 
     @router.get("/export", response_class=Response, dependencies=in_turn)
     def export(asked: Annotated[ExportParameters, Query()]) -> Response:

@@ -108,3 +108,79 @@ def test_a_verdict_that_makes_no_sense_is_refused(indexed):
         with pytest.raises(HullsongError, match=cause):
             indexed.review(clip_ids, labels)
     assert indexed.reviews() == []
+
+
+def test_a_review_keeps_its_words_span_and_band(indexed):
+    review = indexed.review(2, [" Orca", "FERRY"], offset_s=41.5, duration_s=2, band_hz=(800, 3e3))
+    assert (review.words, review.labels) == ([" Orca", "FERRY"], ["orca", "passenger"])
+    assert (review.offset_s, review.duration_s, review.band_hz) == (41.5, 2, (800, 3000))
+    assert indexed.reviews() == indexed.clip(2).reviews == [review]
+    assert indexed.review(1, "rain", offset_s=10, duration_s=100).parts[0].duration_s == 100
+    assert [len(indexed.clip(n).reviews) for n in (1, 2, 3, 4, 5)] == [1, 2, 1, 1, 0]
+
+
+def test_reviews_of_parts_of_a_clip_add_to_what_is_known(indexed):
+    indexed.review(1, "orca", offset_s=3, duration_s=2)
+    indexed.review(1, "rain", band_hz=(2000, 4000))
+    indexed.review(5, "tug", duration_s=4)
+    (
+        indexed.review(2, "no ship", duration_s=4),
+        indexed.review(3, "vessel", present=False, duration_s=4),
+    )
+    assert [indexed.clip(n).labels for n in (1, 2, 3, 5)] == [
+        ["orca", "rain", "cargo or tanker"],
+        ["cargo or tanker"],
+        ["cargo or tanker"],
+        ["tug or fishing"],
+    ]
+    first = indexed.search("killer whale", clips=True).hits[0]
+    assert (first.clip_id, first.matched_by) == (1, "review")
+    assert [hit.clip_id for hit in indexed.findings().without_ais] == [5]
+
+
+def test_an_absent_sound_is_ruled_out_until_someone_hears_it(indexed):
+    def found(text):
+        return sorted(hit.clip_id for hit in indexed.search(text, clips=True).hits)
+
+    indexed.review(8, ["orca", "rain"])
+    indexed.review([7, 8], "toothed whale", present=False)
+    assert found("killer whale") == found("dolphins") == [1, 2, 3, 4, 5, 6, 9]
+    assert (len(found("rain")), indexed.clip(8).labels, indexed.clip(7).labels) == (
+        9,
+        ["rain"],
+        None,
+    )
+    indexed.review(7, "dolphin", duration_s=5)
+    assert 7 in found("dolphins")
+    indexed.review(9, "tanker", present=False), indexed.review(1, "tanker", present=False)
+    assert (9 in found("tanker"), 9 in found("tug")) == (False, True)
+    assert (indexed.clip(1).labels, indexed.clip(1).labelled_by) == (["uncertain"], "review")
+    with indexed._store.database.reading() as session:
+        taught = {example.clip_id for example in archive_dataset(session, "").examples}
+    assert taught == {2, 3, 4, 5, 6, 7, 8}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"offset_s": 100, "duration_s": 30}, "within the file"),
+        ({"duration_s": 0}, "within the file"),
+        ({"offset_s": float("nan")}, "within the file"),
+        ({"offset_s": 2, "duration_s": 3}, "misses the clips"),
+        ({"band_hz": (900, 100)}, "low and then a high"),
+        ({"band_hz": (0, 9000)}, "to 4000 Hz"),
+        ({"present": False}, "cannot be absent"),
+    ],
+)
+def test_a_span_or_a_band_that_makes_no_sense_is_refused(indexed, options, cause):
+    with pytest.raises(HullsongError, match=cause):
+        indexed.review(2, "no ship", **options)
+    assert indexed.reviews() == []
+
+
+def test_a_review_of_one_class_of_vessel_says_nothing_for_another(indexed):
+    indexed.review(7, "ferry")
+    indexed.review(8, "ferry", duration_s=5), indexed.review(8, "tanker", present=False)
+    hits = indexed.search("tanker", clips=True).hits
+    assert [hit.clip_id for hit in hits if hit.matched_by != "ais"] == [9]
+    assert indexed.clip(8).labels == ["passenger"]

@@ -44,6 +44,7 @@ def test_the_two_radii_give_vessels_doubt_and_no_ship(index, archive):
         "name": "AURORA",
         "type": "tanker",
         "length_m": 180,
+        "draught_m": None,
         "speed_kn": 12,
         "course_deg": 90,
         "range_km": pytest.approx(np.hypot(1, 0.1852), abs=0.001),

@@ -7,10 +7,9 @@ from itertools import islice
 import faiss
 import numpy as np
 import pytest
-from sqlalchemy import insert
 
 from hullsong import Archive, Conditions
-from hullsong.db import embedding_store
+from hullsong.db import clip_store, embedding_store
 from hullsong.db.tables import ClipRow
 from hullsong.index.vectors import gpu
 from hullsong.index.vectors.blocks import Block, selector_of
@@ -75,11 +74,11 @@ def large(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch, Archive(folder / "archive") as archive:
         patch.setattr(embedding_store, "BLOCK_IDS", BLOCK_IDS)
         archive.index(write(folder / "a.wav", noise(1)), model="tiny")
-        with archive._store.database.writing() as session:
+        with archive._store.writing() as session:
             model, first = embedding_store.active_model(session), session.get(ClipRow, 1)
             alike = {c.name: getattr(first, c.name) for c in ClipRow.__table__.c if c.name != "id"}
             rows = [alike | {"offset_s": n, "start_s": 60 * n} for n in range(2, CLIPS)]
-            session.execute(insert(ClipRow), rows)
+            clip_store.add_clips(session, first.recording_id, rows)
             vectors = clustered(CLIPS, model.dimensions)
             embedding_store.store_embeddings(session, model.id, range(1, CLIPS), vectors[1:])
         yield archive, vectors.astype(np.float32)

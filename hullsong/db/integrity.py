@@ -1,0 +1,52 @@
+"""Ways in which the tables can disagree with each other. Each check reads every row concerned."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ForeignKey, Row, delete, exists, func, select
+from sqlalchemy.orm import Session
+
+from hullsong.db import Clause
+from hullsong.db.tables import Base, ClipRow, ContactRow, DeploymentRow, RecordingRow, SiteRow
+
+Reference = ForeignKey
+_CONTACTS = select(func.count()).where(ContactRow.clip_id == ClipRow.id).scalar_subquery()
+MISCOUNTS_VESSELS: Clause = func.coalesce(ClipRow.vessel_count, 0) != _CONTACTS
+
+
+def broken_references(session: Session, *, owned: bool) -> list[Reference]:
+    """SQLite's own shell, among other tools, deletes a row without those that refer to it.
+
+    With `owned`, the keys whose rows should have gone too. Without, the others.
+    """
+    every = (key for table in Base.metadata.sorted_tables for key in table.foreign_keys)
+    keys = sorted((k for k in every if bool(k.ondelete) == owned), key=lambda k: str(k.parent))
+    return [
+        key
+        for key in keys
+        if session.execute(select(key.parent).where(_is_orphan(key)).limit(1)).first()
+    ]
+
+
+def delete_orphans(session: Session, key: Reference) -> None:
+    session.execute(delete(key.parent.table).where(_is_orphan(key)))
+
+
+def _is_orphan(key: Reference) -> Clause:
+    return ~exists().where(key.column == key.parent).correlate(key.parent.table)
+
+
+def sites_without_deployments(session: Session) -> Sequence[str]:
+    has_one = exists().where(DeploymentRow.site_id == SiteRow.id)
+    return session.scalars(select(SiteRow.name).where(~has_one)).all()
+
+
+def with_uncut_audio(session: Session, least_s: float) -> Sequence[Row[RecordingRow, int]]:
+    """The recordings with more than `least_s` outside their clips, and how many clips each has."""
+    in_clips_s = func.coalesce(func.sum(ClipRow.duration_s), 0)
+    return session.execute(
+        select(RecordingRow, func.count(ClipRow.id))
+        .outerjoin(ClipRow)
+        .group_by(RecordingRow.id)
+        .having(RecordingRow.duration_s - RecordingRow.skip_s - in_clips_s > least_s)
+        .order_by(RecordingRow.path)
+    ).all()

@@ -1,0 +1,129 @@
+"""Marks on the derived data that a write has outdated.
+
+Every function in this package that changes a clip, its labels or its site leaves a mark.
+hullsong.index.derived.refresh works the marks off.
+"""
+
+from collections.abc import Iterable, Sequence
+from uuid import uuid4
+
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal_column,
+    select,
+    true,
+    update,
+)
+from sqlalchemy.orm import Session
+
+from hullsong.db import Clause
+from hullsong.db.tables import (
+    FOREVER_S,
+    ClipRow,
+    ColumnBlockRow,
+    MethodRow,
+    OutdatedRow,
+    RecordingRow,
+    SiteRow,
+)
+
+# Stored columns are numbered by this, so changing it takes a new method.
+COLUMN_BLOCK_IDS = 4_096
+# Built once, as storing one recording uses them several times.
+_END_S = ClipRow.start_s + ClipRow.duration_s
+_ADD_MARK = insert(OutdatedRow)
+_REVISE = update(ColumnBlockRow).filter_by(number=bindparam("block"))
+
+
+def at_site(site_id: int) -> Clause:
+    """The sum keeps SQLite from searching by site, where a search by time reads far less."""
+    return RecordingRow.site_id + 0 == site_id
+
+
+def mark_clips(session: Session, clips: Clause, *, needs_join: bool = False) -> None:
+    """Call this before the clips leave a time or a site, and after they arrive at one."""
+    session.flush()
+    number = _block_number()
+    columns = RecordingRow.site_id, number, func.min(ClipRow.start_s), func.max(_END_S)
+    statement = select(*columns).join_from(ClipRow, RecordingRow).where(clips)
+    spans = session.connection().execute(statement.group_by(RecordingRow.id, number)).all()
+    marks = [
+        {"site_id": site_id, "from_s": from_s, "to_s": to_s, "needs_join": needs_join}
+        for site_id, _, from_s, to_s in spans
+        if from_s is not None
+    ]
+    if marks:
+        session.connection().execute(_ADD_MARK, marks)
+    mark_blocks(session, {number for _, number, *_ in spans})
+
+
+def mark_span(
+    session: Session, site_id: int, from_s: float, to_s: float, *, needs_join: bool = False
+) -> None:
+    session.add(OutdatedRow(site_id=site_id, from_s=from_s, to_s=to_s, needs_join=needs_join))
+    mark_columns(session, at_site(site_id) & ClipRow.start_s.between(from_s, to_s))
+
+
+def mark_everything(session: Session) -> None:
+    for site_id in session.scalars(select(SiteRow.id).order_by(SiteRow.id)).all():
+        session.add(
+            OutdatedRow(site_id=site_id, from_s=-FOREVER_S, to_s=FOREVER_S, needs_join=False)
+        )
+    session.execute(delete(ColumnBlockRow))
+    mark_columns(session, true())
+
+
+def mark_columns(session: Session, clips: Clause) -> None:
+    numbers = select(_block_number()).join_from(ClipRow, RecordingRow).where(clips).distinct()
+    mark_blocks(session, session.connection().scalars(numbers).all())
+
+
+def _block_number() -> ColumnElement[int]:
+    """The size is written into the SQL, as PostgreSQL cannot group by a parameter."""
+    return ClipRow.id // literal_column(str(COLUMN_BLOCK_IDS), Integer)
+
+
+def mark_blocks(session: Session, numbers: Iterable[int]) -> None:
+    connection, change = session.connection(), {"revision": uuid4().hex, "is_stored": False}
+    for number in sorted(numbers):
+        if not connection.execute(_REVISE, {"block": number, **change}).rowcount:
+            connection.execute(insert(ColumnBlockRow), {"number": number, **change})
+
+
+def last_mark_id(session: Session) -> int:
+    """0 if there are no marks."""
+    return session.scalar(select(func.max(OutdatedRow.id))) or 0
+
+
+def take_marks(session: Session, after_id: int) -> Sequence[OutdatedRow]:
+    """Remove and return the later marks, in order of site and time."""
+    rows = select(OutdatedRow).where(OutdatedRow.id > after_id)
+    marks = session.scalars(rows.order_by(OutdatedRow.site_id, OutdatedRow.from_s)).all()
+    if marks:
+        session.execute(delete(OutdatedRow).where(OutdatedRow.id > after_id))
+    return marks
+
+
+def first_mark(session: Session) -> OutdatedRow | None:
+    return session.scalar(select(OutdatedRow).order_by(OutdatedRow.id).limit(1))
+
+
+def shorten_mark(session: Session, mark: OutdatedRow, done_to_s: float) -> None:
+    if done_to_s > mark.to_s:
+        session.delete(mark)
+    else:
+        mark.from_s = done_to_s
+
+
+def stored_method(session: Session) -> str | None:
+    return session.scalar(select(MethodRow.name))
+
+
+def store_method(session: Session, name: str) -> None:
+    session.execute(delete(MethodRow))
+    session.add(MethodRow(name=name))

@@ -1,0 +1,57 @@
+"""Passages, to and from the database."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Session
+
+from hullsong.db import Clause
+from hullsong.db.clip_store import Rows, Values
+from hullsong.db.expressions import among, as_tuples
+from hullsong.db.tables import PassageRow, SiteRow
+
+# SQLite uses the index for a comparison, but not for IS NOT NULL.
+DISAGREES: Clause = PassageRow.heard_as >= ""
+
+
+def at_site(site_id: int) -> Clause:
+    return PassageRow.site_id == site_id
+
+
+def during(from_s: float, to_s: float) -> Clause:
+    return (PassageRow.end_s >= from_s) & (PassageRow.start_s <= to_s)
+
+
+def of_vessels(mmsis: list[int]) -> Clause:
+    return among(PassageRow.mmsi, mmsis)
+
+
+def load_passages(
+    session: Session, *clauses: Clause, limit: int | None = None, offset: int = 0
+) -> Rows:
+    """In order of closest approach, each with its site's name as `site`."""
+    rows = select(PassageRow, SiteRow.name.label("site")).join(SiteRow).where(*clauses)
+    rows = rows.order_by(PassageRow.closest_s, PassageRow.mmsi, SiteRow.name)
+    return as_tuples(session.connection().execute(rows.limit(limit).offset(offset)))
+
+
+def disagreeing_clip_ids(session: Session) -> list[int]:
+    lists = session.connection().scalars(select(PassageRow.disagreeing_clip_ids).where(DISAGREES))
+    return [clip_id for each in lists for clip_id in each or ()]
+
+
+def store_passages(
+    session: Session, added: Sequence[Values], changed: Sequence[Values], gone_ids: list[int]
+) -> None:
+    if gone_ids:
+        session.execute(delete(PassageRow).where(among(PassageRow.id, gone_ids)))
+    if changed:
+        session.execute(update(PassageRow), list(changed))
+    if added:
+        session.connection().execute(insert(PassageRow), list(added))
+
+
+def first_passage_s(session: Session, site_id: int, from_s: float, to_s: float) -> float | None:
+    """The start of the site's first passage that overlaps the span."""
+    first = select(func.min(PassageRow.start_s))
+    return session.scalar(first.where(at_site(site_id), during(from_s, to_s)))

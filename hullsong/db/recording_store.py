@@ -1,0 +1,151 @@
+"""Recordings, to and from the database."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Row, delete, func, select, update
+from sqlalchemy.orm import Session, aliased
+
+from hullsong.db import Clause
+from hullsong.db.embedding_store import revise_blocks_of
+from hullsong.db.expressions import among
+from hullsong.db.outdated_store import mark_clips
+from hullsong.db.tables import ClipRow, FileRow, RecordingRow, ReviewRow
+
+_IS_ITS_FILE = (FileRow.path == RecordingRow.path) & (FileRow.sha256 == RecordingRow.sha256)
+_STAMPED = select(
+    RecordingRow.id,
+    RecordingRow.path,
+    RecordingRow.site_id,
+    FileRow.size_bytes,
+    FileRow.modified_ns,
+)
+# A recording's id, path and site, with the size and time that its file had when it was read.
+Stamped = Row[int, str, int, int | None, int | None]
+
+
+def load_recording(session: Session, recording_id: int) -> RecordingRow | None:
+    return session.get(RecordingRow, recording_id)
+
+
+def load_recordings(session: Session, ids: list[int]) -> Sequence[RecordingRow]:
+    rows = select(RecordingRow).where(among(RecordingRow.id, ids)).order_by(RecordingRow.path)
+    return session.scalars(rows).all()
+
+
+def recording_with(session: Session, sha256: str, channel: int) -> RecordingRow | None:
+    return session.scalar(select(RecordingRow).filter_by(sha256=sha256, channel=channel))
+
+
+def recordings_at(session: Session, path: str, channel: int) -> Sequence[RecordingRow]:
+    """There are two only while a run has yet to drop one that another was moved onto."""
+    return session.scalars(select(RecordingRow).filter_by(path=path, channel=channel)).all()
+
+
+def latest_at_site(session: Session, site_id: int) -> RecordingRow | None:
+    latest = select(RecordingRow).order_by(RecordingRow.id.desc()).limit(1)
+    return session.scalar(latest.filter_by(site_id=site_id))
+
+
+def latest_in_folder(session: Session, folder: str) -> RecordingRow | None:
+    folder = folder.rstrip(os.sep) + os.sep
+    name = func.substr(RecordingRow.path, len(folder) + 1)
+    is_here = _path_begins(folder) & ~name.contains(os.sep, autoescape=True)
+    ids = session.scalars(select(RecordingRow.id).where(is_here)).all()
+    return session.get(RecordingRow, max(ids)) if ids else None
+
+
+def paths_beginning(session: Session, text: str) -> list[tuple[str, int]]:
+    """With their recordings' ids, in order of path."""
+    rows = session.execute(select(RecordingRow.path, RecordingRow.id).where(_path_begins(text)))
+    return sorted((path, id_) for path, id_ in rows)
+
+
+def _path_begins(text: str) -> Clause:
+    """LIKE would ignore case in SQLite, and a range would follow the locale in PostgreSQL."""
+    return func.substr(RecordingRow.path, 1, len(text)) == text
+
+
+def starts_at_site(session: Session, site_id: int) -> Sequence[Row[str, int, float | None]]:
+    """The path, channel and start of each of its recordings."""
+    columns = select(RecordingRow.path, RecordingRow.channel, RecordingRow.start_s)
+    return session.execute(columns.filter_by(site_id=site_id)).all()
+
+
+def zones_at_site(session: Session, site_id: int) -> Sequence[str]:
+    return session.scalars(select(RecordingRow.zone).filter_by(site_id=site_id).distinct()).all()
+
+
+def untimed_paths(session: Session) -> Sequence[str]:
+    return session.scalars(select(RecordingRow.path).where(RecordingRow.start_s.is_(None))).all()
+
+
+def highest_rate_hz(session: Session) -> int:
+    return session.scalar(select(func.max(RecordingRow.rate_hz))) or 0
+
+
+def stamped_with_options(
+    session: Session, paths: Sequence[str], options: Mapping[str, object]
+) -> Sequence[Stamped]:
+    """The recordings at the paths that were read with these options, and not skipped since."""
+    rows = _STAMPED.select_from(RecordingRow).filter_by(**options).join(FileRow, _IS_ITS_FILE)
+    return session.execute(
+        rows.where(FileRow.skip_reason.is_(None), RecordingRow.path.in_(paths))
+    ).all()
+
+
+def stamped_among(session: Session, ids: list[int] | None) -> Sequence[Stamped]:
+    """With None, every recording."""
+    rows = _STAMPED.outerjoin(FileRow, _IS_ITS_FILE)
+    return session.execute(rows if ids is None else rows.where(among(RecordingRow.id, ids))).all()
+
+
+def sharing_a_path(session: Session, ids: list[int]) -> set[int]:
+    """Those of the recordings that have the path and channel of one that is not among them."""
+    other = aliased(RecordingRow)
+    is_in_its_place = (other.path == RecordingRow.path) & (other.channel == RecordingRow.channel)
+    covered = select(RecordingRow.id).join(other, is_in_its_place & ~among(other.id, ids))
+    return set(session.scalars(covered.where(among(RecordingRow.id, ids))))
+
+
+def recordings_with(session: Session, clips: Clause, *, every_clip: bool) -> Sequence[RecordingRow]:
+    """Those that have a clip which meets the clause, in order of id.
+
+    Without `every_clip`, only each one's first clip is looked at, which is much quicker.
+    """
+    recordings = select(ClipRow.recording_id).where(clips)
+    if not every_clip:
+        first = select(func.min(ClipRow.id)).where(ClipRow.recording_id == RecordingRow.id)
+        firsts = select(first.correlate(RecordingRow).scalar_subquery()).select_from(RecordingRow)
+        recordings = recordings.where(ClipRow.id.in_(firsts.correlate(None)))
+    rows = select(RecordingRow).where(RecordingRow.id.in_(recordings))
+    return session.scalars(rows.order_by(RecordingRow.id)).all()
+
+
+def store_recording(session: Session, row: RecordingRow) -> None:
+    """Reviews of its content learn its path."""
+    session.add(row)
+    session.flush()
+    session.execute(update(ReviewRow).filter_by(sha256=row.sha256).values(path=row.path))
+
+
+def move_recording(session: Session, row: RecordingRow, path: str, *, every_channel: bool) -> None:
+    if every_channel:
+        moved = update(RecordingRow).filter_by(sha256=row.sha256, path=row.path)
+    else:
+        moved = update(RecordingRow).filter_by(id=row.id)
+    session.execute(moved.values(path=path))
+    session.execute(update(ReviewRow).filter_by(sha256=row.sha256).values(path=path))
+
+
+def mark_recording(session: Session, row: RecordingRow, *, needs_join: bool = False) -> None:
+    """Call this before and after changing its site, its time or its data set."""
+    mark_clips(session, ClipRow.recording_id == row.id, needs_join=needs_join)
+
+
+def delete_recordings(session: Session, recording_ids: list[int]) -> None:
+    """With all that derives from them. Reviews are kept."""
+    if recording_ids:
+        mark_clips(session, clips := among(ClipRow.recording_id, recording_ids))
+        revise_blocks_of(session, clips)
+        session.execute(delete(RecordingRow).where(among(RecordingRow.id, recording_ids)))

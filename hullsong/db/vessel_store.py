@@ -1,0 +1,128 @@
+"""Vessels and their dated particulars, to and from the database."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from sqlalchemy import insert, select, update
+from sqlalchemy.orm import Session
+
+from hullsong.ais.particulars import Statement, VesselHistory, merge_statements
+from hullsong.ais.reading import DAY_S
+from hullsong.audio.clips import MAX_CLIP_S
+from hullsong.db.ais_store import day_of
+from hullsong.db.expressions import among
+from hullsong.db.outdated_store import mark_span
+from hullsong.db.site_store import revise_ais
+from hullsong.db.tables import ParticularsRow, TrackRow, VesselNameRow, VesselRow
+
+
+def add_vessels(session: Session, mmsis: Collection[int], simulated: bool) -> None:
+    known = _known_among(session, mmsis)
+    if new := [{"mmsi": mmsi} for mmsi in sorted(mmsis) if mmsi not in known]:
+        session.execute(insert(VesselRow).values(simulated=simulated), new)
+
+
+def add_names(session: Session, names: Iterable[str]) -> None:
+    if new := sorted(set(names).difference(vessel_names(session))):
+        session.execute(insert(VesselNameRow), [{"name": name} for name in new])
+
+
+def vessel_names(session: Session) -> Sequence[str]:
+    return session.connection().scalars(select(VesselNameRow.name)).all()
+
+
+def store_particulars(
+    session: Session,
+    site_id: int,
+    statements: Mapping[tuple[int, int], list[Statement]],
+    near: Collection[int],
+) -> None:
+    """Merge statements, keyed by MMSI and day, and mark the days whose contacts they change.
+
+    `near` holds the vessels whose tracks come with them.
+    """
+    known = _known_among(session, {mmsi for mmsi, _ in statements}.union(near))
+    before = load_histories(session, site_id, known)
+    _merge(session, site_id, statements)
+    stated = _load_statements(session, site_id, known)
+    add_names(session, (str(s.value) for own in stated.values() for s in own if s.field == "name"))
+    changed_days: set[int] = set()
+    track_days = _track_days(session, site_id, known)
+    for mmsi, history in load_histories(session, site_id, known).items():
+        if span_s := history.changed_span(before[mmsi]):
+            first, last = map(day_of, span_s)
+            changed_days.update(day for day in track_days[mmsi] if first <= day <= last)
+    for day in sorted(changed_days):
+        mark_span(session, site_id, day * DAY_S - MAX_CLIP_S, (day + 1) * DAY_S, needs_join=True)
+    revise_ais(session, site_id)
+
+
+def load_histories(
+    session: Session, site_id: int, mmsis: Collection[int]
+) -> dict[int, VesselHistory]:
+    """A vessel's undated particulars hold on the days for which it has a track and no others."""
+    statements = _load_statements(session, site_id, mmsis)
+    vessels = session.scalars(select(VesselRow).where(among(VesselRow.mmsi, list(mmsis))))
+    undated = [row for row in vessels if row.name or row.type or row.length_m]
+    track_days = _track_days(session, site_id, [row.mmsi for row in undated])
+    for row in undated:
+        stated = {(each.field, day_of(each.first_s)) for each in statements[row.mmsi]}
+        statements[row.mmsi] += [
+            Statement(field, value, True, day * DAY_S, (day + 1) * DAY_S - 1)
+            for field in ("name", "type", "length_m")
+            if (value := getattr(row, field))
+            for day in track_days[row.mmsi]
+            if (field, day) not in stated
+        ]
+    return {mmsi: VesselHistory(mmsi, statements[mmsi]) for mmsi in mmsis}
+
+
+def _merge(
+    session: Session, site_id: int, statements: Mapping[tuple[int, int], list[Statement]]
+) -> None:
+    rows = session.connection().execute(
+        select(ParticularsRow.mmsi, ParticularsRow.day, ParticularsRow.statements)
+        .filter_by(site_id=site_id)
+        .where(among(ParticularsRow.mmsi, list({mmsi for mmsi, _ in statements})))
+        .where(among(ParticularsRow.day, list({day for _, day in statements})))
+    )
+    stored = {(mmsi, day): [Statement(*each) for each in said] for mmsi, day, said in rows}
+    added, changed = [], []
+    for (mmsi, day), said in sorted(statements.items()):
+        merged = merge_statements(stored.get((mmsi, day), ()), said)
+        row = {"site_id": site_id, "mmsi": mmsi, "day": day, "statements": merged}
+        if (mmsi, day) not in stored:
+            added.append(row)
+        elif merged != stored[mmsi, day]:
+            changed.append(row)
+    if added:
+        session.execute(insert(ParticularsRow), added)
+    if changed:
+        session.execute(update(ParticularsRow), changed)
+
+
+def _known_among(session: Session, mmsis: Collection[int]) -> set[int]:
+    return set(session.scalars(select(VesselRow.mmsi).where(among(VesselRow.mmsi, list(mmsis)))))
+
+
+def _load_statements(
+    session: Session, site_id: int, mmsis: Collection[int]
+) -> defaultdict[int, list[Statement]]:
+    statements: defaultdict[int, list[Statement]] = defaultdict(list)
+    for mmsi, said in session.connection().execute(
+        select(ParticularsRow.mmsi, ParticularsRow.statements)
+        .filter_by(site_id=site_id)
+        .where(among(ParticularsRow.mmsi, list(mmsis)))
+    ):
+        statements[mmsi] += [Statement(*each) for each in said]
+    return statements
+
+
+def _track_days(
+    session: Session, site_id: int, mmsis: Collection[int]
+) -> defaultdict[int, list[int]]:
+    days = defaultdict(list)
+    is_theirs = (TrackRow.site_id + 0 == site_id) & among(TrackRow.mmsi, list(mmsis))
+    for mmsi, day in session.execute(select(TrackRow.mmsi, TrackRow.day).where(is_theirs)):
+        days[mmsi].append(day)
+    return days

@@ -1,0 +1,121 @@
+"""The one rule for what is heard in a clip: a review, else AIS, else the classifier."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
+from hullsong.db.tables import ReviewRow
+from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, SOUND_NAME_BY_CLASS, TYPES
+
+# Spans that differ by less than this are the same span.
+SLACK_S = 0.01
+_SOUND_NAMES = SOUND_NAME_BY_CLASS | dict.fromkeys((TYPE_UNCERTAIN, OTHER_VESSEL), VESSEL)
+
+
+class Verdict(NamedTuple):
+    """What the reviews of one clip come to.
+
+    `is_whole` says that `present` is from a review of the whole clip, and so replaces what AIS and
+    the classifier say. Otherwise `present` is added to that, and `absent` is taken from it.
+    """
+
+    present: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+    is_whole: bool = False
+
+    @property
+    def has_vessel(self) -> bool:
+        return any(map(is_vessel, self.present))
+
+    def rules_out(self, label: str) -> bool:
+        return label not in self.present and any(is_within(label, each) for each in self.absent)
+
+
+def best_labels(
+    verdict: Verdict,
+    *,
+    declared: Sequence[str] | None = None,
+    predicted: Sequence[str] | None = None,
+) -> tuple[list[str] | None, str | None]:
+    """Return a clip's labels, and their source: "review", "ais" or "classifier".
+
+    `declared` are those from AIS. Leave them out to learn what was heard, whatever AIS says.
+    """
+    if verdict.is_whole:
+        return list(verdict.present), "review"
+    labels, source = (predicted, "classifier") if declared is None else (declared, "ais")
+    kept = [label for label in labels or () if not verdict.rules_out(label)]
+    if verdict.present:
+        overruled = {UNCERTAIN, NO_SHIP} if verdict.has_vessel else {UNCERTAIN}
+        kept = [label for label in kept if label not in overruled]
+        return list(dict.fromkeys([*verdict.present, *kept])), "review"
+    if labels is None:
+        return None, None
+    return (kept, source) if len(kept) == len(labels) else (kept or [UNCERTAIN], "review")
+
+
+def combine_reviews(reviews: Iterable[ReviewRow], duration_s: float) -> Verdict:
+    """`reviews` bear on a clip of that length, and come oldest first. Later ones win."""
+    verdict = Verdict()
+    for review in reviews:
+        said = tuple(review.labels)
+        if review.present:
+            absent = tuple(a for a in verdict.absent if not any(is_within(s, a) for s in said))
+            if covers(review, duration_s):
+                verdict = Verdict(said, absent, is_whole=True)
+            else:
+                verdict = _with_part(verdict._replace(absent=absent), said)
+        elif covers(review, duration_s):  # A sound that a part lacks may still be in the rest.
+            present = tuple(p for p in verdict.present if not any(is_within(p, s) for s in said))
+            absent = tuple(dict.fromkeys([*verdict.absent, *said]))
+            verdict = Verdict(present, absent, is_whole=verdict.is_whole and bool(present))
+    return verdict
+
+
+def _with_part(verdict: Verdict, said: Sequence[str]) -> Verdict:
+    """A part with no ship says nothing of the whole clip, but a part with a vessel does."""
+    added = [label for label in said if label != NO_SHIP]
+    kept = list(verdict.present)
+    if NO_SHIP in kept and any(map(is_vessel, added)):
+        kept.remove(NO_SHIP)
+    return verdict._replace(present=tuple(dict.fromkeys([*kept, *added])))
+
+
+def bears_on(review: ReviewRow, offset_s: float, duration_s: float) -> bool:
+    """Whether the middle of the shorter of a review and a clip lies in the longer."""
+    gap_s = abs(review.offset_s + review.duration_s / 2 - offset_s - duration_s / 2)
+    return gap_s <= max(review.duration_s, duration_s) / 2
+
+
+def covers(review: ReviewRow, duration_s: float) -> bool:
+    """Whether a review that bears on a clip of that length speaks for all of it."""
+    return review.low_hz is None and review.duration_s + SLACK_S >= duration_s
+
+
+def label_for(words: str) -> str:
+    """The archive's name for what a person typed. A vessel type stands for its class."""
+    label = " ".join(words.lower().split())
+    if label in _SOUND_NAMES or (name := name_for(label)) is None:
+        return label
+    by_name = {name: label for label, name in reversed(_SOUND_NAMES.items())}
+    return TYPES[name].label if name in TYPES else by_name.get(name, label)
+
+
+def sound_name_of(label: str) -> str:
+    """A label as data sets would name it."""
+    return _SOUND_NAMES.get(label) or name_for(label) or label
+
+
+def is_vessel(label: str) -> bool:
+    return is_within(label, TYPE_UNCERTAIN)
+
+
+@lru_cache(maxsize=4096)
+def is_within(label: str, broader: str) -> bool:
+    """As "killer whale" is within "whale", and within itself."""
+    # The classes of vessel exclude each other, though a ferry's sound is also a large ship's.
+    if label == broader or broader in (*CLASSES, OTHER_VESSEL):
+        return label == broader
+    return sound_name_of(broader) in lineage(sound_name_of(label))

@@ -1,0 +1,80 @@
+"""Compare the stored derived data with what would be worked out now. Nothing is written."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hullsong.ais.reading import DAY_S
+from hullsong.db import Session, column_store, summary_store
+from hullsong.db.site_store import Site, load_sites
+from hullsong.db.tables import FOREVER_S
+from hullsong.index.derived import columns, summaries
+from hullsong.index.derived.passages import passage_changes
+from hullsong.index.derived.refresh import pieces
+
+# Two machines may round a logarithm differently.
+_TOLERANCE = 1e-9
+
+
+def wrong_blocks(session: Session) -> list[int]:
+    """The numbers of the blocks of columns that are missing or wrong."""
+    blocks = {number: is_stored for number, _, is_stored in column_store.load_blocks(session)}
+    unlisted = set(column_store.blocks_with_clips(session)) - blocks.keys()
+    wrong = {
+        number
+        for number, is_stored in blocks.items()
+        if is_stored
+        and not _same_columns(
+            column_store.load_block(session, number), columns.build_block(session, number)
+        )
+    }
+    return sorted(unlisted | wrong)
+
+
+def wrong_spans(session: Session) -> list[tuple[Site, float, float]]:
+    """The spans whose passages or summaries are missing or wrong."""
+    return [
+        (site, *piece)
+        for site in load_sites(session).values()
+        for piece in pieces(session, site.id, -FOREVER_S, FOREVER_S)
+        if passage_changes(session, site, *piece) or not _has_summaries(session, site, *piece)
+    ]
+
+
+def _same_columns(stored: Mapping[str, bytes], built: Mapping[str, bytes]) -> bool:
+    return stored.keys() == built.keys() and all(
+        stored[name] == data or _same_numbers(name, stored[name], data)
+        for name, data in built.items()
+    )
+
+
+def _same_numbers(name: str, stored: bytes, built: bytes) -> bool:
+    if name not in (*columns.BANDS, "broadband_db") or len(stored) != len(built):
+        return False
+    old, new = (np.frombuffer(data, columns.BAND_TYPE) for data in (stored, built))
+    return np.allclose(old, new, rtol=0, atol=_TOLERANCE, equal_nan=True)
+
+
+def _has_summaries(session: Session, site: Site, from_s: float, to_s: float) -> bool:
+    for period_s, summarise in (
+        (summaries.HOUR_S, summaries.summarise_hours),
+        (DAY_S, summaries.summarise_days),
+    ):
+        span_s = summaries.whole_periods(from_s, to_s, period_s)
+        stored = summary_store.load_summaries(session, site.id, period_s, *span_s)
+        if not _same_summaries(stored, summarise(session, site, *span_s)):
+            return False
+    return True
+
+
+def _same_summaries(stored: Sequence[Any], built: Sequence[summaries.Summary]) -> bool:
+    shapes = [(each["start_s"], each["effort_s"], len(each["levels"])) for each in built]
+    if [(row.start_s, row.effort_s, len(row.levels)) for row in stored] != shapes:
+        return False
+    old = np.frombuffer(b"".join(row.levels for row in stored), summaries.LEVEL_SUM)
+    new = np.frombuffer(b"".join(each["levels"] for each in built), summaries.LEVEL_SUM)
+    exact, rounded = ("first_s", "end_s", "loudest_id", "counts"), ("power", "loudest_db")
+    return all(np.array_equal(old[name], new[name]) for name in exact) and all(
+        np.allclose(old[name], new[name], rtol=_TOLERANCE, atol=0) for name in rounded
+    )

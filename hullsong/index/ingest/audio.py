@@ -1,0 +1,157 @@
+"""Index audio: plan each file, run the models over its clips, and write the result."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+
+from hullsong.db.backend import Locks
+from hullsong.db.database import Database
+from hullsong.errors import UnusableFileError
+from hullsong.index.derived import refresh
+from hullsong.index.derived.contacts import Joiner
+from hullsong.index.files import digests
+from hullsong.index.ingest.infer import Outcome, Workers
+from hullsong.index.ingest.plan import Plan, Planner, Survey, duplicate
+from hullsong.index.ingest.write import RecordingWriter
+from hullsong.index.store import POLL_S
+from hullsong.progress import OnProgress, Progress
+from hullsong.records.results import Skipped
+
+
+def index_audio(
+    database: Database,
+    locks: Locks,
+    survey: Survey,
+    planner: Planner,
+    workers: Workers,
+    writer: RecordingWriter,
+    on_progress: OnProgress,
+) -> None:
+    """Each recording commits by itself. What became of each file is in `writer.tally`."""
+    _Indexer(database, locks, survey, planner, workers, writer, on_progress).run()
+    refresh.store_columns(database, on_progress)
+
+
+class _Indexer:
+    """A file is locked from its plan to its commit, so indexers that share a folder divide it."""
+
+    def __init__(
+        self,
+        database: Database,
+        locks: Locks,
+        survey: Survey,
+        planner: Planner,
+        workers: Workers,
+        writer: RecordingWriter,
+        on_progress: OnProgress,
+    ) -> None:
+        self._database, self._locks, self._planner = database, locks, planner
+        self._workers, self._writer, self._on_progress = workers, writer, on_progress
+        self._survey, self._pending, self._tally = survey, dict(survey.pending), writer.tally
+        self._joiner = Joiner()
+        # The files that have been planned but not yet written, by their content.
+        self._in_flight: dict[str, Path] = {}
+        self._done_s = 0.0
+        self._total_s = sum(file.header.duration_s for file in self._pending.values())
+
+    def run(self) -> None:
+        self._tally.unchanged_ids.update(self._survey.current.values())
+        for path, error in self._survey.unusable.items():
+            self._skip(path, error)
+        self._hash_on_workers()
+        self._index_unlocked()
+        while self._pending:
+            self._on_progress(Progress("Waiting for files that another run has taken"))
+            time.sleep(POLL_S)
+            self._index_unlocked()
+
+    def _index_unlocked(self) -> None:
+        plans = self._plans()
+        if (first := next(plans, None)) is None:
+            return
+        self._on_progress(Progress("Loading the model"))
+        outcomes = self._workers.infer(self._writer.config, chain([first], plans), self._advance)
+        with closing(outcomes):
+            for plan, outputs in outcomes:
+                try:
+                    self._write(plan, outputs)
+                except UnusableFileError as error:
+                    self._skip(plan.path, error)
+                del self._in_flight[plan.digest.sha256]
+                self._finish(plan.path)
+
+    def _plans(self) -> Iterator[Plan]:
+        """Yield a plan for each file that needs inference, and update the rest."""
+        for path, file in list(self._pending.items()):
+            if not self._locks.take(str(path)):
+                continue
+            try:
+                if (plan := self._plan(path)) and not self._updated(plan):
+                    self._in_flight[plan.digest.sha256] = path
+                    yield plan
+                    continue
+            except UnusableFileError as error:
+                self._skip(path, error)
+            self._total_s -= file.header.duration_s  # Or it would flatter the rate.
+            self._advance(0)
+            self._finish(path)
+
+    def _plan(self, path: Path) -> Plan | None:
+        """Returns None if another run has indexed the file since the survey."""
+        with self._database.reading() as session:
+            if current := self._planner.current_among(session, [path]):
+                self._tally.unchanged_ids.update(current.values())
+                return None
+            digest = digests.remembered_digest(session, path)
+        digest = digest or digests.read_digest(path)
+        with self._database.writing() as session:
+            digests.remember_file(session, path, digest)
+        if original := self._in_flight.get(digest.sha256):
+            raise duplicate(path, original)
+        with self._database.reading() as session:
+            return self._planner.plan(session, self._pending[path], digest)
+
+    def _updated(self, plan: Plan) -> bool:
+        """Store a new name, time or site for audio that is stored, if that is all it needs."""
+        if plan.needs_inference:
+            return False
+        with refresh.writing(self._database, self._joiner) as session:
+            if row := self._planner.recording_of(session, plan.path, plan.digest.sha256):
+                self._writer.update(session, row, plan)
+        return row is not None
+
+    def _write(self, plan: Plan, outputs: Outcome) -> None:
+        stamp = digests.stamp_of(plan.path)
+        if stamp and stamp != plan.digest.stamp:
+            raise UnusableFileError(plan.path, "it is still being written, so index it again later")
+        if isinstance(outputs, UnusableFileError):
+            raise outputs
+        self._writer.embedder.register()
+        with refresh.writing(self._database, self._joiner) as session:
+            # Another run may have stored a copy meanwhile.
+            self._planner.recording_of(session, plan.path, plan.digest.sha256)
+            self._writer.write(session, plan, outputs)
+
+    def _hash_on_workers(self) -> None:
+        with self._database.reading() as session:
+            unread = [p for p in self._pending if not digests.remembered_digest(session, p)]
+        for number, (path, digest) in enumerate(self._workers.digests(unread)):
+            self._on_progress(Progress("Reading files", number, len(unread)))
+            with self._database.writing() as session:
+                digests.remember_file(session, path, digest)
+
+    def _finish(self, path: Path) -> None:
+        del self._pending[path]
+        self._locks.release(str(path))
+
+    def _skip(self, path: Path, error: UnusableFileError) -> None:
+        if digests.stamp_of(path):  # Else the reason would outlast an unplugged drive.
+            with self._database.writing() as session:
+                digests.remember_skip(session, path, error.reason)
+        self._tally.skipped.append(Skipped(path=digests.storable(path), reason=error.reason))
+
+    def _advance(self, seconds: float) -> None:
+        self._done_s += seconds
+        self._on_progress(Progress("Indexing", self._done_s, self._total_s, is_audio=True))

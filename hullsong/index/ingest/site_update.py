@@ -1,0 +1,115 @@
+"""Import AIS, or correct a site. Either relabels the clips that the site already has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hullsong.ais.reading import TableHints
+from hullsong.db import Session, ais_store, vessel_store
+from hullsong.db.site_store import Deployment, Site, store_site
+from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.index.ingest.deployments import Starts, deploy
+from hullsong.index.ingest.options import SiteOptions
+from hullsong.index.store import Store
+from hullsong.progress import OnProgress, Progress
+from hullsong.records.results import Skipped
+
+if TYPE_CHECKING:
+    from hullsong.ais.log import AisLog
+    from hullsong.ais.nearby import Nearby
+
+
+@dataclass(frozen=True)
+class ReadLog:
+    log: "AisLog"
+    nearby: "Nearby"
+
+
+@dataclass(frozen=True)
+class SiteUpdate:
+    """The site as it was stored, and what became of its logs."""
+
+    site: Site | None = None
+    logs: Sequence[ReadLog] = ()
+    refused: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def update_site(
+    store: Store,
+    site: Site,
+    options: SiteOptions,
+    starts: Starts,
+    ais_paths: Sequence[Path],
+    hints: TableHints,
+    on_progress: OnProgress,
+) -> SiteUpdate:
+    """Store the site and its logs, all or nothing."""
+    with store.database.reading() as session:
+        site_id = site.id
+        site, warnings = deploy(
+            site, options, starts, lambda *span: ais_store.has_receptions(session, site_id, *span)
+        )
+    uncovered = [each for each in site.deployments if _outgrows_its_ais(site, each)]
+    if uncovered:
+        cause = f"The AIS kept for {site.name} does not cover that position and clear radius"
+        if not ais_paths:
+            raise HullsongError(f"{cause}: give its logs again with --ais.")
+        warnings.append(
+            f'{cause}, so only the logs given now can show "no ship": give any earlier ones again.'
+        )
+    logs, refused = _read_logs(site, ais_paths, hints, on_progress) if ais_paths else ([], [])
+    if logs:
+        site = _covered_to(site, logs[0].nearby.kept_km)
+    on_progress(Progress("Joining AIS"))
+    with store.writing() as session:
+        site = store_site(session, site)
+        for each in uncovered:  # The old tracks have holes here, and cannot vouch for "no ship".
+            ais_store.forget_receptions(session, site.id, each.start_s, each.end_s)
+        _store_logs(session, site.id, logs)
+    return SiteUpdate(site, logs, refused, warnings)
+
+
+def _outgrows_its_ais(site: Site, deployment: Deployment) -> bool:
+    return deployment.ais_kept_km is not None and deployment.ais_kept_km < site.clear_km
+
+
+def _covered_to(site: Site, kept_km: float) -> Site:
+    """Return the site as it is once logs have been read out to that range."""
+
+    def covered(deployment: Deployment) -> Deployment:
+        old_km = None if _outgrows_its_ais(site, deployment) else deployment.ais_kept_km
+        new_km = min(old_km or kept_km, kept_km)
+        return replace(deployment, ais_kept_km=new_km) if deployment.position else deployment
+
+    return replace(site, deployments=tuple(map(covered, site.deployments)))
+
+
+def _read_logs(
+    site: Site, paths: Sequence[Path], hints: TableHints, on_progress: OnProgress
+) -> tuple[list[ReadLog], list[Skipped]]:
+    """Each log is read to its end before any of it is stored. At least one must be usable."""
+    from hullsong.ais.log import AisLog  # These bring in pandas and Arrow.
+    from hullsong.ais.nearby import read_nearby
+
+    *_, waters = filter(None, map(site.waters, site.deployments))
+    logs, refusals = [], []
+    for number, path in enumerate(paths):
+        on_progress(Progress("Reading AIS", number, len(paths)))
+        try:
+            log = AisLog(path, hints)
+            logs.append(ReadLog(log, read_nearby(log, waters, site.positions)))
+        except UnusableFileError as error:
+            refusals.append(error)
+    if not logs:
+        raise refusals[0]
+    return logs, [Skipped(path=error.path, reason=error.reason) for error in refusals]
+
+
+def _store_logs(session: Session, site_id: int, logs: Sequence[ReadLog]) -> None:
+    for each in sorted(logs, key=lambda each: each.log.last_s):
+        nearby = each.nearby
+        vessel_store.add_vessels(session, nearby.points, each.log.notes.simulated)
+        ais_store.store_tracks(session, site_id, nearby.points, nearby.heard_s)
+        vessel_store.store_particulars(session, site_id, nearby.statements, nearby.points)

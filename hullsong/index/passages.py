@@ -1,0 +1,86 @@
+"""Stored passages as users see them."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+from hullsong.db import Clause, Session, passage_store
+from hullsong.db.site_store import load_sites, site_named
+from hullsong.db.tables import FOREVER_S, LARGEST_ID
+from hullsong.errors import HullsongError, NotFoundError
+from hullsong.index.clips.facts import find_clip
+from hullsong.records.conditions import Conditions
+from hullsong.records.results import Disagreement, Passage
+from hullsong.taxonomy.vessels import label_of
+
+
+def list_passages(
+    session: Session,
+    site: str | None = None,
+    span: Conditions | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Passage]:
+    """In order of closest approach. Only `after` and `before` are read from `span`."""
+    check_page(limit, offset)
+    clauses: list[Clause] = []
+    if site is not None:
+        if (named := site_named(load_sites(session).values(), site)) is None:
+            raise NotFoundError(f"There is no site {site!r}: see the archive's status.")
+        clauses.append(passage_store.at_site(named.id))
+    if span and (span.after or span.before):
+        clauses.append(passage_store.during(*span_of(span)))
+    return _described(session, *clauses, limit=limit, offset=offset)
+
+
+def check_page(limit: int | None, offset: int = 0) -> None:
+    if not (0 <= offset <= LARGEST_ID and (limit is None or 1 <= limit <= LARGEST_ID)):
+        raise HullsongError("Give a limit of 1 or more, and an offset of 0 or more.")
+
+
+def span_of(span: Conditions) -> tuple[float, float]:
+    return (
+        span.after.timestamp() if span.after else -FOREVER_S,
+        span.before.timestamp() if span.before else FOREVER_S,
+    )
+
+
+def passages_during(session: Session, site_id: int, from_s: float, to_s: float) -> list[Passage]:
+    return _described(session, passage_store.at_site(site_id), passage_store.during(from_s, to_s))
+
+
+def passages_in_clip(session: Session, clip_id: int) -> list[Passage]:
+    if (clip := find_clip(session, clip_id)).start_s is None:
+        return []
+    # Stored times are rounded to the second.
+    span_s = clip.start_s - 1, clip.start_s + clip.duration_s + 1
+    nearby = passages_during(session, clip.recording.site_id, *span_s)
+    return [each for each in nearby if clip_id in each.clip_ids]
+
+
+def passages_with(session: Session, contacts: Collection[tuple[int, int]]) -> list[Passage]:
+    """Those that have one of these pairs of a clip's id and an MMSI."""
+    theirs = _described(session, passage_store.of_vessels(list({mmsi for _, mmsi in contacts})))
+    return [each for each in theirs if any((id_, each.mmsi) in contacts for id_ in each.clip_ids)]
+
+
+def list_disagreements(session: Session, limit: int | None = None) -> list[Disagreement]:
+    rows = passage_store.load_passages(session, passage_store.DISAGREES, limit=limit)
+    return [Disagreement.model_validate(_fields(row)) for row in rows]
+
+
+def _described(
+    session: Session, *clauses: Clause, limit: int | None = None, offset: int = 0
+) -> list[Passage]:
+    rows = passage_store.load_passages(session, *clauses, limit=limit, offset=offset)
+    return [Passage.model_validate(_fields(row)) for row in rows]
+
+
+def _fields(row: Any) -> dict[str, Any]:
+    fields = row._asdict()
+    fields["passage_id"], fields["clips"] = row.id, len(row.clip_ids)
+    fields["label"] = label_of(row.type)
+    fields["start"] = datetime.fromtimestamp(row.start_s, UTC)
+    fields["closest"] = datetime.fromtimestamp(row.closest_s, UTC)
+    fields["end"] = datetime.fromtimestamp(row.end_s, UTC)
+    return fields
