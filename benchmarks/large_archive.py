@@ -1,140 +1,187 @@
-"""An archive of any number of clips, built once under build/, with no audio behind it.
+"""A made-up archive of any number of clips, built once under build/, with no audio behind it.
 
-It is one site recorded without a break, in files of an hour. Its vectors are from many_vectors.
-Every clip has the levels, prediction and trunk state of one real clip, so that the rows are of the
-true size. Vessels pass for 10 to 40 minutes, on about two fifths of the clips.
+Three sites record for part of every hour, in files of up to half an hour. Each has its own
+traffic, and the first changes its hydrophone halfway. A clip's levels and prediction follow the
+nearest vessel, with noise, and its trunk output is from many_vectors. One clip in 500 is reviewed.
+The join to AIS, and all else that is derived, is the product's own work.
 """
 
 import shutil
+from bisect import bisect
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sqlalchemy import insert, select
-from sqlalchemy.orm import Session
+from sqlalchemy import insert
 
-from benchmarks.many_vectors import made_up_vectors
-from benchmarks.nine_kinds import sample_audio
-from hullsong import Archive
-from hullsong.db import tables
-from hullsong.db.embedding_store import active_model, delete_recordings, store_embeddings
+from benchmarks.made_up_traffic import FERRIES, FIRST_MMSI, Voyage, made_up_voyages, store_traffic
+from benchmarks.many_vectors import made_up_states, projected
+from hullsong.ais.geodesy import Position
+from hullsong.audio.levels import shipping_level_db
+from hullsong.db import Session, clip_store, prediction_store
+from hullsong.db.embedding_store import store_embeddings
+from hullsong.db.outdated_store import mark_clips
+from hullsong.db.site_store import Deployment, Site, store_site
+from hullsong.db.state_store import store_states
+from hullsong.db.tables import ClipRow, RecordingRow
+from hullsong.index.clips.levels import packed_levels
+from hullsong.index.clips.reviews import NewReview, add_review
+from hullsong.index.ingest.models import Embedder, Labeller
 from hullsong.index.store import Store
 from hullsong.progress import quietly
+from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, SMALL_CRAFT, label_of
+
+__all__ = ["FERRIES", "FIRST_ID", "FIRST_MMSI", "START", "YEAR_H", "large_archive"]
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
-CLIP_S, CLIPS_A_FILE = 30, 120
-# The template clip took id 1.
-FIRST_ID = 2
-_FLEET, _FIRST_MMSI = 3_000, 257_000_000
-_TYPES = ("tanker", "cargo", "passenger", "tug")
-RARE_MMSI = _FIRST_MMSI + _FLEET + 1
+CLIP_S, YEAR_H, FIRST_ID = 30, 8_784, 1
+_RATE_HZ, _BANDS, _CLIPS_A_FILE = 32_000, 33, 60
+_SOUNDS = ("humpback song", "rain", "killer whale", "tug", "tanker", NO_SHIP)
 
 
-def traffic(count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each clip, an MMSI or 0, a range and a speed. RARE_MMSI is on one clip in 10,000."""
-    random = np.random.default_rng(1)
-    mmsi, range_km, speed_kn = np.zeros(count, int), np.zeros(count), np.zeros(count)
-    first = 0
-    while (first := first + random.integers(0, 150)) < count - 80:
-        along = np.linspace(-1, 1, random.integers(20, 81))
-        here, closest_km = slice(first, first := first + len(along)), random.uniform(0.2, 4)
-        mmsi[here], speed_kn[here] = _FIRST_MMSI + random.integers(_FLEET), random.uniform(6, 20)
-        range_km[here] = np.hypot(closest_km, along * np.sqrt(25 - closest_km**2))
-    mmsi[mmsi.nonzero()[0][:: (mmsi > 0).sum() * 10_000 // count + 1]] = RARE_MMSI
-    return mmsi, range_km, speed_kn
+@dataclass(frozen=True)
+class _Place:
+    name: str
+    at: Position
+    share_of_clips: float
+    passage_every_s: float
 
 
-def is_tanker(mmsi: np.ndarray) -> np.ndarray:
-    return (mmsi > 0) & (mmsi % len(_TYPES) == _TYPES.index("tanker"))
+_PLACES = (
+    _Place("Haro", Position(48.5, -123.2), 0.6, 3_000),
+    _Place("Sooke", Position(48.3, -123.7), 0.25, 7_200),
+    _Place("Tofino", Position(49.1, -126.0), 0.15, 14_400),
+)
 
 
-def large_archive(count: int) -> Path:
-    folder = Path(f"build/archive-{count}").absolute()
+def large_archive(count: int, hours: int = YEAR_H) -> Path:
+    folder = Path(f"build/archive-{count}-clips-{hours}-hours").absolute()
     if not (folder / "built").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        with Archive(folder, database="") as archive:
-            archive.index(
-                sample_audio() / "deepship/Tanker/10.flac", site="Haro", at=(48.5, -123.2)
-            )
-        _fill(Store(folder), count)
+        (store := Store(folder)).make_folder()
+        store.create()
+        _fill(store, count, hours)
+        store.refresh_vectors(quietly)
+        store.close()
         (folder / "built").touch()
     return folder
 
 
-def _fill(store: Store, count: int) -> None:
-    with store.database.writing() as session:
-        templates = {
-            table: dict(session.execute(select(table.__table__)).mappings().first())
-            for table in (
-                tables.RecordingRow,
-                tables.ClipRow,
-                tables.PredictionRow,
-                tables.TrunkStateRow,
-            )
-        }
-        delete_recordings(session, [templates[tables.RecordingRow]["id"]])
-        fleet = [
-            {"mmsi": n, "name": f"HULL {n % 10_000}X", "type": _TYPES[n % 4], "simulated": True}
-            for n in range(_FIRST_MMSI, RARE_MMSI + 1)
-        ]
-        session.execute(insert(tables.VesselRow), fleet)
-    done, passing = 0, traffic(count)
-    for vectors in made_up_vectors(count):
-        numbers = range(done, done := done + len(vectors))
+def _fill(store: Store, count: int, hours: int) -> None:
+    embedder, stored = Embedder(store, None), store.classifier_for(None, None)
+    model_id, trunk = embedder.register().id, embedder.model.encoder().trunk_identity
+    Labeller(store.database, stored)
+    span_s = START.timestamp(), START.timestamp() + 3600 * hours
+    voyages = {}
+    for seed, place in enumerate(_PLACES):
+        with store.writing() as session:
+            site = store_site(session, _site(place, np.mean(span_s)))
+            voyages[site.id] = made_up_voyages(*span_s, place.passage_every_s, seed)
+            store_traffic(session, site.id, place.at, voyages[site.id], span_s)
+    random, files = np.random.default_rng(0), enumerate(_files(count, hours), 1)
+    for _, fortnight in groupby(files, lambda pair: pair[1][1] // (14 * 86_400)):
+        with store.writing() as session:
+            _add_files(session, [_file(id_, *file, voyages, random) for id_, file in fortnight])
+    unused_ids = iter(range(FIRST_ID, FIRST_ID + count))
+    for states in made_up_states(count):
+        ids = [next(unused_ids) for _ in states]
         with store.database.writing() as session:
-            _add_rows(session, templates, numbers, *passing)
-            ids = [FIRST_ID + n for n in numbers]
-            store_embeddings(session, active_model(session).id, ids, vectors)
-    store.refresh_vectors(quietly)
-    store.close()
+            store_embeddings(session, model_id, ids, projected(states))
+            store_states(session, trunk, dict(zip(ids, states, strict=True)))
+    with store.writing() as session:
+        for number, clip_id in enumerate(random.choice(count, count // 500, replace=False)):
+            words = _SOUNDS[number % len(_SOUNDS)]
+            present = number % 5 > 0 or words == NO_SHIP
+            part = (None, 4.0, (100.0, 900.0)) if number % 7 == 0 else (None, None, None)
+            clip_ids = [FIRST_ID + int(clip_id)]
+            add_review(session, NewReview(clip_ids, [words], present, "made-up", "", *part))
 
 
-def _add_rows(
-    session: Session,
-    templates: dict[Any, dict[str, Any]],
-    numbers: range,
-    mmsi: np.ndarray,
-    range_km: np.ndarray,
-    speed_kn: np.ndarray,
-) -> None:
-    def add(table: Any, rows: list[dict[str, Any]]) -> None:
-        session.execute(insert(table.__table__), [templates.get(table, {}) | row for row in rows])
+def _site(place: _Place, halfway_s: float) -> Site:
+    starts_s = [Deployment().start_s, *([halfway_s] if place is _PLACES[0] else [])]
+    deployments = tuple(
+        Deployment(start_s, position=place.at, sensitivity=[[1000, 170 - 5 * n]], ais_kept_km=10)
+        for n, start_s in enumerate(starts_s)
+    )
+    return Site(place.name, deployments=deployments)
 
-    files = [
-        {
-            "id": FIRST_ID + n // CLIPS_A_FILE,
-            "path": f"/made-up/{n // CLIPS_A_FILE:05}.flac",
-            "sha256": f"{n:064}",
-            "duration_s": CLIP_S * CLIPS_A_FILE,
-            "start_s": START.timestamp() + CLIP_S * n,
-            "simulated": True,
-        }
-        for n in numbers[::CLIPS_A_FILE]
-    ]
+
+def _files(count: int, hours: int) -> Iterator[tuple[int, float, int]]:
+    """Yield each file's site id, start and number of clips, in order of time."""
+    shares = np.tile([place.share_of_clips for place in _PLACES], hours)
+    counts = np.diff(np.round(count * np.cumsum(shares) / shares.sum()), prepend=0).astype(int)
+    for number, clips in enumerate(counts.tolist()):
+        hour, place = divmod(number, len(_PLACES))
+        for first in range(0, clips, _CLIPS_A_FILE):
+            start_s = START.timestamp() + 3600 * hour + CLIP_S * first
+            yield 1 + place, start_s, min(_CLIPS_A_FILE, clips - first)
+
+
+def _add_files(session: Session, files: list[tuple[dict, list[dict], list[dict]]]) -> None:
+    """In bulk, which is much quicker than a file at a time."""
+    recordings, clips, predictions = zip(*files, strict=True)
+    session.connection().execute(insert(RecordingRow), list(recordings))
+    session.connection().execute(insert(ClipRow), list(chain(*clips)))
+    added = ClipRow.recording_id.between(recordings[0]["id"], recordings[-1]["id"])
+    mark_clips(session, added, needs_join=True)
+    by_id = dict(zip(clip_store.load_clip_ids(session, added), chain(*predictions), strict=True))
+    classifier_id = prediction_store.active_classifier(session).id
+    prediction_store.store_predictions(session, classifier_id, by_id)
+
+
+def _file(
+    recording_id: int,
+    site_id: int,
+    start_s: float,
+    count: int,
+    voyages: dict[int, list[Voyage]],
+    random: np.random.Generator,
+) -> tuple[dict, list[dict], list[dict]]:
+    """Return the rows of a recording, of its clips and of their predictions."""
+    name = f"{site_id}-{start_s:.0f}"
+    recording = {"id": recording_id, "site_id": site_id, "path": f"/made-up/{name}.flac"}
+    recording |= {"sha256": name.rjust(64, "0"), "start_s": start_s, "duration_s": CLIP_S * count}
+    recording |= {"rate_hz": _RATE_HZ, "simulated": True, "channel": 1, "clip_s": CLIP_S}
+    recording |= {"skip_s": 0, "zone": "UTC", "shift_s": 0, "utc_offset_s": 0}
+    offsets_s = CLIP_S * np.arange(count, dtype=float)
+    range_km, labels = _nearest(voyages[site_id], start_s + offsets_s + CLIP_S / 2)
+    levels_dbfs = -75 - 0.5 * np.arange(_BANDS) + random.normal(0, 2, (count, _BANDS))
+    levels_dbfs += (random.normal(0, 3) + 20 * np.log10(12 / range_km))[:, None]
     clips = [
-        {
-            "id": FIRST_ID + n,
-            "recording_id": FIRST_ID + n // CLIPS_A_FILE,
-            "offset_s": CLIP_S * (n % CLIPS_A_FILE),
-            "duration_s": CLIP_S,
-            "start_s": START.timestamp() + CLIP_S * n,
-            "vessel_count": int(mmsi[n] > 0),
-        }
-        for n in numbers
+        {"offset_s": offset_s, "duration_s": CLIP_S, "start_s": start_s + offset_s}
+        | {"shipping_level_dbfs": shipping_level_db(levels), "band_levels": packed_levels(levels)}
+        | {"recording_id": recording_id, "flags": ["clipped"] if km < 0.3 else []}
+        for offset_s, levels, km in zip(offsets_s.tolist(), levels_dbfs, range_km, strict=True)
     ]
-    contacts = [
-        {
-            "clip_id": FIRST_ID + n,
-            "mmsi": int(mmsi[n]),
-            "range_km": range_km[n],
-            "speed_kn": speed_kn[n],
-        }
-        for n in numbers
-        if mmsi[n]
-    ]
-    add(tables.RecordingRow, files)
-    add(tables.ClipRow, clips)
-    add(tables.ContactRow, contacts)
-    for table in (tables.PredictionRow, tables.TrunkStateRow):
-        add(table, [{"clip_id": clip["id"]} for clip in clips])
+    vessel = 1 / (1 + np.exp(range_km - 4.5 + random.normal(0, 0.7, count)))
+    predictions = map(_prediction, vessel.round(4).tolist(), labels, random.random(count).tolist())
+    return recording, clips, list(predictions)
+
+
+def _nearest(voyages: list[Voyage], time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each time, the range of the nearest vessel, up to 12 km, and what it sounds like."""
+    range_km, labels = np.full(len(time_s), 12.0), np.full(len(time_s), SMALL_CRAFT, object)
+    first, end = (bisect(voyages, time_s[0] + s, key=lambda v: v.closest_s) for s in (-3600, 5400))
+    for each in voyages[first:end]:
+        own_km = np.abs(each.place_km(time_s))
+        labels[own_km < range_km] = SMALL_CRAFT if each.is_disguised else label_of(each.type)
+        range_km = np.minimum(range_km, own_km)
+    return range_km, labels
+
+
+def _prediction(vessel: float, label: str, luck: float) -> dict[str, object]:
+    uncertainty = round(4 * vessel * (1 - vessel), 4)
+    probabilities = dict.fromkeys(CLASSES, round(0.1 * vessel, 4))
+    label = CLASSES[int(luck * 80)] if luck < 0.05 else label
+    return {
+        "labels": [label if vessel > 0.5 else NO_SHIP],
+        "probabilities": probabilities | {label: round(0.7 * vessel, 4), NO_SHIP: 1 - vessel},
+        "vessel_probability": vessel,
+        "needs_review": uncertainty > 0.9,
+        **dict.fromkeys(("uncertainty", "data_uncertainty"), uncertainty),
+        **dict.fromkeys(("variance", "data_variance"), uncertainty / 4),
+        **dict.fromkeys(("model_uncertainty", "model_variance"), 0.0003),
+    }

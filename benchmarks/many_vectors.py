@@ -21,7 +21,7 @@ from hullsong.cores import in_parallel
 from hullsong.datasets.augmentation import augment
 from hullsong.learning.folders import read_weights
 
-VIEWS = 10
+VIEWS = 4
 _DRIFT, _JITTER = 0.4, 0.4
 _BATCH = 12_000
 
@@ -48,7 +48,12 @@ def projected(states: np.ndarray) -> np.ndarray:
 
 
 def made_up_vectors(count: int, view_count: int = VIEWS) -> Iterator[np.ndarray]:
-    """Yield unit vectors in batches of whole hours."""
+    """Yield unit vectors in batches."""
+    return map(projected, made_up_states(count, view_count))
+
+
+def made_up_states(count: int, view_count: int = VIEWS) -> Iterator[np.ndarray]:
+    """Yield the trunk's outputs in batches."""
     real, random = real_states(view_count), np.random.default_rng(0)
     anchors = real.reshape(-1, real.shape[-1])
     about_clip = (real - real.mean(axis=1, keepdims=True)).reshape(anchors.shape)
@@ -60,4 +65,4 @@ def made_up_vectors(count: int, view_count: int = VIEWS) -> Iterator[np.ndarray]
         for start, end in pairwise(np.cumsum([0, *random.integers(4, 121, _BATCH // 30)])):
             share = random.beta(1, 3)
             states[start:end] += [1 - share, share] @ anchors[random.choice(len(anchors), 2)]
-        yield projected(states)[: count - first]
+        yield states[: count - first]

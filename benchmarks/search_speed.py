@@ -10,7 +10,8 @@ import resource
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import timedelta
+from contextlib import closing
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,39 +25,40 @@ from benchmarks.many_vectors import made_up_vectors
 from benchmarks.nine_kinds import QUERIES
 from hullsong import Archive
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
 
 # Those for vessels would be read as conditions.
 SOUNDS = [query for kind, queries in QUERIES.items() if kind != "vessel" for query in queries]
-_OTHERS = (
-    "tanker faster than 12 knots",
-    "tanker faster than 12 knots in March",
-    "no ships at night",
-    "vessels heard without AIS",
-    "needs review",
-    "loudest in March",
-    "rain, louder than -40 dB",
-)
 TOP = 10
 
 
 def conditions(count: int) -> dict[str, tuple[str, np.ndarray]]:
     """Each one's words, and the clips that it keeps."""
-    mmsi, numbers = large.traffic(count)[0], np.arange(count)
+    with closing(Store(large.large_archive(count))) as store, store.database.reading() as session:
+        table = store.clip_tables.current(session)
+        start_s, vessels = table["start_s"], table.contact_vessels
+        mmsis = np.array([vessel.mmsi for vessel in vessels.values])[vessels.codes]
+        clip_rows, is_tanker = table.contact_rows, vessels.where(lambda v: v.type == "tanker")
+    rare_mmsi = mmsis[mmsis >= large.FIRST_MMSI + large.FERRIES][0]
 
     def span(share: float) -> tuple[str, np.ndarray]:
-        first, end = count // 2, count // 2 + round(share * count)
-        after, before = (large.START + timedelta(seconds=large.CLIP_S * n) for n in (first, end))
+        first_s = np.median(start_s) // 3600 * 3600
+        end_s = first_s + round(share * np.ptp(start_s))
+        after, before = (datetime.fromtimestamp(at_s, UTC) for at_s in (first_s, end_s))
         words = f", after {after:%Y-%m-%dT%H:%M:%S} and before {before:%Y-%m-%dT%H:%M:%S}"
-        return words, (numbers >= first) & (numbers < end)
+        return words, (start_s >= first_s) & (start_s < end_s)
+
+    def with_contact(contacts: np.ndarray) -> np.ndarray:
+        return np.isin(np.arange(len(start_s)), clip_rows[contacts])
 
     return {
-        "none": ("", numbers >= 0),
-        "any date": (", since 2023-12-01", numbers >= 0),
-        "a month": span(0.1),
-        "a vessel type": (", with a tanker", large.is_tanker(mmsi)),
-        "an hour": span(0.0001),
-        "one vessel": (f", MMSI {large.RARE_MMSI}", mmsi == large.RARE_MMSI),
+        "none": ("", start_s > 0),
+        "any date": (", since 2023-12-01", start_s > 0),
+        "a month": span(1 / 12),
+        "a vessel type": (", with a tanker", with_contact(is_tanker)),
+        "an hour": span(1 / 8784),
+        "one vessel": (f", MMSI {rare_mmsi}", with_contact(mmsis == rare_mmsi)),
     }
 
 
@@ -86,9 +88,6 @@ def compare(archive: Archive, count: int) -> None:
         name: timed(lambda text: best_ids(archive, text), [sound + words for sound in SOUNDS])
         for name, (words, _) in cases.items()
     }
-    for text in _OTHERS:
-        print(f"{text}: {timed(lambda text: best_ids(archive, text), [text] * 3)[0]:.0f} ms")
-    print(f"status: {timed(lambda _: archive.status(), range(3))[0]:.0f} ms")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6 * 1.024:.2f} GB")
 
     flat = faiss.IndexFlatIP(512)
