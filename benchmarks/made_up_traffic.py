@@ -75,5 +75,6 @@ def store_traffic(
     heard_s = np.arange(*span_s, 30.0)
     points = {mmsi: np.concatenate(own) for mmsi, own in tracks.items()}
     vessel_store.add_vessels(session, points, simulated=True)
+    days = {mmsi: ais_store.days_of(track) for mmsi, track in points.items()}
+    vessel_store.store_particulars(session, site_id, statements, days)
     ais_store.store_tracks(session, site_id, points, heard_s[heard_s % (7 * DAY_S) >= _OUTAGE_S])
-    vessel_store.store_particulars(session, site_id, statements, points)

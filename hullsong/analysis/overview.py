@@ -134,16 +134,20 @@ def _edges_s(sums: LevelSums, end_s: float, period_s: int | None) -> Floats:
 def _columns(
     sums: LevelSums, power: Floats, loudness_db: Floats, edges_s: Floats
 ) -> list[dict[str, object]]:
-    columns: list[dict[str, object]] = []
-    bounds = np.searchsorted(sums["first_s"], edges_s).tolist()
-    for start_s, first, end in zip(edges_s.tolist(), bounds, bounds[1:], strict=False):
-        levels_db, clip_id = [], None
-        if end > first:
-            counts = sums["counts"][first:end].sum(axis=0)
-            mean = power[first:end].sum(axis=0)[counts > 0] / counts[counts > 0]
-            levels_db = (10 * np.log10(mean)).round(1).tolist()
-            clip_id = int(sums["loudest_id"][first + loudness_db[first:end].argmax()])
-        columns.append({"start": to_time(start_s), "levels_db": levels_db, "clip_id": clip_id})
+    bounds = np.searchsorted(sums["first_s"], edges_s)
+    filled = np.flatnonzero(np.diff(bounds))
+    counts = np.add.reduceat(sums["counts"], bounds[filled])
+    with np.errstate(invalid="ignore"):  # No clip reaches the top bands.
+        levels_db = 10 * np.log10(np.add.reduceat(power, bounds[filled]) / counts)
+    columns: list[dict[str, object]] = [
+        {"start": to_time(start_s), "levels_db": [], "clip_id": None}
+        for start_s in edges_s[:-1].tolist()
+    ]
+    reached = np.count_nonzero(counts, axis=1)
+    for place, own_db, band_count in zip(filled, levels_db.round(1), reached, strict=True):
+        first, end = bounds[place], bounds[place + 1]
+        loudest_id = sums["loudest_id"][first + loudness_db[first:end].argmax()]
+        columns[place] |= {"levels_db": own_db[:band_count].tolist(), "clip_id": int(loudest_id)}
     return columns
 
 

@@ -32,6 +32,10 @@ def day_of(time_s: float) -> int:
     return math.floor(min(max(time_s / DAY_S, -LARGEST_ID), LARGEST_ID))
 
 
+def days_of(track: Floats) -> list[int]:
+    return np.unique(track[:, 0] // DAY_S).astype(int).tolist()
+
+
 def store_tracks(
     session: Session, site_id: int, points: Mapping[int, Floats], heard_s: Floats
 ) -> None:

@@ -1,15 +1,18 @@
 """Passages, to and from the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause
-from hullsong.db.clip_store import Rows, Values
-from hullsong.db.expressions import among, as_tuples
+from hullsong.db.clip_store import Values
+from hullsong.db.expressions import among
 from hullsong.db.tables import PassageRow, SiteRow
 
+# Rows that are dropped this soon cost the garbage collector little.
+_PAGE = 100
 # SQLite uses the index for a comparison, but not for IS NOT NULL.
 DISAGREES: Clause = PassageRow.heard_as >= ""
 
@@ -28,11 +31,14 @@ def of_vessels(mmsis: list[int]) -> Clause:
 
 def load_passages(
     session: Session, *clauses: Clause, limit: int | None = None, offset: int = 0
-) -> Rows:
-    """In order of closest approach, each with its site's name as `site`."""
+) -> Iterator[dict[str, Any]]:
+    """Yield their columns in order of closest approach, each with its site's name as `site`."""
     rows = select(PassageRow, SiteRow.name.label("site")).join(SiteRow).where(*clauses)
     rows = rows.order_by(PassageRow.closest_s, PassageRow.mmsi, SiteRow.name)
-    return as_tuples(session.connection().execute(rows.limit(limit).offset(offset)))
+    result = session.connection().execute(rows.limit(limit).offset(offset))
+    names = list(result.keys())
+    for page in result.partitions(_PAGE):
+        yield from (dict(zip(names, row, strict=True)) for row in page)
 
 
 def disagreeing_clip_ids(session: Session) -> list[int]:

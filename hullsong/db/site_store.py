@@ -3,7 +3,8 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,6 +145,16 @@ def store_site(session: Session, site: Site) -> Site:
         _mark_changes(session, earlier, site)
     session.flush()
     return load_sites(session)[row.id]
+
+
+def move_deployment_start(session: Session, site_id: int, from_s: float, to_s: float) -> None:
+    """If a deployment starts at `from_s`, start it at `to_s`, unless that passes another one."""
+    site = load_sites(session)[site_id]
+    for place, (before, moved) in enumerate(pairwise(site.deployments)):
+        if moved.start_s == from_s and before.start_s < to_s < moved.end_s:
+            pair = replace(before, end_s=to_s), replace(moved, start_s=to_s)
+            deployments = (*site.deployments[:place], *pair, *site.deployments[place + 2 :])
+            store_site(session, replace(site, deployments=deployments))
 
 
 def revise_ais(session: Session, site_id: int) -> None:

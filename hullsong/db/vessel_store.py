@@ -14,6 +14,7 @@ from hullsong.db.expressions import among
 from hullsong.db.outdated_store import mark_span
 from hullsong.db.site_store import revise_ais
 from hullsong.db.tables import ParticularsRow, TrackRow, VesselNameRow, VesselRow
+from hullsong.taxonomy.vessels import Vessel
 
 
 def add_vessels(session: Session, mmsis: Collection[int], simulated: bool) -> None:
@@ -35,23 +36,29 @@ def store_particulars(
     session: Session,
     site_id: int,
     statements: Mapping[tuple[int, int], list[Statement]],
-    near: Collection[int],
+    track_days: Mapping[int, Collection[int]],
 ) -> None:
     """Merge statements, keyed by MMSI and day, and mark the days whose contacts they change.
 
-    `near` holds the vessels whose tracks come with them.
+    `track_days` has the days of each track that is about to be stored with them.
     """
-    known = _known_among(session, {mmsi for mmsi, _ in statements}.union(near))
+    known = _known_among(session, {mmsi for mmsi, _ in statements}.union(track_days))
     before = load_histories(session, site_id, known)
-    _merge(session, site_id, statements)
+    old_days = _track_days(session, site_id, known)
+    # An empty row keeps a vessel's undated particulars off a day that is imported only now.
+    new_days: dict[tuple[int, int], list[Statement]] = {
+        (mmsi, day): []
+        for mmsi in _undated(session, track_days)
+        for day in set(track_days[mmsi]).difference(old_days[mmsi])
+    }
+    _merge(session, site_id, new_days | dict(statements))
     stated = _load_statements(session, site_id, known)
     add_names(session, (str(s.value) for own in stated.values() for s in own if s.field == "name"))
     changed_days: set[int] = set()
-    track_days = _track_days(session, site_id, known)
     for mmsi, history in load_histories(session, site_id, known).items():
         if span_s := history.changed_span(before[mmsi]):
             first, last = map(day_of, span_s)
-            changed_days.update(day for day in track_days[mmsi] if first <= day <= last)
+            changed_days.update(day for day in old_days[mmsi] if first <= day <= last)
     for day in sorted(changed_days):
         mark_span(session, site_id, day * DAY_S - MAX_CLIP_S, (day + 1) * DAY_S, needs_join=True)
     revise_ais(session, site_id)
@@ -60,21 +67,32 @@ def store_particulars(
 def load_histories(
     session: Session, site_id: int, mmsis: Collection[int]
 ) -> dict[int, VesselHistory]:
-    """A vessel's undated particulars hold on the days for which it has a track and no others."""
-    statements = _load_statements(session, site_id, mmsis)
-    vessels = session.scalars(select(VesselRow).where(among(VesselRow.mmsi, list(mmsis))))
-    undated = [row for row in vessels if row.name or row.type or row.length_m]
-    track_days = _track_days(session, site_id, [row.mmsi for row in undated])
-    for row in undated:
-        stated = {(each.field, day_of(each.first_s)) for each in statements[row.mmsi]}
-        statements[row.mmsi] += [
-            Statement(field, value, True, day * DAY_S, (day + 1) * DAY_S - 1)
-            for field in ("name", "type", "length_m")
-            if (value := getattr(row, field))
-            for day in track_days[row.mmsi]
-            if (field, day) not in stated
-        ]
-    return {mmsi: VesselHistory(mmsi, statements[mmsi]) for mmsi in mmsis}
+    """A vessel's undated particulars hold on the days that have its track but no others."""
+    statements, undated = _load_statements(session, site_id, mmsis), _undated(session, mmsis)
+    if undated:
+        rows = select(ParticularsRow.mmsi, ParticularsRow.day).filter_by(site_id=site_id)
+        dated = {
+            (mmsi, day)
+            for mmsi, day in session.execute(rows.where(among(ParticularsRow.mmsi, list(undated))))
+        }
+        for mmsi, days in _track_days(session, site_id, undated).items():
+            statements[mmsi] += [
+                Statement(field, value, True, day * DAY_S, (day + 1) * DAY_S - 1)
+                for field in ("name", "type", "length_m")
+                if (value := getattr(undated[mmsi], field))
+                for day in days
+                if (mmsi, day) not in dated
+            ]
+    return {mmsi: VesselHistory(mmsi, statements[mmsi], undated.get(mmsi)) for mmsi in mmsis}
+
+
+def _undated(session: Session, mmsis: Collection[int]) -> dict[int, Vessel]:
+    rows = session.scalars(select(VesselRow).where(among(VesselRow.mmsi, list(mmsis))))
+    return {
+        row.mmsi: Vessel(row.mmsi, row.name, row.type, row.length_m)
+        for row in rows
+        if row.name or row.type or row.length_m
+    }
 
 
 def _merge(

@@ -62,7 +62,7 @@ def of_passages(session: Session, passages: Iterable[Passage]) -> Iterator[Stret
         for (_, verdict), alike in groupby(clips, lambda c: (c.row.recording_id, c.verdict)):
             run = [clip.row for clip in alike]
             duration_s = run[-1].offset_s + run[-1].duration_s - run[0].offset_s
-            labels, _ = best_labels(verdict, declared=[passage.label])
+            labels, _ = best_labels(verdict, declared=[passage.type])
             yield Stretch(run[0].id, run[0].offset_s, duration_s, labels or (), description)
 
 

@@ -76,11 +76,9 @@ def _described(
     return [Passage.model_validate(_fields(row)) for row in rows]
 
 
-def _fields(row: Any) -> dict[str, Any]:
-    fields = row._asdict()
-    fields["passage_id"], fields["clips"] = row.id, len(row.clip_ids)
-    fields["label"] = label_of(row.type)
-    fields["start"] = datetime.fromtimestamp(row.start_s, UTC)
-    fields["closest"] = datetime.fromtimestamp(row.closest_s, UTC)
-    fields["end"] = datetime.fromtimestamp(row.end_s, UTC)
-    return fields
+def _fields(row: dict[str, Any]) -> dict[str, Any]:
+    row["passage_id"], row["clips"] = row["id"], len(row["clip_ids"])
+    row["label"] = label_of(row["type"])
+    for name in ("start", "closest", "end"):
+        row[name] = datetime.fromtimestamp(row[f"{name}_s"], UTC)
+    return row

@@ -173,3 +173,8 @@ def test_a_later_log_does_not_rename_the_vessels_of_an_older_archive(tmp_path):
         archive.index(site=site.name, ignore_moored=True)  # This joins every clip again.
         assert before[0].name
         assert archive.passages() == before
+        rows = voyage(before[0].mmsi, 410 * 1440, name="", at=(site.lat, site.lon))
+        unnamed = write_ais(tmp_path / "ais.csv", rows)
+        later = write(tmp_path / "rec_20250415_120000.wav", noise(4))
+        archive.index(later, ais=unnamed, site=site.name)
+        assert [each.name for each in archive.passages()] == [*(p.name for p in before), "RENAMED"]

@@ -151,7 +151,8 @@ def test_a_switch_that_is_stopped_or_lacks_a_recording_leaves_the_old_model(
     paths = [write(audio / f"{seed}.wav", noise(5, seed)) for seed in range(3)]
     archive.index(audio, model="tiny")
     before = archive.search("rain")
-    archive.train_clapp(dataset, tuning=QUICK)
+    # A model with a trunk of its own needs the audio.
+    archive.train_clapp(dataset, tuning=QUICK.model_copy(update={"audio_blocks": 1}))
     with pytest.raises(KeyboardInterrupt):
         archive.index(model="tuned-1", on_progress=stop_at("Embedding again", 10))
     away = paths[2].rename(audio / "away")

@@ -90,7 +90,7 @@ def _describe(
     prediction = None
     if facts.prediction:
         prediction = Prediction(**facts.prediction._asdict(), flags=row.flags or [])
-    whole = [each for each in facts.reviews if each.present and covers(each, row.duration_s)]
+    whole = [r for r in facts.reviews if r.present and covers(r, row.offset_s, row.duration_s)]
     leading = whole if facts.verdict.is_whole else facts.reviews
     return Clip(
         clip_id=row.id,

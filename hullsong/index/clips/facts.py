@@ -11,7 +11,6 @@ from hullsong.db.site_store import Deployment, Site
 from hullsong.db.tables import ClipRow, ReviewRow
 from hullsong.errors import NotFoundError
 from hullsong.index.clips.labels import Verdict, bears_on, combine_reviews
-from hullsong.taxonomy.vessels import labels_of
 
 _UNREVIEWED = Verdict()
 
@@ -27,11 +26,9 @@ class ClipFacts:
     verdict: Verdict
 
     @property
-    def declared(self) -> list[str] | None:
-        """The labels that AIS or a data set gives, if either can say."""
-        if self.row.vessel_count is None:
-            return None
-        return labels_of(contact.type for contact in self.contacts)
+    def declared(self) -> list[str | None] | None:
+        """The types of the vessels that AIS or a data set shows, if either can say."""
+        return None if self.row.vessel_count is None else [each.type for each in self.contacts]
 
     @property
     def predicted(self) -> list[str] | None:
@@ -72,7 +69,7 @@ def load_facts(session: Session, clips: Clause, *, brief: bool = False) -> list[
         reviews, verdict, clip_id = on_file.get((row.sha256, row.channel), []), _UNREVIEWED, row.id
         if reviews:
             reviews = [each for each in reviews if bears_on(each, row.offset_s, row.duration_s)]
-            verdict = combine_reviews(reviews, row.duration_s)
+            verdict = combine_reviews(reviews, row.offset_s, row.duration_s)
         near = contacts.get(clip_id, ())
         facts.append(ClipFacts(row, near, predictions.get(clip_id), reviews, verdict))
     return facts

@@ -6,8 +6,15 @@ from typing import NamedTuple
 
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
 from hullsong.db.tables import ReviewRow
-from hullsong.taxonomy.sounds import VESSEL, lineage, name_for
-from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, OTHER_VESSEL, SOUND_NAME_BY_CLASS, TYPES
+from hullsong.taxonomy.sounds import VESSEL, lineage, name_for, vessel_class_of
+from hullsong.taxonomy.vessels import (
+    CLASSES,
+    NO_SHIP,
+    OTHER_VESSEL,
+    SOUND_NAME_BY_CLASS,
+    TYPES,
+    labels_of,
+)
 
 # Spans that differ by less than this are the same span.
 SLACK_S = 0.01
@@ -36,17 +43,23 @@ class Verdict(NamedTuple):
 def best_labels(
     verdict: Verdict,
     *,
-    declared: Sequence[str] | None = None,
+    declared: Sequence[str | None] | None = None,
     predicted: Sequence[str] | None = None,
 ) -> tuple[list[str] | None, str | None]:
     """Return a clip's labels, and their source: "review", "ais" or "classifier".
 
-    `declared` are those from AIS. Leave them out to learn what was heard, whatever AIS says.
+    `declared` has the types of the vessels that AIS shows, and is None where AIS cannot say. Leave
+    it out to learn what was heard, whatever AIS says.
     """
     if verdict.is_whole:
         return list(verdict.present), "review"
-    labels, source = (predicted, "classifier") if declared is None else (declared, "ais")
-    kept = [label for label in labels or () if not verdict.rules_out(label)]
+    if declared is None:
+        labels, source = predicted, "classifier"
+        kept = [label for label in labels or () if not verdict.rules_out(label)]
+    else:
+        labels, source = labels_of(declared), "ais"
+        types = [each for each in declared if not verdict.rules_out(each or OTHER_VESSEL)]
+        kept = labels_of(types) if types or not declared else []
     if verdict.present:
         overruled = {UNCERTAIN, NO_SHIP} if verdict.has_vessel else {UNCERTAIN}
         kept = [label for label in kept if label not in overruled]
@@ -56,18 +69,22 @@ def best_labels(
     return (kept, source) if len(kept) == len(labels) else (kept or [UNCERTAIN], "review")
 
 
-def combine_reviews(reviews: Iterable[ReviewRow], duration_s: float) -> Verdict:
-    """`reviews` bear on a clip of that length, and come oldest first. Later ones win."""
+def combine_reviews(reviews: Iterable[ReviewRow], offset_s: float, duration_s: float) -> Verdict:
+    """`reviews` bear on that clip, and come oldest first. Later ones win."""
     verdict = Verdict()
     for review in reviews:
         said = tuple(review.labels)
         if review.present:
-            absent = tuple(a for a in verdict.absent if not any(is_within(s, a) for s in said))
-            if covers(review, duration_s):
+            absent = tuple(
+                each
+                for each in verdict.absent
+                if vessel_class_of(each) not in said and not any(is_within(s, each) for s in said)
+            )
+            if covers(review, offset_s, duration_s):
                 verdict = Verdict(said, absent, is_whole=True)
             else:
                 verdict = _with_part(verdict._replace(absent=absent), said)
-        elif covers(review, duration_s):  # A sound that a part lacks may still be in the rest.
+        elif covers(review, offset_s, duration_s):  # What a part lacks may still be in the rest.
             present = tuple(p for p in verdict.present if not any(is_within(p, s) for s in said))
             absent = tuple(dict.fromkeys([*verdict.absent, *said]))
             verdict = Verdict(present, absent, is_whole=verdict.is_whole and bool(present))
@@ -85,20 +102,35 @@ def _with_part(verdict: Verdict, said: Sequence[str]) -> Verdict:
 
 def bears_on(review: ReviewRow, offset_s: float, duration_s: float) -> bool:
     """Whether the middle of the shorter of a review and a clip lies in the longer."""
+    if _is_old(review) and review.duration_s + SLACK_S < duration_s:
+        return False
     gap_s = abs(review.offset_s + review.duration_s / 2 - offset_s - duration_s / 2)
     return gap_s <= max(review.duration_s, duration_s) / 2
 
 
-def covers(review: ReviewRow, duration_s: float) -> bool:
-    """Whether a review that bears on a clip of that length speaks for all of it."""
-    return review.low_hz is None and review.duration_s + SLACK_S >= duration_s
+def covers(review: ReviewRow, offset_s: float, duration_s: float) -> bool:
+    """Whether a review that bears on a clip speaks for all of it."""
+    from_s, to_s = review.offset_s - SLACK_S, review.offset_s + review.duration_s + SLACK_S
+    holds_it = from_s <= offset_s and offset_s + duration_s <= to_s
+    return _is_old(review) or (holds_it and review.low_hz is None)
 
 
-def label_for(words: str) -> str:
-    """The archive's name for what a person typed. A vessel type stands for its class."""
+def _is_old(review: ReviewRow) -> bool:
+    """A review from before schema 0003 keeps its meaning: it labels a clip wholly or not at all."""
+    return review.words is None
+
+
+def label_for(words: str, present: bool) -> str:
+    """The archive's name for what a person typed.
+
+    A type of vessel that is present stands for its class. One that is absent stands only for
+    itself, as another of its class may be there.
+    """
     label = " ".join(words.lower().split())
     if label in _SOUND_NAMES or (name := name_for(label)) is None:
         return label
+    if name in TYPES and not present:
+        return name
     by_name = {name: label for label, name in reversed(_SOUND_NAMES.items())}
     return TYPES[name].label if name in TYPES else by_name.get(name, label)
 
@@ -117,5 +149,5 @@ def is_within(label: str, broader: str) -> bool:
     """As "killer whale" is within "whale", and within itself."""
     # The classes of vessel exclude each other, though a ferry's sound is also a large ship's.
     if label == broader or broader in (*CLASSES, OTHER_VESSEL):
-        return label == broader
+        return broader in (label, vessel_class_of(label))
     return sound_name_of(broader) in lineage(sound_name_of(label))

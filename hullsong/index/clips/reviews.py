@@ -38,7 +38,7 @@ class NewReview:
 
 
 def add_review(session: Session, new: NewReview) -> Review:
-    labels = list(dict.fromkeys(map(label_for, new.words)))
+    labels = list(dict.fromkeys(label_for(words, new.present) for words in new.words))
     reviewer = (new.reviewer or "").strip() or getpass.getuser()
     _check_words(new, labels, reviewer)
     spans, created_s = _spans(session, new), time.time()

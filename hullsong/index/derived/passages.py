@@ -1,7 +1,7 @@
 """Work out the passages that a site has audio for, and keep their ids as they change."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,17 +52,17 @@ def refresh_passages(session: Session, site: Site, from_s: float, to_s: float) -
 def passage_changes(session: Session, site: Site, from_s: float, to_s: float) -> Changes:
     """For every passage that overlaps the span, however far beyond it the passage runs."""
     if not site.has_ais:
-        return Changes([], [], [row.id for row in _stored(session, site, from_s, to_s)])
+        return Changes([], [], [row["id"] for row in _stored(session, site, from_s, to_s)])
     # A passage has any clip that it overlaps, and that clip may lie across an end of the span.
     from_s, to_s = from_s - MAX_CLIP_S, to_s + MAX_CLIP_S
     contacts = clip_store.load_contacts(
         session, clip_store.overlapping(site.id, from_s, to_s) & _JOINED
     )
     spans_s = {contact.mmsi: (from_s, to_s) for contact in contacts}
-    stored = {row.id: row for row in _stored(session, site, from_s, to_s)}
+    stored = {row["id"]: row for row in _stored(session, site, from_s, to_s)}
     for row in stored.values():
-        first_s, last_s = spans_s.get(row.mmsi, (from_s, to_s))
-        spans_s[row.mmsi] = min(first_s, row.start_s), max(last_s, row.end_s)
+        first_s, last_s = spans_s.get(row["mmsi"], (from_s, to_s))
+        spans_s[row["mmsi"]] = min(first_s, row["start_s"]), max(last_s, row["end_s"])
     found = [each for mmsi, span in spans_s.items() for each in _find(session, site, mmsi, *span)]
     passages = _with_audio(session, site, found)
     if passages:
@@ -71,40 +71,40 @@ def passage_changes(session: Session, site: Site, from_s: float, to_s: float) ->
             max(each["end_s"] for each in passages),
         )
         for row in _stored(session, site, *extent_s):
-            if row.id not in stored and any(_overlap_s(row, each) >= 0 for each in passages):
-                stored[row.id] = row
+            if row["id"] not in stored and any(_overlap_s(row, each) >= 0 for each in passages):
+                stored[row["id"]] = row
     return _matched([stored[id_] for id_ in sorted(stored)], passages)
 
 
-def _stored(session: Session, site: Site, from_s: float, to_s: float) -> Sequence[Any]:
+def _stored(session: Session, site: Site, from_s: float, to_s: float) -> list[Fields]:
     clauses = passage_store.at_site(site.id), passage_store.during(from_s, to_s)
-    return passage_store.load_passages(session, *clauses)
+    return list(passage_store.load_passages(session, *clauses))
 
 
-def _matched(stored: Sequence[Any], passages: list[Fields]) -> Changes:
+def _matched(stored: list[Fields], passages: list[Fields]) -> Changes:
     """Each stored passage, oldest first, gives its id to the new one that overlaps it most."""
     changed, gone_ids, unmatched = [], [], defaultdict(list)
     for each in passages:
         unmatched[each["mmsi"]].append(each)
     for row in stored:
-        own, was = unmatched[row.mmsi], row._asdict()
-        same = [each for each in own if each.items() <= was.items()]
+        own = unmatched[row["mmsi"]]
+        same = [each for each in own if each.items() <= row.items()]
         best = max(same or own, key=lambda each: _overlap_s(row, each), default=None)
         if best is None or _overlap_s(row, best) < 0:
-            gone_ids.append(row.id)
+            gone_ids.append(row["id"])
             continue
         own.remove(best)
         if not same:
-            changed.append(best | {"id": row.id})
+            changed.append(best | {"id": row["id"]})
     added = [each for own in unmatched.values() for each in own]
     return Changes(sorted(added, key=lambda p: (p["closest_s"], p["mmsi"])), changed, gone_ids)
 
 
-def _overlap_s(row: Any, passage: Fields) -> float:
+def _overlap_s(row: Fields, passage: Fields) -> float:
     """Negative if they do not meet, or are of different vessels."""
-    if row.mmsi != passage["mmsi"]:
+    if row["mmsi"] != passage["mmsi"]:
         return -1
-    return min(row.end_s, passage["end_s"]) - max(row.start_s, passage["start_s"])
+    return min(row["end_s"], passage["end_s"]) - max(row["start_s"], passage["start_s"])
 
 
 def _find(session: Session, site: Site, mmsi: int, from_s: float, to_s: float) -> list[_Found]:

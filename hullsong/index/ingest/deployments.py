@@ -6,11 +6,14 @@ other recording's levels change. With neither, it is the latest.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from hullsong.ais.geodesy import Position
 from hullsong.db.site_store import Deployment, Site
+from hullsong.errors import HullsongError
 from hullsong.index.ingest.options import SiteOptions
 from hullsong.records.results import to_time
 
@@ -37,36 +40,28 @@ def deploy(
 ) -> tuple[Site, list[str]]:
     """Return the site with the options applied to its deployments, and any warnings."""
     instrument = {name: v for name in _INSTRUMENT if (v := getattr(options, name)) is not None}
-    warnings: list[str] = []
     if options.deployed_s is not None:
         site = _split(site, options.deployed_s, has_ais)
-        meant = [site.deployment_at(options.deployed_s)]
-    elif starts.new or starts.known:
-        site, meant, warnings = _for_recordings(site, instrument, options.position, starts, has_ais)
-    else:
-        meant = [site.latest]
-    changed = {
-        old.start_s: _moved(replace(old, **instrument), options.position, has_ais) for old in meant
-    }
-    deployments = tuple(changed.get(each.start_s, each) for each in site.deployments)
-    is_undated = options.deployed_s is None and not (starts.new or starts.known)
-    if is_undated and len(deployments) > 1 and deployments != site.deployments:
-        warnings.append(
-            f"Only the latest deployment at {site.name}, from {_in_words(site.latest.start_s)}, "
-            "was changed: to change another, give its start with --deployed, or its recordings."
-        )
-    return replace(site, deployments=deployments), warnings
+        meant = site.deployment_at(options.deployed_s)
+        return _changed(site, [meant], instrument, options.position, has_ais), []
+    if starts.new or starts.known:
+        return _for_recordings(site, instrument, options.position, starts, has_ais)
+    changed = _changed(site, [site.latest], instrument, options.position, has_ais)
+    if changed == site or len(site.deployments) == 1:
+        return changed, []
+    return changed, [
+        f"Only the latest deployment at {site.name}, from {_in_words(site.latest.start_s)}, was "
+        "changed: to change another, give its start with --deployed, or its recordings."
+    ]
 
 
 def _for_recordings(
     site: Site,
-    instrument: dict[str, object],
+    instrument: dict[str, Any],
     position: Position | None,
     starts: Starts,
     has_ais: HasAis,
-) -> tuple[Site, list[Deployment], list[str]]:
-    """Return the site, split where it must be, with the deployments that are meant."""
-
+) -> tuple[Site, list[str]]:
     def has_instrument(deployment: Deployment) -> bool:
         return all(getattr(deployment, name) == value for name, value in instrument.items())
 
@@ -80,25 +75,63 @@ def _for_recordings(
     if is_mixed and starts.new:
         targets, others = list(starts.new), [*starts.known, *others]
     elif is_mixed and any(has_instrument(d) and position in (None, d.position) for d in given):
-        return site, [], []
-    timed_s = [start_s for start_s in targets if start_s is not None]
-    if not timed_s or all(map(has_instrument, _holding(site, targets))):
-        return site, _holding(site, targets), []
-
-    from_s, last_s, before = min(timed_s), max(timed_s), site.deployments
-    others_s = [start_s for start_s in others if start_s is not None]
-    if any(site.deployment_at(from_s).start_s <= start_s < from_s for start_s in others_s):
-        site = _split(site, from_s, has_ais)
-    if later_s := [s for s in others_s if last_s < s < site.deployment_at(last_s).end_s]:
-        site = _split(site, min(later_s), has_ais)
-    warnings = []
-    if site.deployments != before:
+        return site, []
+    split = site
+    if not all(map(has_instrument, _holding(site, targets))):
+        split = _split_between(site, targets, others, has_ais)
+    changed = _changed(split, _holding(split, targets), instrument, position, has_ais)
+    warnings = _check_others(site, changed, others, are_new=bool(starts.new))
+    if added_s := [
+        d.start_s for d in split.deployments if d.start_s != site.deployment_at(d.start_s).start_s
+    ]:
         warnings.append(
-            f"The recordings from {_in_words(from_s)} are a new deployment at {site.name}, and its "
-            "other recordings keep their sensitivity and depth: to correct those, index them "
-            "again with the right value."
+            f"The recordings from {_in_words(added_s[0])} are a new deployment at {site.name}. The "
+            "ones that were not given keep their sensitivity and depth: to correct those, index "
+            "them again with the right value."
         )
-    return site, _holding(site, timed_s), warnings
+    return changed, warnings
+
+
+def _split_between(
+    site: Site, targets: Sequence[float | None], others: Sequence[float | None], has_ais: HasAis
+) -> Site:
+    """Start a deployment wherever a target and another recording follow each other within one."""
+    untimed_s = site.deployment_at(None).start_s
+    is_target = {
+        untimed_s if start_s is None else start_s: flag
+        for flag, starts_s in ((False, others), (True, targets))
+        for start_s in starts_s
+    }
+    for earlier_s, later_s in pairwise(sorted(is_target)):
+        is_shared = site.deployment_at(later_s).start_s <= earlier_s
+        if is_shared and is_target[earlier_s] != is_target[later_s]:
+            site = _split(site, later_s, has_ais)
+    return site
+
+
+def _check_others(old: Site, new: Site, others: Sequence[float | None], are_new: bool) -> list[str]:
+    """No date can part two channels of one file, or two recordings that have no time."""
+    curves = ([site.deployment_at(s).sensitivity for site in (old, new)] for s in others)
+    if not (replaced := [was for was, now in curves if was != now]):
+        return []
+    cause = (
+        f"That sensitivity also applies to {len(replaced):,} of the other recordings at "
+        f"{new.name}, which have the same times or no time"
+    )
+    if are_new and any(replaced):
+        raise HullsongError(f"{cause}: give this hydrophone a --site of its own.")
+    return [f"{cause}: if they are from another hydrophone, give each a --site of its own."]
+
+
+def _changed(
+    site: Site,
+    meant: Sequence[Deployment],
+    instrument: dict[str, Any],
+    position: Position | None,
+    has_ais: HasAis,
+) -> Site:
+    changed = {old.start_s: _moved(replace(old, **instrument), position, has_ais) for old in meant}
+    return replace(site, deployments=tuple(changed.get(d.start_s, d) for d in site.deployments))
 
 
 def _holding(site: Site, starts_s: Sequence[float | None]) -> list[Deployment]:

@@ -225,17 +225,23 @@ def _survey_and_update_site(
 
 
 def _starts(store: Store, site: Site, planner: Planner, survey: Survey) -> Starts:
+    """A file with the time of a stored recording is a copy of it, or has been moved."""
     with store.database.reading() as session:
         stored = starts_at_site(session, site.id)
         given = {str(path): planner.start_s(session, file) for path, file in survey.pending.items()}
-    known = {
-        path: start_s for path, channel, start_s in stored if channel == planner.options.channel
-    }
-    given |= {path: known.get(path) for path in survey.current}
+    channel = planner.options.channel
+    own = {path: start_s for path, its_channel, start_s in stored if its_channel == channel}
+    given |= {path: own.get(path) for path in survey.current}
+    same_s = set(own.values()).intersection(given.values()) - {None}
+    is_known = {path: path in own or start_s in same_s for path, start_s in given.items()}
     return Starts(
-        new=[start_s for path, start_s in given.items() if path not in known],
-        known=[start_s for path, start_s in given.items() if path in known],
-        others=[start_s for path, _, start_s in stored if path not in given],
+        new=[start_s for path, start_s in given.items() if not is_known[path]],
+        known=[start_s for path, start_s in given.items() if is_known[path]],
+        others=[
+            start_s
+            for path, its_channel, start_s in stored
+            if its_channel != channel or not (path in given or start_s in same_s)
+        ],
     )
 
 

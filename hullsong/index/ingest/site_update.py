@@ -111,5 +111,6 @@ def _store_logs(session: Session, site_id: int, logs: Sequence[ReadLog]) -> None
     for each in sorted(logs, key=lambda each: each.log.last_s):
         nearby = each.nearby
         vessel_store.add_vessels(session, nearby.points, each.log.notes.simulated)
+        days = {mmsi: ais_store.days_of(track) for mmsi, track in nearby.points.items()}
+        vessel_store.store_particulars(session, site_id, nearby.statements, days)
         ais_store.store_tracks(session, site_id, nearby.points, nearby.heard_s)
-        vessel_store.store_particulars(session, site_id, nearby.statements, nearby.points)

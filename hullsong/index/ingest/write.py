@@ -9,7 +9,7 @@ from hullsong.audio.clips import Clip
 from hullsong.audio.levels import shipping_level_db
 from hullsong.db import Session, clip_store, recording_store
 from hullsong.db.review_store import add_part, reviews_of
-from hullsong.db.site_store import DEFAULT_SITE, ensure_site, load_sites
+from hullsong.db.site_store import DEFAULT_SITE, ensure_site, load_sites, move_deployment_start
 from hullsong.db.tables import RecordingRow, ReviewRow
 from hullsong.errors import UnusableFileError
 from hullsong.index.clips.labels import SLACK_S, bears_on
@@ -171,6 +171,9 @@ class RecordingWriter:
 
     def _place(self, session: Session, row: RecordingRow, plan: Plan) -> None:
         start, clock = plan.recording.start, plan.clock
+        if start and row.start_s not in (None, start.timestamp()):
+            # A deployment that began with this recording follows the correction of its clock.
+            move_deployment_start(session, row.site_id, row.start_s or 0, start.timestamp())
         row.path = str(plan.path)
         row.zone, row.name_pattern, row.shift_s = clock.zone, clock.name_pattern, clock.shift_s
         row.start_s = start.timestamp() if start else None

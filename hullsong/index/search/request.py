@@ -29,7 +29,7 @@ from hullsong.index.search.hints import classifier_hints, level_hints, why_empty
 from hullsong.index.search.hits import describe_hits
 from hullsong.index.search.ranking import ByCloseness, BySound, ByTime, Ranking, sorted_by
 from hullsong.index.search.runs import Run, find_runs
-from hullsong.index.search.verdicts import split_by_verdict
+from hullsong.index.search.verdicts import may_hold, split_by_verdict
 from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
 from hullsong.records.conditions import Conditions, Sort
@@ -168,6 +168,8 @@ class _Search:
         return sorted(runs, key=lambda run: places.get(int(self._table.ids[run.best]), len(places)))
 
     def _by_sound(self, allowed: Mask, top: int | None) -> list[Run]:
+        if self._query.describes_sound:
+            allowed = allowed & may_hold(self._table, self._query.sound)
         if not allowed.any():  # This spares loading the vectors.
             return []
         runs = self._merged(BySound(self._table, allowed, self._scorer))

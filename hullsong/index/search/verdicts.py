@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
-from hullsong.index.clips.labels import Verdict, best_labels, is_within, sound_name_of
+from hullsong.index.clips.labels import Verdict, is_within, sound_name_of
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.records.conditions import ANY_TYPE
 from hullsong.taxonomy.sounds import NAMES, lineage, name_for
@@ -33,16 +33,26 @@ def split_by_verdict(table: ClipTable, sound: str, types: list[str]) -> VerdictS
     )
 
 
+def may_hold(table: ClipTable, sound: str) -> Mask:
+    """The clips from which no reviewer has said that the sound is absent."""
+    _, rules_out = _tests_for_sound(sound.lower())
+    return table.evidence.where(lambda each: not rules_out(each.verdict))
+
+
 def _tests_for_types(types: list[str]) -> tuple[_Test, _Test]:
     """A review of a whole clip names every class of vessel in it, unless it is unsure."""
+    names = [TYPE_UNCERTAIN if name == ANY_TYPE else name for name in types]
     classes = [TYPE_UNCERTAIN if name == ANY_TYPE else label_of(name) for name in types]
 
+    def is_absent(verdict: Verdict) -> bool:
+        return all(map(verdict.rules_out, names))
+
     def says_so(verdict: Verdict) -> bool:
-        return any(is_within(label, each) for label in verdict.present for each in classes)
+        named = (is_within(label, each) for label in verdict.present for each in classes)
+        return any(named) and not is_absent(verdict)
 
     def rules_out(verdict: Verdict) -> bool:
-        labels, _ = best_labels(verdict, predicted=classes)
-        return {*classes, TYPE_UNCERTAIN}.isdisjoint(labels or ())
+        return is_absent(verdict) or (verdict.is_whole and TYPE_UNCERTAIN not in verdict.present)
 
     return says_so, rules_out
 

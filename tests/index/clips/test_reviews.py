@@ -184,3 +184,18 @@ def test_a_review_of_one_class_of_vessel_says_nothing_for_another(indexed):
     hits = indexed.search("tanker", clips=True).hits
     assert [hit.clip_id for hit in hits if hit.matched_by != "ais"] == [9]
     assert indexed.clip(8).labels == ["passenger"]
+
+
+def test_an_absent_sound_is_ruled_out_beside_conditions_on_ais(indexed):
+    indexed.review(1, "humpback whale", present=False)
+    for text in ("humpback whale with a tanker", "humpback whale within 3 km of a ship"):
+        hits = indexed.search(text, clips=True).hits
+        assert sorted(hit.clip_id for hit in hits if hit.matched_by == "ais") == [2, 3, 4]
+
+
+def test_a_review_speaks_for_no_more_than_was_heard_and_said(indexed):
+    indexed.review([2, 3], "no ship", offset_s=45, duration_s=30)
+    indexed.review(4, "cargo ship", present=False)  # AIS shows a tanker, which is of its class.
+    assert [indexed.clip(n).labels for n in (2, 3, 4)] == [["cargo or tanker"]] * 3
+    indexed.review(4, "cargo or tanker", present=False)
+    assert indexed.clip(4).labels == ["uncertain"]

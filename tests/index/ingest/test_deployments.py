@@ -1,5 +1,7 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from hullsong import Conditions, HullsongError
@@ -55,6 +57,49 @@ def test_an_earlier_year_that_is_added_later_leaves_the_later_one_alone(archive,
     archive.index(record(audio, 2024), site="Haro", sensitivity=-160, model="tiny")
     archive.index(record(audio, 2023), site="Haro", sensitivity=-170)
     assert levels_db(archive) == {2023: AT_170, 2024: AT_160}
+
+
+def test_years_on_both_sides_leave_the_one_between_alone(archive, audio):
+    archive.index(record(audio, 2023), site="Haro", sensitivity=-170, model="tiny")
+    archive.index([record(audio, 2022), record(audio, 2024)], site="Haro", sensitivity=-160)
+    assert levels_db(archive) == {2022: AT_160, 2023: AT_170, 2024: AT_160}
+
+
+def test_a_copied_or_moved_file_is_not_taken_for_a_new_one(archive, audio):
+    shutil.copytree(record(audio, 2023), audio / "backup")
+    archive.index(audio, site="Haro", sensitivity=-170, model="tiny")
+    record(audio, 2024)
+    archive.index(audio, site="Haro", sensitivity=-160)
+    record(moved := audio.rename(audio.with_name("moved")), 2025)
+    archive.index(moved, site="Haro", sensitivity=-150)
+    assert levels_db(archive) == {2023: AT_170, 2024: AT_160, 2025: AT_150}
+
+
+def test_a_file_with_no_time_does_not_recalibrate_the_rest(archive, audio):
+    archive.index(record(audio, 2023), site="Haro", sensitivity=-170, model="tiny")
+    archive.index(write(audio / "test.wav", tone(10)), site="Haro", sensitivity=-150)
+    assert [round(archive.clip(n).levels.broadband_db, 1) for n in (1, 2)] == [AT_170, AT_150]
+    with pytest.raises(HullsongError, match="site of its own"):
+        archive.index(write(audio / "other.wav", tone(9)), site="Haro", sensitivity=-160)
+
+
+def test_a_second_channel_cannot_bring_another_sensitivity(archive, audio):
+    write(audio / "rec_20230301_120000.wav", np.stack([tone(10), tone(10, seed=1)], axis=1))
+    archive.index(audio, site="Haro", sensitivity=-170, model="tiny")
+    with pytest.raises(HullsongError, match="site of its own"):
+        archive.index(audio, site="Haro", channel=2, sensitivity=-150)
+    assert archive.index(audio, site="Haro", channel=2, sensitivity=-170).warnings == []
+    assert "also applies to 1" in archive.index(audio, site="Haro", sensitivity=-160).warnings[0]
+
+
+@pytest.mark.parametrize("shift_s", [-5, 8 * 3600])
+def test_a_deployment_follows_a_correction_of_the_clock(archive, audio, shift_s):
+    archive.index(record(audio, 2023), site="Haro", sensitivity=-170, model="tiny")
+    archive.index(record(audio, 2024), site="Haro", sensitivity=-150)
+    report = archive.index(site="Haro", clock_shift_s=shift_s)
+    assert levels_db(archive) == {2023: AT_170, 2024: AT_150}
+    assert report.sites[0].deployments[1].start == NOON + timedelta(seconds=shift_s)
+    assert archive.check().problems == []
 
 
 def test_a_wrong_sensitivity_is_corrected_by_its_recordings_or_its_date(archive, audio, run):
