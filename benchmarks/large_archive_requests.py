@@ -1,10 +1,11 @@
 """Every kind of request on a million clips, beside the same on 100,000.
 
-Usage: python -m benchmarks.large_archive_requests [--switch]
+Usage: python -m benchmarks.large_archive_requests [--switch] [--rebuild]
 
 There are two small archives: one records less of every hour of the same year, and the other
 records as much of every hour for a tenth of the year. The three take turns, so that other load on
 the machine falls on all alike. `--switch` also tunes a model and moves a copy of the million to it.
+`--rebuild` times what follows a migration: working out all the derived data again.
 """
 
 import shutil
@@ -14,12 +15,16 @@ from collections.abc import Callable, Sized
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.large_archive import START, YEAR_H, large_archive
 from benchmarks.nine_kinds import sample_audio
 from hullsong import Archive, Conditions, Tuning
+from hullsong.db.outdated_store import store_method
+from hullsong.index.derived import refresh
+from hullsong.index.derived.refresh import METHOD
 
 SIZES = ((1_000_000, YEAR_H), (100_000, YEAR_H), (100_000, YEAR_H // 10))
 REPEATS = 7
@@ -114,12 +119,22 @@ def switch(folder: Path) -> None:
             print(f"After {ms / 1000:.0f} s of `compact`: {bytes_a_clip(copy):,.0f} bytes a clip")
 
 
+def rebuild(folder: Path) -> None:
+    with patch.object(refresh, "METHOD", "another"), Archive(folder, database="") as archive:
+        ms, _ = timed(lambda: archive.status().sites)
+        with archive._store.database.writing() as session:
+            store_method(session, METHOD)
+    print(f"Rebuilding the derived data: {ms / 1000:.0f} s", flush=True)
+
+
 def main(*options: str) -> None:
     folders = [large_archive(*size) for size in SIZES]
     print(f"Size: {bytes_a_clip(folders[0]):,.0f} bytes a clip", flush=True)
     compare(folders)
     if "--switch" in options:
         switch(folders[0])
+    if "--rebuild" in options:
+        rebuild(folders[0])
 
 
 if __name__ == "__main__":

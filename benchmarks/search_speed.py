@@ -25,6 +25,7 @@ from benchmarks.many_vectors import made_up_vectors
 from benchmarks.nine_kinds import QUERIES
 from hullsong import Archive
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.index.search import request
 from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
 
@@ -99,12 +100,16 @@ def compare(archive: Archive, count: int) -> None:
     print("condition: share, ms, recall of clips, recall of hits, ms for FAISS flat")
     for name, (words, is_kept) in cases.items():
         # A type's name stays in the description of sound.
-        heard = [encoder.embed_phrases([archive.search(sound + words).sound]) for sound in SOUNDS]
-        flat_ms, true = _flat_search(flat, heard, is_kept)
-        clips = [best_ids(archive, sound + words, clips=True) for sound in SOUNDS]
-        with patch.object(Scorer, "ranked", _exact_ranking(flat, is_kept)):
-            true_hits = [best_ids(archive, sound + words) for sound in SOUNDS]
-        ms, hits = ours[name]
+        described = [
+            encoder.embed_phrases([archive.search(sound + words).sound]) for sound in SOUNDS
+        ]
+        flat_ms, true = _flat_search(flat, described, is_kept)
+        with _ignoring_reviews():
+            clips = [best_ids(archive, sound + words, clips=True) for sound in SOUNDS]
+            hits = [best_ids(archive, sound + words) for sound in SOUNDS]
+            with patch.object(Scorer, "ranked", _exact_ranking(flat, is_kept)):
+                true_hits = [best_ids(archive, sound + words) for sound in SOUNDS]
+        ms = ours[name][0]
         print(
             f"{name}: {is_kept.mean():.2%}, {ms:.0f}, {recall(clips, true):.3f}, "
             f"{recall(hits, true_hits):.3f}, {flat_ms:.0f}",
@@ -112,6 +117,11 @@ def compare(archive: Archive, count: int) -> None:
         )
     if find_spec("perch_hoplite"):
         _compare_hoplite(count, queries, _flat_search(flat, queries, cases["none"][1])[1])
+
+
+def _ignoring_reviews() -> Any:
+    """Reviewed clips rightly outrank the nearest vectors, which would count against the index."""
+    return patch.multiple(request, split_by_verdict=lambda *_: None, may_hold=lambda *_: True)
 
 
 def _flat_search(flat: Any, queries: list[np.ndarray], is_kept: np.ndarray) -> tuple[float, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 from math import isnan
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hullsong.db.recording_store import load_recordings
 from hullsong.index.clips.describe import describe_clips
@@ -60,9 +60,10 @@ def _hit(
 ) -> Hit:
     own = next(each for each in files if each.has_best)
     extent = {"offset_s": own.offset_s, "duration_s": own.duration_s, "start": to_time(own.start_s)}
+    fields: dict[str, Any] = vars(best) | extent
     is_a_datasets = matched_by == "ais" and best.labelled_by == "dataset"
     return Hit(
-        **vars(best) | extent,
+        **fields,
         score=None if score is None else round(score, 4),
         matched_by="dataset" if is_a_datasets else matched_by,
         clip_ids=clip_ids,
