@@ -11,7 +11,13 @@ from hullsong.audio.clips import MAX_CLIP_S
 from hullsong.db import Clause
 from hullsong.db.embedding_store import revise_blocks_of
 from hullsong.db.expressions import among, as_tuples
-from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, at_site, mark_clips, mark_columns
+from hullsong.db.outdated_store import (
+    CLIP_END_S,
+    COLUMN_BLOCK_IDS,
+    at_site,
+    mark_clips,
+    mark_columns,
+)
 from hullsong.db.prediction_store import ACTIVE_CLASSIFIER_ID
 from hullsong.db.tables import (
     LARGEST_ID,
@@ -32,7 +38,6 @@ LACKS_FLAGS: Clause = ClipRow.flags.is_(None)
 HAS_VESSELS: Clause = ClipRow.vessel_count > 0
 HAS_AIS_LABELS: Clause = ClipRow.vessel_count.is_not(None)
 IS_JOINED_TO_AIS: Clause = RecordingRow.dataset.is_(None)
-_END_S = ClipRow.start_s + ClipRow.duration_s
 _OF_RECORDING = [
     *(getattr(RecordingRow, name) for name in "site_id path sha256 channel dataset".split()),
     *(getattr(RecordingRow, name) for name in "simulated utc_offset_s shift_s".split()),
@@ -58,7 +63,7 @@ def starting_in(site_id: int, from_s: float, to_s: float) -> Clause:
 
 def overlapping(site_id: int, from_s: float, to_s: float) -> Clause:
     is_near = ClipRow.start_s.between(from_s - MAX_CLIP_S, to_s)
-    return at_site(site_id) & is_near & (from_s < _END_S)
+    return at_site(site_id) & is_near & (from_s < CLIP_END_S)
 
 
 def load_clip(session: Session, clip_id: int) -> ClipRow | None:

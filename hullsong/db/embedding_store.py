@@ -66,8 +66,7 @@ def store_embeddings(
         {"model_id": model_id, "clip_id": clip_id, "vector": vector.astype(_HALF).tobytes()}
         for clip_id, vector in zip(clip_ids, vectors, strict=True)
     ]
-    earlier = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, list(clip_ids)))
-    session.execute(earlier.filter_by(model_id=model_id))
+    delete_embeddings(session, model_id, list(clip_ids))
     session.connection().execute(insert(EmbeddingRow), rows)
     revise_blocks(session, model_id, {clip_id // BLOCK_IDS for clip_id in clip_ids})
 
@@ -85,9 +84,9 @@ def revise_blocks_of(session: Session, clips: Clause) -> None:
     )
 
 
-def delete_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> None:
+def delete_embeddings(session: Session, model_id: int, clip_ids: list[int]) -> None:
     rows = delete(EmbeddingRow).where(among(EmbeddingRow.clip_id, clip_ids))
-    session.execute(rows.filter_by(model_id=model.id))
+    session.execute(rows.filter_by(model_id=model_id))
 
 
 def delete_unused_models(session: Session) -> int:

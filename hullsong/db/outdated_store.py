@@ -35,7 +35,7 @@ from hullsong.db.tables import (
 # Stored columns are numbered by this, so changing it takes a new method.
 COLUMN_BLOCK_IDS = 4_096
 # Built once, as storing one recording uses them several times.
-_END_S = ClipRow.start_s + ClipRow.duration_s
+CLIP_END_S = ClipRow.start_s + ClipRow.duration_s
 _ADD_MARK = insert(OutdatedRow)
 _REVISE = update(ColumnBlockRow).filter_by(number=bindparam("block"))
 
@@ -49,7 +49,7 @@ def mark_clips(session: Session, clips: Clause, *, needs_join: bool = False) -> 
     """Call this before the clips leave a time or a site, and after they arrive at one."""
     session.flush()
     number = _block_number()
-    columns = RecordingRow.site_id, number, func.min(ClipRow.start_s), func.max(_END_S)
+    columns = RecordingRow.site_id, number, func.min(ClipRow.start_s), func.max(CLIP_END_S)
     statement = select(*columns).join_from(ClipRow, RecordingRow).where(clips)
     spans = session.connection().execute(statement.group_by(RecordingRow.id, number)).all()
     marks = [

@@ -31,18 +31,18 @@ def _known_type(name: str) -> str:
     return name
 
 
-def _in_utc(moment: datetime) -> datetime:
+def in_utc(moment: datetime) -> datetime:
     if not 1900 < moment.year < 3000:
         raise ValueError("the year must be after 1900 and before 3000")
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
 
 
 def _as_utc_clock(clock: time) -> time:
-    return _in_utc(datetime.combine(date(2000, 1, 1), clock)).time()
+    return in_utc(datetime.combine(date(2000, 1, 1), clock)).time()
 
 
 _Type = Annotated[str, AfterValidator(_known_type)]
-_Moment = Annotated[datetime, AfterValidator(_in_utc)]
+_Moment = Annotated[datetime, AfterValidator(in_utc)]
 _Clock = Annotated[time, AfterValidator(_as_utc_clock)]
 _Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Level = Annotated[float, Field(ge=-300, le=300)]

@@ -180,7 +180,9 @@ class _Checker:
         spoiled = flaws.spoiled_vectors(session, model)
 
         def embed() -> None:
-            self._write(partial(embedding_store.delete_embeddings, model=model, clip_ids=spoiled))
+            self._write(
+                partial(embedding_store.delete_embeddings, model_id=model.id, clip_ids=spoiled)
+            )
             self._backfill(Embedder(self._store, None))
 
         rows = _with_any(

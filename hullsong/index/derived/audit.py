@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from hullsong.ais.reading import DAY_S
 from hullsong.db import Session, column_store, summary_store
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.tables import FOREVER_S
@@ -57,13 +56,9 @@ def _same_numbers(name: str, stored: bytes, built: bytes) -> bool:
 
 
 def _has_summaries(session: Session, site: Site, from_s: float, to_s: float) -> bool:
-    for period_s, summarise in (
-        (summaries.HOUR_S, summaries.summarise_hours),
-        (DAY_S, summaries.summarise_days),
-    ):
-        span_s = summaries.whole_periods(from_s, to_s, period_s)
+    for period_s, span_s, built in summaries.summarise(session, site, from_s, to_s):
         stored = summary_store.load_summaries(session, site.id, period_s, *span_s)
-        if not _same_summaries(stored, summarise(session, site, *span_s)):
+        if not _same_summaries(stored, built):
             return False
     return True
 
@@ -72,7 +67,7 @@ def _same_summaries(stored: Sequence[Any], built: Sequence[summaries.Summary]) -
     shapes = [(each["start_s"], each["effort_s"], len(each["levels"])) for each in built]
     if [(row.start_s, row.effort_s, len(row.levels)) for row in stored] != shapes:
         return False
-    old = np.frombuffer(b"".join(row.levels for row in stored), summaries.LEVEL_SUM)
+    old = summaries.unpacked(stored)
     new = np.frombuffer(b"".join(each["levels"] for each in built), summaries.LEVEL_SUM)
     exact, rounded = ("first_s", "end_s", "loudest_id", "counts"), ("power", "loudest_db")
     return all(np.array_equal(old[name], new[name]) for name in exact) and all(

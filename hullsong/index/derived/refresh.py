@@ -43,11 +43,13 @@ class _Span:
 
 
 @contextmanager
-def writing(database: Database, joiner: Joiner | None = None) -> Iterator[Session]:
+def writing(
+    database: Database, joiner: Joiner | None = None, *, defer_columns: bool = False
+) -> Iterator[Session]:
     """A transaction that leaves derived data true.
 
-    A run of many writes shares one `joiner`, and calls `store_columns` at its end. Its writes then
-    need not each store a whole block of columns.
+    A run of many writes may share one `joiner`. With `defer_columns` its writes need not each store
+    a whole block of columns, and it calls `store_columns` at its end.
     """
     with database.writing() as session:
         earlier_id = outdated_store.last_mark_id(session)
@@ -55,7 +57,7 @@ def writing(database: Database, joiner: Joiner | None = None) -> Iterator[Sessio
         _work_off(session, outdated_store.take_marks(session, earlier_id), joiner or Joiner())
     # The write has committed. Columns that cannot be stored, as on a full disk, only cost time.
     with suppress(HullsongError):
-        store_columns(database, allowed=_MOST_UNSTORED_BLOCKS if joiner else 0)
+        store_columns(database, allowed=_MOST_UNSTORED_BLOCKS if defer_columns else 0)
 
 
 def _work_off(session: Session, marks: Sequence[OutdatedRow], joiner: Joiner) -> None:

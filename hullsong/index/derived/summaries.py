@@ -1,6 +1,6 @@
 """The levels and the effort of each hour and each day at a site."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -34,12 +34,20 @@ _UNUSABLE = {"silent", "clipped"}
 
 
 def refresh_summaries(session: Session, site: Site, from_s: float, to_s: float) -> None:
-    span_s = whole_periods(from_s, to_s, HOUR_S)
-    hours = summarise_hours(session, site, *span_s)
-    summary_store.store_summaries(session, site.id, HOUR_S, span_s, hours)
-    span_s = whole_periods(from_s, to_s, DAY_S)
-    days = summarise_days(session, site, *span_s)
-    summary_store.store_summaries(session, site.id, DAY_S, span_s, days)
+    for period_s, span_s, built in summarise(session, site, from_s, to_s):
+        summary_store.store_summaries(session, site.id, period_s, span_s, built)
+
+
+def summarise(
+    session: Session, site: Site, from_s: float, to_s: float
+) -> Iterator[tuple[int, tuple[float, float], list[Summary]]]:
+    """The period, the whole periods' span and the summaries: of the hours, then of the days.
+
+    Days are summed from the hours that are stored when the days are asked for.
+    """
+    for period_s, summarise_periods in ((HOUR_S, summarise_hours), (DAY_S, summarise_days)):
+        span_s = whole_periods(from_s, to_s, period_s)
+        yield period_s, span_s, summarise_periods(session, site, *span_s)
 
 
 def whole_periods(from_s: float, to_s: float, period_s: int) -> tuple[float, float]:
@@ -71,7 +79,7 @@ def summarise_days(session: Session, site: Site, from_s: float, to_s: float) -> 
         {
             "start_s": day * DAY_S,
             "effort_s": round(sum(hour.effort_s for hour in hours), 3),
-            "levels": _merged(site, _unpacked(hours), DAY_S).tobytes(),
+            "levels": _merged(site, unpacked(hours), DAY_S).tobytes(),
         }
         for day, hours in days
     ]
@@ -94,13 +102,13 @@ def load_level_sums(
     return np.concatenate(
         [
             load_level_sums(session, site, from_s, first_s, finer_s),
-            _unpacked(summary_store.load_summaries(session, site.id, period_s, first_s, end_s)),
+            unpacked(summary_store.load_summaries(session, site.id, period_s, first_s, end_s)),
             load_level_sums(session, site, end_s, to_s, finer_s),
         ]
     )
 
 
-def _unpacked(summaries: Sequence[Any]) -> LevelSums:
+def unpacked(summaries: Sequence[Any]) -> LevelSums:
     return np.frombuffer(b"".join(row.levels for row in summaries), LEVEL_SUM)
 
 

@@ -117,7 +117,7 @@ class _Indexer:
         """Store a new name, time or site for audio that is stored, if that is all it needs."""
         if plan.needs_inference:
             return False
-        with refresh.writing(self._database, self._joiner) as session:
+        with refresh.writing(self._database, self._joiner, defer_columns=True) as session:
             if row := self._planner.recording_of(session, plan.path, plan.digest.sha256):
                 self._writer.update(session, row, plan)
         return row is not None
@@ -129,7 +129,7 @@ class _Indexer:
         if isinstance(outputs, UnusableFileError):
             raise outputs
         self._writer.embedder.register()
-        with refresh.writing(self._database, self._joiner) as session:
+        with refresh.writing(self._database, self._joiner, defer_columns=True) as session:
             # Another run may have stored a copy meanwhile.
             self._planner.recording_of(session, plan.path, plan.digest.sha256)
             self._writer.write(session, plan, outputs)

@@ -13,7 +13,6 @@ from hullsong.db.recording_store import load_recording, recordings_with
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.derived import refresh
-from hullsong.index.derived.contacts import Joiner
 from hullsong.index.files import missing
 from hullsong.index.ingest.infer import InferenceConfig, Task, Workers
 from hullsong.index.ingest.models import Embedder, Labeller, Outputs, store_new_states
@@ -102,10 +101,10 @@ def _infer(
         done_s += seconds
         on_progress(Progress(work.stage, done_s, total_s, is_audio=True))
 
-    tasks, joiner = _tasks(database, work, recordings), Joiner()
+    tasks = _tasks(database, work, recordings)
     with closing(workers.infer(work.config, tasks, advance)) as outcomes:
         for task, outputs in outcomes:
-            with refresh.writing(database, joiner) as session:
+            with refresh.writing(database, defer_columns=True) as session:
                 now = load_recording(session, task.recording.id)
                 if now is None or now.sha256 != task.recording.sha256:
                     continue  # Another indexer has replaced it meanwhile.

@@ -156,7 +156,7 @@ def _moved(deployment: Deployment, position: Position | None, has_ais: HasAis) -
     kept_km = deployment.ais_kept_km
     if kept_km is not None and deployment.position:
         kept_km -= distance_km(deployment.position, position)
-    elif has_ais(deployment.start_s, deployment.end_s) and not deployment.position:
+    elif not deployment.position and has_ais(deployment.start_s, deployment.end_s):
         kept_km = 0
     return replace(deployment, position=position, ais_kept_km=kept_km)
 

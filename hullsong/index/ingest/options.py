@@ -1,7 +1,7 @@
 """The options of an indexing run. None keeps what a recording or a site already has."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from hullsong.ais.geodesy import Position
 from hullsong.audio.clips import CLIP_S, Cutting
@@ -9,6 +9,7 @@ from hullsong.audio.clock import Clock
 from hullsong.audio.sensitivity import Curve
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
+from hullsong.records.conditions import in_utc
 
 _WIDEST_RADIUS_KM = 100
 _DEEPEST_M = 11_000
@@ -97,11 +98,9 @@ def deployment_start_s(given: datetime | str | None) -> float | None:
         return None
     try:
         moment = datetime.fromisoformat(given.strip()) if isinstance(given, str) else given
+        return in_utc(moment).timestamp()
     except ValueError:
-        moment = None
-    if moment is None or not 1900 < moment.year < 3000:
         raise HullsongError(
             f"{str(given)[:80]!r} is not the start of a deployment: write a time in UTC, such as "
             "2024-03-01 or 2024-03-01T14:30."
-        )
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        ) from None
