@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
+from hullsong.acoustics.propagation import Seabed
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
@@ -130,6 +131,8 @@ class Archive:
         peak_volts: float | None = None,
         sensitivity_column: str | None = None,
         depth_m: float | None = None,
+        water_depth_m: float | None = None,
+        seabed: Seabed | None = None,
         deployed: datetime | str | None = None,
         timezone: str | None = None,
         name_pattern: str | None = None,
@@ -185,6 +188,8 @@ class Archive:
                 ignore_moored=ignore_moored,
                 sensitivity=curve,
                 depth_m=depth_m,
+                water_depth_m=water_depth_m,
+                seabed=seabed,
                 deployed_s=deployment_start_s(deployed),
             ),
             model=model,

@@ -44,12 +44,12 @@ def sensitivity_curve(
     return sorted(map(list, points))
 
 
-def full_scale_db(curve: Curve | None) -> Decibels:
+def full_scale_db(curve: Curve | None, centres_hz: Decibels = CENTRES_HZ) -> Decibels:
     """What to add to each band's level. A curve is held level beyond its ends."""
     if not curve:
-        return np.zeros(len(CENTRES_HZ))
+        return np.zeros(len(centres_hz))
     hz, db = np.array(curve).T
-    return np.interp(np.log(CENTRES_HZ), np.log(np.maximum(hz, 1)), db)
+    return np.interp(np.log(np.maximum(centres_hz, 1)), np.log(np.maximum(hz, 1)), db)
 
 
 def _read(path: Path, column: str | None) -> RatedCurve:

@@ -12,7 +12,7 @@ from hullsong.audio.sound import Samples, Sound
 
 _FLOOR_POWER = 1e-20
 # Frames are transformed this many samples at a time, which the processor's cache holds.
-_BATCH_SAMPLES = 1 << 17
+BATCH_SAMPLES = 1 << 17
 
 
 def frame_powers(
@@ -20,7 +20,7 @@ def frame_powers(
 ) -> Iterator[Samples]:
     """Batches of (frames, bins): the squared spectrum of each Hann frame, not scaled."""
     frames, window = sliding_window_view(samples, size)[::hop], hann(size)
-    count = max(4, _BATCH_SAMPLES // size)
+    count = max(4, BATCH_SAMPLES // size)
     for first in range(0, len(frames), count):
         batch = frames[first : first + count]
         if centre_each:

@@ -22,6 +22,8 @@ from hullsong.db.outdated_store import (
 from hullsong.db.prediction_store import ACTIVE_CLASSIFIER_ID
 from hullsong.db.tables import (
     LARGEST_ID,
+    BladeRateRow,
+    ClipLevelsRow,
     ClipRow,
     ContactRow,
     EmbeddingRow,
@@ -218,7 +220,7 @@ def forget_outputs(session: Session, clip_ids: list[int]) -> None:
     if clip_ids:
         revise_blocks_of(session, with_ids(clip_ids))
         forget_clips(session, clip_ids)
-        for table in (EmbeddingRow, PredictionRow, TrunkStateRow):
+        for table in (EmbeddingRow, PredictionRow, TrunkStateRow, ClipLevelsRow, BladeRateRow):
             session.execute(delete(table).where(among(table.clip_id, clip_ids)))
 
 

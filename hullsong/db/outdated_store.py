@@ -45,15 +45,18 @@ def at_site(site_id: int) -> Clause:
     return RecordingRow.site_id + 0 == site_id
 
 
-def mark_clips(session: Session, clips: Clause, *, needs_join: bool = False) -> None:
+def mark_clips(
+    session: Session, clips: Clause, *, needs_join: bool = False, only_labels: bool = False
+) -> None:
     """Call this before the clips leave a time or a site, and after they arrive at one."""
     session.flush()
     number = _block_number()
     columns = RecordingRow.site_id, number, func.min(ClipRow.start_s), func.max(CLIP_END_S)
     statement = select(*columns).join_from(ClipRow, RecordingRow).where(clips)
     spans = session.connection().execute(statement.group_by(RecordingRow.id, number)).all()
+    kind = {"needs_join": needs_join, "only_labels": only_labels}
     marks = [
-        {"site_id": site_id, "from_s": from_s, "to_s": to_s, "needs_join": needs_join}
+        {"site_id": site_id, "from_s": from_s, "to_s": to_s, **kind}
         for site_id, _, from_s, to_s in spans
         if from_s is not None
     ]
@@ -69,10 +72,11 @@ def mark_span(
     mark_columns(session, at_site(site_id) & ClipRow.start_s.between(from_s, to_s))
 
 
-def mark_everything(session: Session) -> None:
+def mark_everything(session: Session, *, only_labels: bool = False) -> None:
+    all_time = {"from_s": -FOREVER_S, "to_s": FOREVER_S}
     for site_id in session.scalars(select(SiteRow.id).order_by(SiteRow.id)).all():
         session.add(
-            OutdatedRow(site_id=site_id, from_s=-FOREVER_S, to_s=FOREVER_S, needs_join=False)
+            OutdatedRow(site_id=site_id, needs_join=False, only_labels=only_labels, **all_time)
         )
     session.execute(delete(ColumnBlockRow))
     mark_columns(session, true())

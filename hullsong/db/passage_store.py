@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from hullsong.db import Clause
 from hullsong.db.clip_store import Values
 from hullsong.db.expressions import among
-from hullsong.db.tables import PassageRow, SiteRow
+from hullsong.db.tables import PassageRow, SiteRow, SourceLevelRow
 
 # Rows that are dropped this soon cost the garbage collector little.
 _PAGE = 100
@@ -27,15 +27,28 @@ def during(from_s: float, to_s: float) -> Clause:
     return (PassageRow.end_s >= from_s) & (PassageRow.start_s <= to_s)
 
 
+def closest_in(from_s: float, to_s: float) -> Clause:
+    return (PassageRow.closest_s >= from_s) & (PassageRow.closest_s < to_s)
+
+
 def of_vessels(mmsis: list[int]) -> Clause:
     return among(PassageRow.mmsi, mmsis)
 
 
 def load_passages(
-    session: Session, *clauses: Clause, limit: int | None = None, offset: int = 0
+    session: Session,
+    *clauses: Clause,
+    limit: int | None = None,
+    offset: int = 0,
+    with_levels: bool = False,
 ) -> Iterator[dict[str, Any]]:
-    """Yield their columns in order of closest approach, each with its site's name as `site`."""
-    rows = select(PassageRow, SiteRow.name.label("site")).join(SiteRow).where(*clauses)
+    """Yield their columns in order of closest approach, each with its site's name as `site`.
+
+    `with_levels` adds the columns of their source levels, which are None until they are measured.
+    """
+    rows: Any = select(PassageRow, SiteRow.name.label("site")).join(SiteRow).where(*clauses)
+    if with_levels:
+        rows = rows.add_columns(SourceLevelRow).outerjoin(SourceLevelRow)
     rows = rows.order_by(PassageRow.closest_s, PassageRow.mmsi, SiteRow.name)
     result = session.connection().execute(rows.limit(limit).offset(offset))
     names = list(result.keys())

@@ -32,7 +32,7 @@ def register_classifier(session: Session, name: str, fingerprint: str, classes: 
 def activate_classifier(session: Session, classifier_id: int) -> None:
     if session.scalar(select(ACTIVE_CLASSIFIER_ID)) != classifier_id:
         session.execute(update(ClassifierRow).values(is_active=ClassifierRow.id == classifier_id))
-        mark_everything(session)
+        mark_everything(session, only_labels=True)
 
 
 def store_predictions(
@@ -44,7 +44,7 @@ def store_predictions(
     rows = [{"clip_id": clip_id, **fields} for clip_id, fields in predictions.items()]
     session.connection().execute(insert(PredictionRow).values(classifier_id=classifier_id), rows)
     if session.scalar(select(ACTIVE_CLASSIFIER_ID)) == classifier_id:
-        mark_clips(session, among(ClipRow.id, list(predictions)))
+        mark_clips(session, among(ClipRow.id, list(predictions)), only_labels=True)
 
 
 def lacks_prediction(classifier_id: int) -> Clause:

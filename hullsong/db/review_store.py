@@ -78,4 +78,5 @@ def _mark(session: Session, part: ReviewRow) -> None:
         & (RecordingRow.channel == part.channel)
         & (ClipRow.offset_s <= part.offset_s + part.duration_s)
         & (ClipRow.offset_s + ClipRow.duration_s >= part.offset_s),
+        only_labels=True,
     )

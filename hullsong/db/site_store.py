@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
+from hullsong.acoustics.propagation import Seabed, Waveguide
 from hullsong.ais.geodesy import Floats, Position
 from hullsong.ais.traffic import CLEAR_KM, NEAR_KM, Waters
 from hullsong.audio.sensitivity import Curve
@@ -31,6 +32,8 @@ class Instrument(NamedTuple):
     position: Position | None
     depth_m: float | None
     sensitivity: Curve | None
+    water_depth_m: float | None = None
+    seabed: Seabed | None = None
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,25 @@ class Deployment:
     sensitivity: Curve | None = None
     # The stored tracks are complete out to here. None until a log is read.
     ais_kept_km: float | None = None
+    water_depth_m: float | None = None
+    seabed: Seabed | None = None
 
     @property
     def instrument(self) -> Instrument:
-        return Instrument(self.position, self.depth_m, self.sensitivity)
+        return Instrument(
+            self.position, self.depth_m, self.sensitivity, self.water_depth_m, self.seabed
+        )
 
     @property
     def is_blank(self) -> bool:
-        return self.instrument == (None, None, None)
+        return all(each is None for each in self.instrument)
+
+    @property
+    def waveguide(self) -> Waveguide | None:
+        """None until both depths are known. An unknown seabed is taken to be sand."""
+        if not (self.depth_m and self.water_depth_m):
+            return None
+        return Waveguide(self.depth_m, self.water_depth_m, self.seabed or "sand")
 
 
 @dataclass(frozen=True)
@@ -113,6 +127,8 @@ def load_sites(session: Session) -> dict[int, Site]:
                 row.depth_m,
                 row.sensitivity,
                 row.ais_kept_km,
+                row.water_depth_m,
+                row.seabed,
             )
             for row, following in zip(own, [*own[1:], None], strict=True)
         )
@@ -144,7 +160,7 @@ def ensure_site(session: Session, name: str) -> Site:
 
 
 def store_site(session: Session, site: Site) -> Site:
-    """Marks the spans in which its position, its rules or its sensitivity have changed."""
+    """Marks the spans in which its rules or its instruments have changed."""
     earlier = load_sites(session).get(site.id)
     row = session.get_one(SiteRow, site.id) if earlier else SiteRow(ais_revision=0)
     row.name, row.near_km, row.clear_km = site.name, site.near_km, site.clear_km
@@ -161,6 +177,8 @@ def store_site(session: Session, site: Site) -> Site:
             depth_m=each.depth_m,
             sensitivity=each.sensitivity,
             ais_kept_km=each.ais_kept_km,
+            water_depth_m=each.water_depth_m,
+            seabed=each.seabed,
         )
         for each in site.deployments
     )
@@ -196,7 +214,7 @@ def _mark_changes(session: Session, earlier: Site, site: Site) -> None:
     for from_s, to_s in zip(edges_s, [*edges_s[1:], FOREVER_S], strict=True):
         old, new = earlier.deployment_at(from_s), site.deployment_at(from_s)
         has_moved = earlier.waters(old) != site.waters(new)
-        if has_moved or old.sensitivity != new.sensitivity:
+        if has_moved or old.instrument != new.instrument:
             mark_span(session, site.id, from_s, to_s, needs_join=has_moved)
         elif old.start_s != new.start_s:  # An hour's levels are kept apart by deployment.
             mark_span(session, site.id, from_s, from_s)

@@ -2,7 +2,17 @@
 
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, UniqueConstraint, true
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    UniqueConstraint,
+    false,
+    true,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 LARGEST_ID = 2**31 - 1
@@ -62,6 +72,8 @@ class DeploymentRow(Base):
     sensitivity: Mapped[list[list[float]] | None] = mapped_column(_JSON)
     # The stored tracks are complete out to here. Null until a log is read.
     ais_kept_km: Mapped[float | None]
+    water_depth_m: Mapped[float | None]
+    seabed: Mapped[str | None]
 
 
 class FileRow(Base):
@@ -99,6 +111,8 @@ class RecordingRow(Base):
     utc_offset_s: Mapped[float]
     # Set where its labels come from a data set, which an AIS join then leaves alone.
     dataset: Mapped[str | None]
+    # It was indexed before schema 0006, and some of its clips have no `clip_levels` yet.
+    lacks_levels: Mapped[bool] = mapped_column(server_default=false(), default=False, index=True)
 
 
 class ClipRow(Base):
@@ -118,6 +132,26 @@ class ClipRow(Base):
     flags: Mapped[list[str] | None]
 
     recording: Mapped[RecordingRow] = relationship()
+
+
+class ClipLevelsRow(Base):
+    """A clip's acoustics.measuring.ClipSeconds and ClipSpectra, packed."""
+
+    __tablename__ = "clip_levels"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    seconds: Mapped[bytes]
+    spans: Mapped[bytes]
+    spectra: Mapped[bytes]
+
+
+class BladeRateRow(Base):
+    """What DEMON showed in a clip. It is kept so that the audio is read only once."""
+
+    __tablename__ = "blade_rates"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    blade_rate_hz: Mapped[float | None]
 
 
 class ReviewRow(Base):
@@ -387,6 +421,8 @@ class OutdatedRow(Base):
     to_s: Mapped[float]
     # Whether its clips must first be joined to the AIS again.
     needs_join: Mapped[bool]
+    # A review or a classifier leaves the levels as they are.
+    only_labels: Mapped[bool] = mapped_column(server_default=false(), default=False)
 
 
 class PassageRow(Base):
@@ -452,3 +488,70 @@ class ColumnRow(Base):
         ForeignKey("column_blocks.number", ondelete="CASCADE"), primary_key=True, index=True
     )
     data: Mapped[bytes]  # index.derived.columns gives each one's type.
+
+
+# The noise tables are derived too, one noise block of a site's time at once.
+
+
+class OutdatedNoiseRow(Base):
+    """A noise block whose rows have been deleted, and have yet to be worked out again."""
+
+    __tablename__ = "outdated_noise"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    start_s: Mapped[float] = mapped_column(primary_key=True)
+
+
+class SoundscapeRow(Base):
+    """An index.noise.soundscape.Soundscape of an hour, or of one deployment's part of an hour."""
+
+    __tablename__ = "soundscapes"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    start_s: Mapped[float] = mapped_column(primary_key=True)
+    end_s: Mapped[float]
+    totals: Mapped[bytes]
+    histograms: Mapped[bytes]
+    spectra: Mapped[bytes]
+
+
+class SourceLevelRow(Base):
+    """The fields of a records.Passage that say how loud it was."""
+
+    __tablename__ = "source_levels"
+
+    passage_id: Mapped[int] = _owner("passages.id", primary_key=True)
+    usable: Mapped[bool]
+    reasons: Mapped[list[str]]
+    source_level_db: Mapped[float | None]
+    radiated_noise_level_db: Mapped[float | None]
+    excess_db: Mapped[float | None]
+    source_depth_m: Mapped[float | None]
+    blade_rate_hz: Mapped[float | None]
+    source_bands_db: Mapped[dict[str, float]]
+    excess_bands_db: Mapped[dict[str, float]]
+
+
+class UnexplainedRow(Base):
+    """A passage of sound that the vessels in AIS do not explain, whatever made it."""
+
+    __tablename__ = "unexplained"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    peak_s: Mapped[float] = mapped_column(primary_key=True)
+    start_s: Mapped[float]
+    end_s: Mapped[float]
+    # Its level at its peak, and how far that is above what AIS and the background explain.
+    level_db: Mapped[float]
+    excess_db: Mapped[float]
+
+
+class LookoutRow(Base):
+    """How much of an hour had both audio and AIS, and how much could have shown a hidden vessel."""
+
+    __tablename__ = "lookouts"
+
+    site_id: Mapped[int] = _owner("sites.id", primary_key=True)
+    start_s: Mapped[float] = mapped_column(primary_key=True)
+    watched_s: Mapped[float]
+    noticeable_s: Mapped[float]

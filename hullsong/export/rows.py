@@ -51,7 +51,7 @@ class Rows:
 
 def of_passages(session: Session, passages: Iterable[Passage], blade_rates: BladeRates) -> Rows:
     columns: dict[str, object] = {n: f.annotation for n, f in Passage.model_fields.items()}
-    del columns["clip_ids"]
+    del columns["clip_ids"], columns["source_bands_db"], columns["excess_bands_db"]
     sites = _sites_by_name(session)
 
     def row(passage: Passage) -> Row:

@@ -84,19 +84,25 @@ def mmsis_in_row(table: ClipTable, row: int, contacts: Mask | None) -> list[int]
 
 
 def list_disagreements(session: Session, limit: int | None = None) -> list[Disagreement]:
-    rows = passage_store.load_passages(session, passage_store.DISAGREES, limit=limit)
+    rows = passage_store.load_passages(
+        session, passage_store.DISAGREES, limit=limit, with_levels=True
+    )
     return [Disagreement.model_validate(_fields(row)) for row in rows]
 
 
 def _described(
     session: Session, *clauses: Clause, limit: int | None = None, offset: int = 0
 ) -> list[Passage]:
-    rows = passage_store.load_passages(session, *clauses, limit=limit, offset=offset)
+    rows = passage_store.load_passages(
+        session, *clauses, limit=limit, offset=offset, with_levels=True
+    )
     return [Passage.model_validate(_fields(row)) for row in rows]
 
 
 def _fields(row: dict[str, Any]) -> dict[str, Any]:
     row["passage_id"], row["clips"] = row["id"], len(row["clip_ids"])
+    if row["usable"] is None:
+        del row["usable"], row["reasons"], row["source_bands_db"], row["excess_bands_db"]
     row["label"] = label_of(row["type"])
     for name in ("start", "closest", "end"):
         row[name] = datetime.fromtimestamp(row[f"{name}_s"], UTC)

@@ -118,5 +118,7 @@ def _deployment_status(deployment: Deployment) -> DeploymentStatus:
         lat=position.lat if position else None,
         lon=position.lon if position else None,
         depth_m=deployment.depth_m,
+        water_depth_m=deployment.water_depth_m,
+        seabed=deployment.seabed,
         sensitivity=deployment.sensitivity,
     )

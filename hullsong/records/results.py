@@ -13,6 +13,7 @@ from hullsong.records.conditions import Conditions, Sort
 MatchedBy = Literal["ais", "dataset", "review", "sound", "conditions"]
 # A hit is likely to hold the described sound from this `match_probability`.
 LIKELY = 0.5
+NOT_MEASURED = "its levels have not been measured yet"
 
 
 def to_time(epoch_s: float | None) -> datetime | None:
@@ -34,6 +35,8 @@ class DeploymentStatus(BaseModel):
     depth_m: float | None
     # Pairs of a frequency in hertz and the level in dB re 1 µPa that reaches full scale there.
     sensitivity: list[list[float]] | None
+    water_depth_m: float | None = None
+    seabed: str | None = None
 
 
 class SiteStatus(BaseModel):
@@ -234,6 +237,19 @@ class Passage(BaseModel):
     # Whether AIS shows both its start and its end. If not, a later log may lengthen it.
     complete: bool = False
     draught_m: float | None = None
+    # Whether its levels can be trusted. If not, `reasons` says why.
+    usable: bool = False
+    reasons: list[str] = [NOT_MEASURED]
+    # In dB re 1 µPa m, summed over the bands that have a value.
+    source_level_db: float | None = None
+    radiated_noise_level_db: float | None = None
+    # Over JOMOPANS-ECHO's level for its class, speed and length, with both at a depth of 6 m.
+    excess_db: float | None = None
+    source_depth_m: float | None = None
+    blade_rate_hz: float | None = None
+    # By the names of the decidecade bands that have a value.
+    source_bands_db: dict[str, float] = {}
+    excess_bands_db: dict[str, float] = {}
 
     @property
     def vessel(self) -> str:

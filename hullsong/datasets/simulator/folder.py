@@ -41,7 +41,7 @@ def write_harbour(
         harbour = plan_harbour(round(hours * 3600), seed)
         if whale:
             harbour = replace(harbour, upcalls=plan_upcalls(harbour.duration_s, seed))
-        _write_files(folder, harbour, hours, rate_hz, duty_cycle, on_progress)
+        write_files(folder, harbour, hours, rate_hz, duty_cycle, on_progress)
     except (OSError, soundfile.LibsndfileError) as error:
         cause = error.strerror if isinstance(error, OSError) else "the disk may be full"
         raise HullsongError(
@@ -49,7 +49,7 @@ def write_harbour(
         ) from error
 
 
-def _write_files(
+def write_files(
     folder: Path,
     harbour: Harbour,
     hours: float,

@@ -1,7 +1,8 @@
 """The one place that keeps derived data true.
 
 A write leaves marks (hullsong.db.outdated_store). `writing` works them off before the write
-commits, so that contacts, passages and summaries change together with what they come from.
+commits, so that contacts, passages and summaries change together with what they come from. The
+noise tables take longer, so the write only empties their blocks, which are filled after it commits.
 """
 
 import math
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 
 from hullsong.ais.reading import DAY_S
 from hullsong.audio.clips import MAX_CLIP_S
-from hullsong.db import Session, clip_store, column_store, outdated_store
+from hullsong.db import Session, clip_store, column_store, noise_store, outdated_store
 from hullsong.db.database import Database
 from hullsong.db.passage_store import first_passage_s
 from hullsong.db.site_store import Site, load_sites
@@ -22,6 +23,7 @@ from hullsong.index.derived.columns import build_block
 from hullsong.index.derived.contacts import Joiner
 from hullsong.index.derived.passages import refresh_passages
 from hullsong.index.derived.summaries import HOUR_S, refresh_summaries
+from hullsong.index.noise.update import update_noise
 from hullsong.progress import OnProgress, Progress, quietly
 
 # Give this a new name whenever the same clips, AIS and reviews would give other derived rows.
@@ -49,15 +51,19 @@ def writing(
     """A transaction that leaves derived data true.
 
     A run of many writes may share one `joiner`. With `defer_columns` its writes need not each store
-    a whole block of columns, and it calls `store_columns` at its end.
+    a whole block of columns or noise, and it calls `store_columns` and `update_noise` at its end.
     """
     with database.writing() as session:
         earlier_id = outdated_store.last_mark_id(session)
         yield session
-        _work_off(session, outdated_store.take_marks(session, earlier_id), joiner or Joiner())
-    # The write has committed. Columns that cannot be stored, as on a full disk, only cost time.
+        marks = outdated_store.take_marks(session, earlier_id)
+        outdates_noise = not all(mark.only_labels for mark in marks)
+        _work_off(session, marks, joiner or Joiner())
+    # The write has committed. What cannot be stored now, as on a full disk, only costs time later.
     with suppress(HullsongError):
         store_columns(database, allowed=_MOST_UNSTORED_BLOCKS if defer_columns else 0)
+        if outdates_noise and not defer_columns:
+            update_noise(database)
 
 
 def _work_off(session: Session, marks: Sequence[OutdatedRow], joiner: Joiner) -> None:
@@ -65,14 +71,19 @@ def _work_off(session: Session, marks: Sequence[OutdatedRow], joiner: Joiner) ->
     for span in _merged([mark for mark in marks if mark.needs_join]):
         for piece in pieces(session, span.site_id, span.from_s, span.to_s):
             joiner.join(session, sites[span.site_id], piece[0], math.nextafter(piece[1], math.inf))
+    only_labels = all(mark.only_labels for mark in marks)
     for span in _merged(marks):
         for piece in pieces(session, span.site_id, span.from_s, span.to_s):
-            refresh_span(session, sites[span.site_id], *piece)
+            refresh_span(session, sites[span.site_id], *piece, only_labels=only_labels)
 
 
-def refresh_span(session: Session, site: Site, from_s: float, to_s: float) -> None:
+def refresh_span(
+    session: Session, site: Site, from_s: float, to_s: float, *, only_labels: bool = False
+) -> None:
     refresh_passages(session, site, from_s, to_s)
     refresh_summaries(session, site, from_s, to_s)
+    if not only_labels:
+        noise_store.mark_span(session, site.id, from_s, to_s)
 
 
 def _merged(marks: Sequence[OutdatedRow]) -> list[_Span]:
@@ -137,6 +148,7 @@ def catch_up(database: Database, on_progress: OnProgress = quietly) -> None:
     store_columns(database, on_progress)
     while _refresh_one_piece(database):
         on_progress(Progress("Summing up"))
+    update_noise(database, on_progress)
 
 
 def _refresh_one_piece(database: Database) -> bool:
@@ -147,7 +159,7 @@ def _refresh_one_piece(database: Database) -> bool:
         done_to_s = math.inf
         site = load_sites(session).get(mark.site_id)
         if site and (piece := next(pieces(session, site.id, mark.from_s, mark.to_s), None)):
-            refresh_span(session, site, *piece)
+            refresh_span(session, site, *piece, only_labels=mark.only_labels)
             done_to_s = piece[1] if piece[1] < mark.to_s else math.inf
         outdated_store.shorten_mark(session, mark, done_to_s)
     return True

@@ -8,8 +8,9 @@ from pathlib import Path
 from hullsong.audio.clips import Clip
 from hullsong.audio.sound import Samples
 from hullsong.clapp.catalogue import Model
-from hullsong.db import Clause, Session, clip_store, state_store
+from hullsong.db import Clause, Session, clip_store, level_store, state_store
 from hullsong.db.database import Database
+from hullsong.db.outdated_store import mark_clips
 from hullsong.db.recording_store import load_recording, recordings_with
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
@@ -18,6 +19,7 @@ from hullsong.index.files import missing
 from hullsong.index.ingest.infer import InferenceConfig, Task, ThisMachine, Workers
 from hullsong.index.ingest.models import Embedder, Labeller, Outputs, store_new_states
 from hullsong.progress import OnProgress, Progress
+from hullsong.records.results import to_time
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,38 @@ def backfill_flags(
     _infer(database, work, recordings, workers, on_progress)
 
 
+def backfill_levels(
+    database: Database,
+    recordings: Sequence[RecordingRow],
+    workers: Workers,
+    on_progress: OnProgress,
+) -> None:
+    """Measure each second of the clips that have no such levels. No model is run."""
+
+    def store(session: Session, outputs: Outputs) -> None:
+        level_store.store_levels(session, {i: o.levels for i, o in outputs.items() if o.levels})
+        mark_clips(session, clips := clip_store.with_ids(list(outputs)))
+        recording_ids = {clip.recording_id for clip in clip_store.load_places(session, clips)}
+        level_store.note_measured(session, list(recording_ids))
+
+    config = InferenceConfig(None, None, measures=True)
+    work = _Work("Measuring levels", config, level_store.LACKS_LEVELS, store=store)
+    _infer(database, work, recordings, workers, on_progress)
+    with database.writing() as session:  # A file that grew may have had no clip left to measure.
+        level_store.note_measured(session, [row.id for row in recordings])
+
+
+def backfill_levels_of(
+    database: Database, paths: Sequence[Path], workers: Workers, on_progress: OnProgress
+) -> None:
+    """Measure those of the files that an older version indexed without each second's levels."""
+    given = set(map(str, paths))
+    with database.reading() as session:
+        rows = [row for row in level_store.unmeasured_recordings(session) if row.path in given]
+    if rows:
+        backfill_levels(database, rows, workers, on_progress)
+
+
 def backfill_states(
     database: Database, model: Model, clip_ids: list[int], on_progress: OnProgress
 ) -> None:
@@ -142,7 +176,7 @@ def _tasks(
             yield _StoredTask(
                 Path(row.path),
                 row.channel,
-                [Clip(clip.offset_s, clip.duration_s) for clip in clips],
+                [Clip(clip.offset_s, clip.duration_s, to_time(clip.start_s)) for clip in clips],
                 {clip.offset_s: states[clip.id] for clip in clips if clip.id in states},
                 recording=row,
                 clip_ids=[clip.id for clip in clips],

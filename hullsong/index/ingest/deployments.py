@@ -20,7 +20,7 @@ from hullsong.records.results import to_time
 # Whether the site has AIS between two times.
 HasAis = Callable[[float, float], bool]
 SAME_PLACE_KM = 0.02
-_INSTRUMENT = ("sensitivity", "depth_m")
+_INSTRUMENT = ("sensitivity", "depth_m", "water_depth_m", "seabed")
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from hullsong.acoustics.measuring import measure_seconds, measure_spectra
 from hullsong.audio.clips import Clip, read_clips
-from hullsong.audio.levels import Decibels, band_levels_dbfs
+from hullsong.audio.levels import Decibels, band_levels_dbfs, levels_of_frames_dbfs, welch_frames
 from hullsong.audio.sound import Samples, Sound, to_frames
 from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.catalogue import StoredClassifier
@@ -17,6 +18,7 @@ from hullsong.bcnn.quality import Flag, flags_of
 from hullsong.clapp.catalogue import Catalogue, Model
 from hullsong.clapp.encoder import AudioEncoding, States
 from hullsong.cores import in_parallel
+from hullsong.db.level_store import PackedLevels
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.files.digests import Digest
 
@@ -68,6 +70,7 @@ class ClipOutputs:
     vector: Samples | None = None
     prediction: Prediction | None = None
     new_states: Mapping[str, States] = field(default_factory=dict)
+    levels: PackedLevels | None = None
 
 
 AnyTask = TypeVar("AnyTask", bound=Task)
@@ -139,9 +142,11 @@ class _Models:
         is_kept = stored is not None and _begins_with(sound, stored)
         if stored and is_kept and stored.duration_s == clip.duration_s:
             return task, ClipOutputs(sound.duration_s, "unchanged")
-        return task, self._infer(sound, task.states.get(clip.offset_s), has_grown=is_kept)
+        return task, self._infer(clip, sound, task.states.get(clip.offset_s), has_grown=is_kept)
 
-    def _infer(self, sound: Sound, state: Samples | None, has_grown: bool) -> ClipOutputs:
+    def _infer(
+        self, clip: Clip, sound: Sound, state: Samples | None, has_grown: bool
+    ) -> ClipOutputs:
         encoding = self._encoder.encode_audio(sound) if self._encoder else None
         encodings, prediction = [encoding], None
         if self._classifier:
@@ -150,15 +155,26 @@ class _Models:
                 state = own.state
             prediction = self._classifier.predict(sound, state)
         flags = prediction.flags if prediction else flags_of(sound) if self._measures else None
+        bands_dbfs, levels = measure_clip(clip, sound) if self._measures else (None, None)
         return ClipOutputs(
             duration_s=sound.duration_s,
             change="grown" if has_grown else "new",
-            band_levels_dbfs=band_levels_dbfs(sound) if self._measures else None,
+            band_levels_dbfs=bands_dbfs,
             flags=flags,
             vector=encoding.vector if encoding else None,
             prediction=prediction,
             new_states={each.trunk_identity: each.states for each in encodings if each},
+            levels=levels,
         )
+
+
+def measure_clip(clip: Clip, sound: Sound) -> tuple[Decibels, PackedLevels]:
+    """Return the clip's band levels, and the levels of its seconds with its spectra."""
+    frames, seconds = list(welch_frames(sound)), measure_seconds(sound)
+    start_s = clip.start.timestamp() if clip.start else 0
+    spectra = measure_spectra(frames, sound.rate_hz, seconds.states, start_s)
+    packed = PackedLevels(seconds.packed(), *spectra.packed())
+    return levels_of_frames_dbfs(frames, sound.rate_hz), packed
 
 
 def _begins_with(sound: Sound, stored: StoredClip) -> bool:

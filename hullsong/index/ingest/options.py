@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from hullsong.acoustics.propagation import Seabed
 from hullsong.ais.geodesy import Position
 from hullsong.audio.clips import CLIP_S, Cutting
 from hullsong.audio.clock import Clock
@@ -69,12 +70,15 @@ class SiteOptions:
     ignore_moored: bool | None = None
     sensitivity: Curve | None = None
     depth_m: float | None = None
-    # When the deployment with this position, sensitivity and depth began.
+    water_depth_m: float | None = None
+    seabed: Seabed | None = None
+    # When the deployment that these describe began.
     deployed_s: float | None = None
 
     @property
     def describes_an_instrument(self) -> bool:
-        return self.sensitivity is not None or self.depth_m is not None
+        given = self.sensitivity, self.depth_m, self.water_depth_m, self.seabed
+        return any(each is not None for each in given)
 
     def __post_init__(self) -> None:
         if self.name is not None and not self.name.strip():

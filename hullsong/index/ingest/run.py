@@ -20,7 +20,7 @@ from hullsong.index.derived import refresh
 from hullsong.index.files import missing
 from hullsong.index.files.digests import storable
 from hullsong.index.ingest.audio import index_audio
-from hullsong.index.ingest.backfill import backfill
+from hullsong.index.ingest.backfill import backfill, backfill_levels_of
 from hullsong.index.ingest.dataset_labels import apply_listing
 from hullsong.index.ingest.deployments import Starts
 from hullsong.index.ingest.detecting import update_detectors
@@ -34,6 +34,7 @@ from hullsong.index.ingest.prune import prune
 from hullsong.index.ingest.site_update import SiteUpdate, update_site
 from hullsong.index.ingest.sites import meant_site
 from hullsong.index.ingest.write import RecordingWriter
+from hullsong.index.noise.update import update_noise
 from hullsong.index.status import read_status
 from hullsong.index.store import RUN_LOCK, Store, wait_for
 from hullsong.paths import real_path
@@ -99,6 +100,8 @@ def run_index(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexRepo
             pruned, gone = prune(store, job.paths, tally.unchanged_ids, drop_deleted=job.prune)
         tally.warnings += _apply_listing_and_tidy(store, locks, job, listing, update.site)
         left_out = switch_models(store, job, wanted, workers, on_progress)
+        backfill_levels_of(database, audio, workers, on_progress)
+        update_noise(database, on_progress)
         store.refresh_vectors(on_progress)
         left_out += update_detectors(store, on_progress)
 

@@ -9,6 +9,7 @@ from hullsong.audio.clips import Clip
 from hullsong.audio.levels import shipping_level_db
 from hullsong.audio.recording import Recording
 from hullsong.db import Session, clip_store, file_store, recording_store
+from hullsong.db.level_store import store_levels
 from hullsong.db.review_store import add_part, reviews_of
 from hullsong.db.site_store import DEFAULT_SITE, ensure_site, load_sites, move_deployment_start
 from hullsong.db.tables import RecordingRow, ReviewRow
@@ -97,6 +98,7 @@ class RecordingWriter:
 
         if fresh := dict(zip([*new_ids, *grown], [*new, *grown.values()], strict=True)):
             by_id = {clip_id: each for clip_id, (_, each) in fresh.items()}
+            store_levels(session, {id_: each.levels for id_, each in by_id.items() if each.levels})
             store_new_states(session, by_id)
             self.embedder.store(session, by_id)
             if self.labeller:

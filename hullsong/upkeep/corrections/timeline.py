@@ -40,7 +40,7 @@ def merged_deployments(
     if len(starts_s) > len(site.deployments) + len(into.deployments) + _MOST_ADDED:
         raise _refusal(site, into, "take turns all through their recordings")
     return tuple(
-        Deployment(start_s, end_s, *changes[start_s])
+        Deployment(start_s, end_s, **changes[start_s]._asdict())
         for start_s, end_s in zip(starts_s, [*starts_s[1:], FOREVER_S], strict=True)
     )
 

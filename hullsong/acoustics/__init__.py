@@ -1,0 +1,1 @@
+"""Underwater acoustics on plain arrays: levels, spectra, propagation and ships' source levels."""

@@ -1,0 +1,126 @@
+"""Measure a clip for the noise report: each second's levels, and a spectrum for each minute."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from hullsong.acoustics.bands import MILLIDECADES, band_sums
+from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, unpacked_integers
+from hullsong.audio.faults import clipped_rows, flat_quarters
+from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz
+from hullsong.audio.sound import Samples, Sound
+from hullsong.audio.spectra import BATCH_SAMPLES, hann
+
+# A Hann window would weigh only the middle of a second, and widen the spread of the levels.
+_TAPERED_SHARE = 0.25
+
+
+class State(IntEnum):
+    """Whether a second has a level, and if not, why. These numbers are stored."""
+
+    USABLE = 0
+    SILENT = 1
+    CLIPPED = 2
+    MISSING = 3
+    # There is audio, but an older version indexed it without these levels.
+    UNMEASURED = 4
+
+
+@dataclass(frozen=True)
+class ClipSeconds:
+    """Each whole second of a clip. The last band is only the part below half the sample rate."""
+
+    states: NDArray[np.int8]
+    peaks_dbfs: Decibels
+    bands_dbfs: Decibels  # (seconds, decidecade bands)
+
+    def packed(self) -> bytes:
+        return packed_db(np.vstack([self.states, self.peaks_dbfs, self.bands_dbfs.T]))
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "ClipSeconds":
+        rows = unpacked_db(packed)
+        return cls(np.rint(rows[0]).astype(np.int8), rows[1], rows[2:].T)
+
+
+@dataclass(frozen=True)
+class ClipSpectra:
+    """The mean spectrum of each part of a clip. A new part starts with each minute of the clock."""
+
+    spans_s: NDArray[np.integer]  # (parts, 2): its first second in the clip, and its end.
+    densities_dbfs: Decibels  # (parts, hybrid millidecade bands)
+
+    def packed(self) -> tuple[bytes, bytes]:
+        return packed_integers(self.spans_s), packed_db(self.densities_dbfs)
+
+    @classmethod
+    def unpacked(cls, spans: bytes, densities: bytes) -> "ClipSpectra":
+        return cls(unpacked_integers(spans), unpacked_db(densities))
+
+
+def measure_seconds(sound: Sound) -> ClipSeconds:
+    raw, centred = _in_seconds(sound), _in_seconds(sound.centred)
+    states = np.full(len(raw), State.USABLE, np.int8)
+    states[clipped_rows(raw)] = State.CLIPPED
+    states[flat_quarters(raw).any(axis=1)] = State.SILENT
+    window, edges = _tukey(sound.rate_hz), edges_up_to_nyquist_hz(sound.rate_hz) + 0.5
+    sums, count = [], max(4, BATCH_SAMPLES // sound.rate_hz)
+    for first in range(0, len(raw), count):
+        spectra = scipy.fft.rfft(centred[first : first + count] * window)
+        power = np.square(spectra.real) + np.square(spectra.imag)
+        sums.append(band_sums(power, np.minimum(edges, power.shape[1])))
+    peaks = np.maximum(centred.max(axis=1), -centred.min(axis=1))
+    return ClipSeconds(states, _in_db(peaks**2), _in_db(np.concatenate(sums) * _scale(window)))
+
+
+def measure_spectra(
+    frames: Sequence[Samples], rate_hz: int, states: NDArray[np.int8], start_s: float
+) -> ClipSpectra:
+    """Average the clip's Welch frames, which come in batches, over its usable seconds."""
+    next_minute = round(-start_s % 60) or 60
+    bounds = [0, *range(next_minute, len(states), 60), len(states)]
+    spans_s = np.array(list(pairwise(bounds)))
+    halves = np.arange(sum(map(len, frames)))
+    first_s, last_s = halves // 2, (halves + 1) // 2
+    is_usable = np.append(states == State.USABLE, [False, False])
+    is_inside = (spans_s[:, :1] <= first_s) & (last_s < spans_s[:, 1:])
+    weights = (is_inside & is_usable[first_s] & is_usable[last_s]).astype(np.float32)
+    batch_weights = np.split(
+        weights, np.cumsum([len(batch) for batch in frames[:-1]], dtype=int), 1
+    )
+    total = np.sum([own @ batch for own, batch in zip(batch_weights, frames, strict=True)], axis=0)
+    edges_hz = MILLIDECADES.edges_hz[: MILLIDECADES.count_below(rate_hz / 2) + 1]
+    densities = band_sums(total, edges_hz + 0.5) * _scale(hann(rate_hz)) / np.diff(edges_hz)
+    counts = weights.sum(axis=1)
+    return ClipSpectra(
+        spans_s[counts > 0], _in_db(densities[counts > 0] / counts[counts > 0, None])
+    )
+
+
+def _in_seconds(sound: Sound) -> Samples:
+    """(seconds, samples). A decoder may leave the shortest clip a little under a second."""
+    size, samples = sound.rate_hz, sound.samples
+    samples = np.resize(samples, size) if len(samples) < size else samples
+    return samples[: len(samples) // size * size].reshape(-1, size)
+
+
+@lru_cache(maxsize=16)
+def _tukey(size: int) -> Samples:
+    """SciPy's would bring in all of its filters, which are slow to import."""
+    from_edge = np.minimum(steps := np.arange(size) + 0.5, size - steps) / size
+    return (np.sin(np.pi * np.minimum(from_edge / _TAPERED_SHARE, 0.5)) ** 2).astype(np.float32)
+
+
+def _scale(window: Samples) -> float:
+    """Turns a second's squared spectrum into its mean square in each hertz."""
+    return 2 / (len(window) * float(window @ window))
+
+
+def _in_db(power: Decibels) -> Decibels:
+    return 10 * np.log10(np.maximum(power, FLOOR_POWER))

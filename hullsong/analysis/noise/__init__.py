@@ -1,0 +1,1 @@
+"""The noise report: its figures, its findings and its files."""

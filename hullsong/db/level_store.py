@@ -1,0 +1,62 @@
+"""The levels of each clip's seconds, and its spectra, to and from the database."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import delete, exists, func, insert, select, true, update
+from sqlalchemy.orm import Session
+
+from hullsong.db import Clause
+from hullsong.db.clip_store import Rows
+from hullsong.db.expressions import among, as_tuples
+from hullsong.db.tables import ClipLevelsRow, ClipRow, RecordingRow
+
+LACKS_LEVELS: Clause = ~exists().where(ClipLevelsRow.clip_id == ClipRow.id)
+_PLACE = (
+    *(ClipRow.id, ClipRow.start_s, ClipRow.duration_s, ClipRow.flags),
+    *(RecordingRow.channel, RecordingRow.rate_hz, RecordingRow.sha256),
+)
+
+
+class PackedLevels(NamedTuple):
+    seconds: bytes
+    spans: bytes
+    spectra: bytes
+
+
+def store_levels(session: Session, levels: Mapping[int, PackedLevels]) -> None:
+    """By clip id, in place of any that they have. The caller marks the clips."""
+    if levels:
+        session.execute(delete(ClipLevelsRow).where(among(ClipLevelsRow.clip_id, list(levels))))
+        rows = [{"clip_id": clip_id, **each._asdict()} for clip_id, each in levels.items()]
+        session.connection().execute(insert(ClipLevelsRow), rows)
+
+
+def load_clip_levels(session: Session, clips: Clause, *, with_spectra: bool) -> Rows:
+    """Each clip's time, flags, recording and packed levels, which are None if it has none."""
+    spectra = [ClipLevelsRow.spans, ClipLevelsRow.spectra] if with_spectra else []
+    rows = select(*_PLACE, ClipLevelsRow.seconds, *spectra).select_from(ClipRow)
+    rows = rows.join(RecordingRow).outerjoin(ClipLevelsRow).where(clips)
+    return list(as_tuples(session.connection().execute(rows)))
+
+
+def has_levels(session: Session, clips: Clause) -> bool:
+    ids = select(ClipRow.id).join(RecordingRow).where(clips, ~LACKS_LEVELS)
+    return session.scalar(ids.limit(1)) is not None
+
+
+def count_unmeasured(session: Session) -> int:
+    """Count the recordings that an older version indexed without these levels."""
+    return session.scalar(select(func.count()).where(RecordingRow.lacks_levels == true())) or 0
+
+
+def unmeasured_recordings(session: Session) -> Sequence[RecordingRow]:
+    rows = select(RecordingRow).where(RecordingRow.lacks_levels == true())
+    return session.scalars(rows.order_by(RecordingRow.id)).all()
+
+
+def note_measured(session: Session, recording_ids: list[int]) -> None:
+    """Of these recordings, those whose every clip now has levels no longer count as unmeasured."""
+    has_lacking_clip = exists().where(ClipRow.recording_id == RecordingRow.id, LACKS_LEVELS)
+    done = update(RecordingRow).where(among(RecordingRow.id, recording_ids), ~has_lacking_clip)
+    session.connection().execute(done.values(lacks_levels=False))
