@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
 
-from hullsong.acoustics.propagation import Seabed
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
@@ -48,6 +47,7 @@ from hullsong.library import Library
 from hullsong.paths import AnyPath, Paths, as_given, as_path, as_paths
 from hullsong.progress import OnProgress, quietly, warn_only
 from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.depths import read_seabed
 from hullsong.records.detectors import (
     AnnotateReport,
     AnnotationFormat,
@@ -132,7 +132,7 @@ class Archive:
         sensitivity_column: str | None = None,
         depth_m: float | None = None,
         water_depth_m: float | None = None,
-        seabed: Seabed | None = None,
+        seabed: str | None = None,
         deployed: datetime | str | None = None,
         timezone: str | None = None,
         name_pattern: str | None = None,
@@ -161,8 +161,9 @@ class Archive:
         1 V/µPa, give `gain_db` and the converter's `peak_volts` too. `ray` is the address of a Ray
         cluster, or "local". With `skip_bad_ais`, recordings are indexed even if no log can be read.
 
-        `at`, `sensitivity` and `depth_m` describe the deployment that starts at `deployed`, a time
-        in UTC. Without that, they describe the recordings given, or else the latest deployment.
+        `at`, `sensitivity`, both depths and `seabed` (gravel, sand, silt or clay) describe the
+        deployment that starts at `deployed`, a time in UTC. Without that, they describe the
+        recordings given, or else the latest deployment.
         """
         from hullsong.index.ingest.run import IndexJob, run_index
 
@@ -189,7 +190,7 @@ class Archive:
                 sensitivity=curve,
                 depth_m=depth_m,
                 water_depth_m=water_depth_m,
-                seabed=seabed,
+                seabed=read_seabed(seabed),
                 deployed_s=deployment_start_s(deployed),
             ),
             model=model,

@@ -69,7 +69,7 @@ class Library:
     def merge_sites(self, site: str, into: str, *, preview: bool = False) -> Change:
         """Give the second site the recordings, AIS and deployments of the first, which goes.
 
-        Each recording keeps the position, depth and sensitivity that it has.
+        Each recording keeps the position, depths, seabed and sensitivity that it has.
         """
         return merge_sites(self._store, site, into, preview)
 

@@ -86,11 +86,21 @@ def index(
         float | None,
         Option(metavar="M", help="How deep the hydrophone was.", rich_help_panel=_SITE),
     ] = None,
+    water_depth_m: Annotated[
+        float | None,
+        Option(metavar="M", help="How deep the sea is there.", rich_help_panel=_SITE),
+    ] = None,
+    seabed: Annotated[
+        str | None,
+        Option(
+            metavar="KIND", help="gravel, sand, silt or clay. At first sand.", rich_help_panel=_SITE
+        ),
+    ] = None,
     deployed: Annotated[
         str | None,
         Option(
             metavar="TIME",
-            help="When this position, sensitivity and depth began, in UTC.",
+            help="When this position and instrument began, in UTC.",
             rich_help_panel=_SITE,
         ),
     ] = None,
@@ -144,7 +154,7 @@ def index(
 ) -> None:
     """Add recordings and AIS to the archive. Only what is new or changed is embedded."""
     about_site = any([ais, at, site, near_km, clear_km, sensitivity, deployed])
-    about_site = about_site or ignore_moored is not None or depth_m is not None
+    about_site |= (ignore_moored, depth_m, water_depth_m, seabed) != (None,) * 4
     if not (paths or dataset or about_site or model or classifier or prune):
         raise BadParameter("give a folder of recordings", param_hint="PATH")
     with Archive(archive) as opened, showing_progress() as on_progress:
@@ -162,6 +172,8 @@ def index(
             peak_volts=peak_volts,
             sensitivity_column=sensitivity_column,
             depth_m=depth_m,
+            water_depth_m=water_depth_m,
+            seabed=seabed,
             deployed=deployed,
             timezone=timezone,
             name_pattern=name_pattern,

@@ -33,6 +33,7 @@ from hullsong.webui.phrases import (
     prediction_line,
     review_line,
     reviews_shown,
+    sea_facts,
     vessel_line,
     where_in_file,
 )
@@ -90,7 +91,7 @@ def show_totals(status: Status) -> None:
                 f"{site.clips_with_no_ship:,} with no ship"
             )
         output.print(f"  Site {site.name}{_simulated_mark(site.simulated)}: {'; '.join(parts)}")
-        if len(site.deployments) > 1:
+        if len(site.deployments) > 1 or any(map(sea_facts, site.deployments)):
             for deployment in site.deployments:
                 output.print(f"    {deployment_line(deployment)}", style="dim")
     if status.newer_models:

@@ -28,6 +28,8 @@ class JobRequest(Checked):
     peak_volts: _Number | None = None
     sensitivity_column: str | None = None
     depth_m: _Number | None = None
+    water_depth_m: _Number | None = None
+    seabed: str | None = None
     deployed: Moment | None = None
     timezone: str | None = None
     name_pattern: str | None = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from hullsong.audio.recording import read_header
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.records.conditions import Conditions
+from hullsong.records.depths import check_depths, read_seabed
 from hullsong.records.jobs import JobRequest
 
 MAX_LABELS = 200
@@ -40,6 +41,8 @@ def check_sentences(texts: Sequence[str]) -> None:
 
 def check_job(request: JobRequest) -> None:
     check_count([*request.paths, *request.ais], MAX_LISTED, "paths", "name their folders")
+    check_depths(request.depth_m, request.water_depth_m)
+    read_seabed(request.seabed)
 
 
 def checked_conditions(where: Conditions | None) -> Conditions:

@@ -134,13 +134,21 @@ def deployment_line(deployment: DeploymentStatus) -> str:
     start, end, curve = deployment.start, deployment.end, deployment.sensitivity
     dates = [f"{word} {iso(time)}" for word, time in (("from", start), ("until", end)) if time]
     facts = ["no position" if deployment.lat is None else f"at {deployment.lat},{deployment.lon}"]
-    if deployment.depth_m is not None:
-        facts.append(f"{deployment.depth_m:g} m deep")
+    facts += sea_facts(deployment)
     if curve and len(curve) > 1:
         facts.append("a sensitivity curve")
     else:
         facts.append(f"sensitivity -{curve[0][1]:g} dB" if curve else "no sensitivity")
     return f"{' '.join(['Deployed', *dates])}: {', '.join(facts)}"
+
+
+def sea_facts(deployment: DeploymentStatus) -> list[str]:
+    known = (
+        ("{:g} m deep", deployment.depth_m),
+        ("in {:g} m of water", deployment.water_depth_m),
+        ("over {}", deployment.seabed),
+    )
+    return [words.format(value) for words, value in known if value is not None]
 
 
 def band_at(hz: float) -> str:

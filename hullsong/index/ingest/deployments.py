@@ -1,4 +1,4 @@
-"""Work out which of a site's deployments a position, a depth or a sensitivity is meant for.
+"""Work out which of a site's deployments a position or an instrument is meant for.
 
 With a date, it is the one that starts then. With recordings, it is those recordings' time, and no
 other recording's levels change. With neither, it is the latest.
@@ -15,6 +15,7 @@ from hullsong.ais.geodesy import Position
 from hullsong.db.site_store import Deployment, Site
 from hullsong.errors import HullsongError
 from hullsong.index.ingest.options import SiteOptions
+from hullsong.records.depths import is_below_the_seabed
 from hullsong.records.results import to_time
 
 # Whether the site has AIS between two times.
@@ -87,8 +88,8 @@ def _for_recordings(
     ]:
         warnings.append(
             f"The recordings from {_in_words(added_s[0])} are a new deployment at {site.name}. The "
-            "ones that were not given keep their sensitivity and depth: to correct those, index "
-            "them again with the right value."
+            "ones that were not given keep their sensitivity, depths and seabed: to correct those, "
+            "index them again with the right value."
         )
     return changed, warnings
 
@@ -132,7 +133,19 @@ def _changed(
     has_ais: HasAis,
 ) -> Site:
     changed = {old.start_s: _moved(replace(old, **instrument), position, has_ais) for old in meant}
+    for each in changed.values():
+        check_in_the_water(site.name, each.depth_m, each.water_depth_m)
     return replace(site, deployments=tuple(changed.get(d.start_s, d) for d in site.deployments))
+
+
+def check_in_the_water(site_name: str, depth_m: float | None, water_depth_m: float | None) -> None:
+    """One of the depths is new, and the other is the one that the deployment had."""
+    if is_below_the_seabed(depth_m, water_depth_m):
+        raise HullsongError(
+            f"The hydrophone at {site_name} ({depth_m:g} m) would be deeper than the water "
+            f"({water_depth_m:g} m), as one of those depths was given earlier: give both "
+            "--depth-m and --water-depth-m."
+        )
 
 
 def _holding(site: Site, starts_s: Sequence[float | None]) -> list[Deployment]:

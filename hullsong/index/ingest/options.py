@@ -11,10 +11,10 @@ from hullsong.audio.sensitivity import Curve
 from hullsong.db.recording_store import Settings
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
+from hullsong.records.depths import check_depths
 from hullsong.records.times import in_utc
 
 _WIDEST_RADIUS_KM = 100
-_DEEPEST_M = 11_000
 
 
 @dataclass(frozen=True)
@@ -91,10 +91,7 @@ class SiteOptions:
         for radius_km in (self.near_km, self.clear_km):
             if radius_km is not None and not 0 < radius_km <= _WIDEST_RADIUS_KM:
                 raise HullsongError(f"A radius must be over 0 and at most {_WIDEST_RADIUS_KM} km.")
-        if self.depth_m is not None and not 0 <= self.depth_m <= _DEEPEST_M:
-            raise HullsongError(
-                f"Give the depth in metres below the surface, up to {_DEEPEST_M:,}."
-            )
+        check_depths(self.depth_m, self.water_depth_m)
 
 
 def deployment_start_s(given: datetime | str | None) -> float | None:

@@ -58,6 +58,8 @@ _PARTS: Sequence[tuple[str, Callable[[Any], str]]] = (
     ("position", _position_in_words),
     ("depth", "{:g} m".format),
     ("sensitivity", _sensitivity_in_words),
+    ("water depth", "{:g} m".format),
+    ("seabed", str),
 )
 
 

@@ -96,7 +96,7 @@ def _effects(site: Site, into: Site, merged: Site, recordings: int) -> Iterator[
     if len(merged.deployments) != len(into.deployments):
         yield (
             f"{into.name} then has {counted(len(merged.deployments), 'deployment')}, each with its "
-            "own position, depth and sensitivity."
+            "own position, depths, seabed and sensitivity."
         )
     old_rules, rules = (_rules_in_words(each) for each in (site, into))
     if merged.has_ais and old_rules != rules:

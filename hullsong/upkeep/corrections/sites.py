@@ -65,7 +65,7 @@ def move_to_site(store: Store, selection: Selection, name: str, preview: bool) -
             )
             if stored is None:
                 change.effects.append(
-                    f"{name} is a new site, with no position, sensitivity or AIS."
+                    f"{name} is a new site, with no position, depths, sensitivity or AIS."
                 )
             change.effects += drop_emptied_sites(session, old_ids)
             change.warnings += overlap_warnings(session, {site.id}, {row.path for row in rows})

@@ -9,6 +9,7 @@ from hullsong.db.site_store import Deployment, Instrument, Site
 from hullsong.db.tables import FOREVER_S
 from hullsong.errors import HullsongError
 from hullsong.index.ingest.deployments import SAME_PLACE_KM, distance_km
+from hullsong.records.depths import is_below_the_seabed
 from hullsong.upkeep.corrections.wording import time_in_words
 
 # For each recording, the first and the last start of its clips, in order.
@@ -80,12 +81,13 @@ def _kept(own: Instrument, theirs: Instrument) -> Instrument:
     pairs = list(zip(own, theirs, strict=True))
     if any(None not in pair and pair[0] != pair[1] for pair in pairs):
         return own
-    return Instrument._make(other if value is None else value for value, other in pairs)
+    both = Instrument._make(other if value is None else value for value, other in pairs)
+    return own if is_below_the_seabed(both.depth_m, both.water_depth_m) else both
 
 
 def _refusal(site: Site, into: Site, clash: str) -> HullsongError:
     return HullsongError(
-        f"{site.name} and {into.name} differ in position, depth or sensitivity and {clash}, "
-        f"which one site cannot hold: keep them apart, or move the batches to {into.name}, whose "
-        "values they then take."
+        f"{site.name} and {into.name} differ in position, depths, seabed or sensitivity and "
+        f"{clash}, which one site cannot hold: keep them apart, or move the batches to "
+        f"{into.name}, whose values they then take."
     )

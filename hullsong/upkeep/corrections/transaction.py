@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from hullsong.db import Session, clip_store
 from hullsong.db.database import before_commit
 from hullsong.errors import HullsongError, NotFoundError
+from hullsong.index.noise.update import update_noise
 from hullsong.index.store import Store
 from hullsong.progress import Progress
 from hullsong.records.library import Change
@@ -57,3 +58,5 @@ def correcting(
 
         before_commit(session, once_joined_to_ais)
         yield session, change
+    if not preview:
+        update_noise(store.database)

@@ -10,6 +10,7 @@ from hullsong.audio.recorders.logs import is_log
 from hullsong.db.site_store import Site
 from hullsong.errors import HullsongError
 from hullsong.index.ingest.options import ReadingOptions, SiteOptions
+from hullsong.records.depths import read_seabed
 from hullsong.records.jobs import Job, JobRequest
 from hullsong.webui.page.adding_checks import check_nothing_moves, check_together
 from hullsong.webui.page.fields import as_number, as_typed, read_moment, read_value
@@ -38,7 +39,9 @@ RARE_SETTINGS = {
     "channel": Setting("Channel", "Counted from 1", "1"),
     "name_pattern": Setting("Time in the names", "Such as %d%m%Y-%H%M%S. Empty keeps the site's"),
     "skip_s": Setting("Seconds to skip", "At each file's start. Empty keeps the site's"),
-    "depth_m": Setting("Depth (m)", "Of the hydrophone"),
+    "depth_m": Setting("Depth (m)", "Of the hydrophone, below the surface"),
+    "water_depth_m": Setting("Water depth (m)", "Ships' source levels need both depths"),
+    "seabed": Setting("Seabed", "gravel, sand, silt or clay. Empty keeps the site's, or sand"),
     "deployed": Setting("Deployed", "When a new position or instrument began, in UTC"),
     "gain_db": Setting("Gain (dB)", "If the sensitivity is in dB re 1 V/µPa"),
     "peak_volts": Setting("Peak volts", "The converter's, with such a sensitivity"),
@@ -119,6 +122,8 @@ def _read(visit: Visit, name: str, text: str, earlier: JobRequest) -> Any:
         return sensitivity
     if name == "deployed":
         return read_moment(visit.archive, text)
+    if name == "seabed":
+        return read_seabed(text)
     if name == "columns":
         return _read_columns(text)
     if name == "date_order" and text not in ("dmy", "mdy", "ymd"):
@@ -127,7 +132,7 @@ def _read(visit: Visit, name: str, text: str, earlier: JobRequest) -> Any:
     value = read_value(JobRequest, name, as_number(text) if is_number else text)
     if name in _READING:
         ReadingOptions(**{_READING[name]: value})
-    elif name in ("near_km", "clear_km", "depth_m"):
+    elif name in ("near_km", "clear_km", "depth_m", "water_depth_m"):
         SiteOptions(**{name: value})
     elif name == "encoding":
         _check_encoding(value)

@@ -7,8 +7,9 @@ from hullsong.ais.geodesy import Position
 from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.db.site_store import DEFAULT_SITE, Site, site_named
 from hullsong.errors import HullsongError
-from hullsong.index.ingest.deployments import SAME_PLACE_KM, distance_km
+from hullsong.index.ingest.deployments import SAME_PLACE_KM, check_in_the_water, distance_km
 from hullsong.names import name_key
+from hullsong.records.depths import check_depths
 from hullsong.records.jobs import JobRequest
 from hullsong.records.results import SiteStatus
 from hullsong.webui.page.fields import as_typed
@@ -36,6 +37,8 @@ def check_together(visit: Visit, request: JobRequest) -> None:
             sensitivity_curve(db, gain_db=request.gain_db, peak_volts=request.peak_volts)
         elif db is None and (request.gain_db, request.peak_volts) != (None, None):
             raise HullsongError("A gain or peak volts needs the hydrophone's sensitivity.")
+    with mistakes.of("depth_m" if request.water_depth_m is None else "water_depth_m"):
+        _check_depths(site, request)
     mistakes.raise_any()
 
 
@@ -53,6 +56,15 @@ def check_nothing_moves(visit: Visit, request: JobRequest, earlier: JobRequest) 
         }
         if batch.channel == request.channel:
             Mistakes(messages).raise_any()
+
+
+def _check_depths(site: SiteStatus | None, request: JobRequest) -> None:
+    """Which of several deployments a date or some recordings belong to is for the job to find."""
+    check_depths(request.depth_m, request.water_depth_m)
+    if site and not (site.deployments[1:] and (request.paths or request.deployed)):
+        kept = site.deployments[-1]
+        depth_m = kept.depth_m if request.depth_m is None else request.depth_m
+        check_in_the_water(site.name, depth_m, request.water_depth_m or kept.water_depth_m)
 
 
 def _key(value: object) -> str:
