@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hullsong.acoustics.bands import MILLIDECADES, band_sums
 from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, unpacked_integers
-from hullsong.audio.faults import clipped_rows, flat_quarters
+from hullsong.audio.faults import is_clipped, quarter_extremes
 from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz
 from hullsong.audio.sound import Samples, Sound
 from hullsong.audio.spectra import BATCH_SAMPLES, hann
@@ -66,17 +66,26 @@ class ClipSpectra:
 
 def measure_seconds(sound: Sound) -> ClipSeconds:
     raw, centred = _in_seconds(sound), _in_seconds(sound.centred)
-    states = np.full(len(raw), State.USABLE, np.int8)
-    states[clipped_rows(raw)] = State.CLIPPED
-    states[flat_quarters(raw).any(axis=1)] = State.SILENT
+    lowest, highest = quarter_extremes(raw)
+    offset = raw[0, 0] - centred[0, 0]
+    peaks = np.maximum(highest - offset, offset - lowest).max(axis=1)
     window, edges = _tukey(sound.rate_hz), edges_up_to_nyquist_hz(sound.rate_hz) + 0.5
     sums, count = [], max(4, BATCH_SAMPLES // sound.rate_hz)
     for first in range(0, len(raw), count):
         spectra = scipy.fft.rfft(centred[first : first + count] * window)
         power = np.square(spectra.real) + np.square(spectra.imag)
         sums.append(band_sums(power, np.minimum(edges, power.shape[1])))
-    peaks = np.maximum(centred.max(axis=1), -centred.min(axis=1))
-    return ClipSeconds(states, _in_db(peaks**2), _in_db(np.concatenate(sums) * _scale(window)))
+    bands_dbfs = _in_db(np.concatenate(sums) * _scale(window))
+    return ClipSeconds(_states(raw, lowest, highest), _in_db(peaks**2), bands_dbfs)
+
+
+def _states(seconds: Samples, lowest: Samples, highest: Samples) -> NDArray[np.int8]:
+    """A dropout leaves a run of one value. Only a second at the clip's extremes can be clipped."""
+    states = np.full(len(seconds), State.USABLE, np.int8)
+    at_limit = ((lowest == lowest.min()) | (highest == highest.max())).any(axis=1)
+    states[[row for row in np.flatnonzero(at_limit) if is_clipped(seconds[row])]] = State.CLIPPED
+    states[(lowest == highest).any(axis=1)] = State.SILENT
+    return states
 
 
 def measure_spectra(

@@ -37,3 +37,11 @@ def unpacked_integers(packed: bytes) -> NDArray[np.int16]:
     unsigned = low | high.astype(np.uint16) << 8
     flat = ((unsigned >> 1) ^ -(unsigned & 1)).astype(np.int16)
     return flat[1:].reshape(-1, flat[0])
+
+
+def is_intact(packed: bytes) -> bool:
+    try:
+        zlib.decompress(packed)
+    except zlib.error:
+        return False
+    return True

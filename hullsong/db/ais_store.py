@@ -41,17 +41,26 @@ def days_of(track: Floats) -> list[int]:
 def store_tracks(
     session: Session, site_id: int, points: Mapping[int, Floats], heard_s: Floats
 ) -> None:
-    """Merges with what is stored, so that logs may overlap. A report given again wins."""
+    """Merges with what is stored, so that logs may overlap. A report given again wins.
+
+    A day that gains nothing outdates nothing, as a growing log is given whole each time.
+    """
+    changed_days = set()
     for mmsi, track in points.items():
         for day, rows in _by_day(track[:, 0]):
             stored = session.get(TrackRow, (site_id, day, mmsi))
             older = without_corrected(_points(stored.points if stored else b""), track[rows])
-            merged = merge_points(track[rows], older)
-            session.merge(TrackRow(site_id=site_id, day=day, mmsi=mmsi, points=_packed(merged)))
+            merged = _packed(merge_points(track[rows], older))
+            if stored is None or stored.points != merged:
+                session.merge(TrackRow(site_id=site_id, day=day, mmsi=mmsi, points=merged))
+                changed_days.add(day)
     for day, rows in _by_day(heard_s):
         heard = session.get(ReceptionRow, (site_id, day))
-        merged = np.union1d(np.frombuffer(heard.times if heard else b"", _FLOAT), heard_s[rows])
-        session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(merged)))
+        old_s = np.frombuffer(heard.times if heard else b"", _FLOAT)
+        times_s = np.union1d(old_s, heard_s[rows])
+        if len(times_s) == len(old_s) and day not in changed_days:
+            continue
+        session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(times_s)))
         from_s, to_s = float(heard_s[rows][0]) - REACH_S, float(heard_s[rows][-1]) + REACH_S
         mark_span(session, site_id, from_s, to_s, needs_join=True)
     revise_ais(session, site_id)

@@ -1,7 +1,7 @@
 """The levels of each clip's seconds, and its spectra, to and from the database."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
@@ -27,9 +27,18 @@ class PackedLevels(NamedTuple):
 def store_levels(session: Session, levels: Mapping[int, PackedLevels]) -> None:
     """By clip id, in place of any that they have. The caller marks the clips."""
     if levels:
-        session.execute(delete(ClipLevelsRow).where(among(ClipLevelsRow.clip_id, list(levels))))
+        delete_levels(session, list(levels))
         rows = [{"clip_id": clip_id, **each._asdict()} for clip_id, each in levels.items()]
         session.connection().execute(insert(ClipLevelsRow), rows)
+
+
+def delete_levels(session: Session, clip_ids: list[int]) -> None:
+    session.execute(delete(ClipLevelsRow).where(among(ClipLevelsRow.clip_id, clip_ids)))
+
+
+def stream_levels(session: Session) -> Iterator[Any]:
+    """Yield every clip's id with its `PackedLevels`."""
+    yield from session.connection().execute(select(ClipLevelsRow).execution_options(yield_per=500))
 
 
 def load_clip_levels(session: Session, clips: Clause, *, with_spectra: bool) -> Rows:

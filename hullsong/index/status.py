@@ -8,6 +8,7 @@ from hullsong.bcnn.catalogue import STARTER as STARTER_CLASSIFIER
 from hullsong.clapp.catalogue import STARTER
 from hullsong.db.embedding_store import active_model
 from hullsong.db.file_store import skipped_files
+from hullsong.db.level_store import count_unmeasured
 from hullsong.db.prediction_store import active_classifier
 from hullsong.db.site_store import Deployment, Site, load_sites
 from hullsong.db.summary_store import total_effort_s
@@ -28,6 +29,8 @@ def read_status(table: ClipTable) -> Status:
     warnings = [f"The recordings at {site.name} are simulated." for site in sites if site.simulated]
     if untimed := sum(each.untimed_recordings for each in totals.values()):
         warnings.append(untimed_warning(untimed))
+    if unmeasured := count_unmeasured(session):
+        warnings.append(_unmeasured_warning(unmeasured))
     return Status(
         recordings=sum(site.recordings for site in sites),
         clips=sum(site.clips for site in sites),
@@ -69,6 +72,14 @@ def untimed_warning(count: int) -> str:
     return (
         f"{count:,} {'recording has' if count == 1 else 'recordings have'} no readable time, and "
         "so no AIS or dates: if the names hold one, give --name-pattern."
+    )
+
+
+def _unmeasured_warning(count: int) -> str:
+    return (
+        f"{count:,} {'recording was' if count == 1 else 'recordings were'} indexed without the "
+        "levels that noise reports and source levels need: `hullsong check --repair` measures "
+        "them from the audio, and embeds nothing again."
     )
 
 

@@ -15,6 +15,8 @@ from hullsong.db import (
     detector_store,
     embedding_store,
     integrity,
+    level_store,
+    noise_store,
     outdated_store,
 )
 from hullsong.db.backend import Locks
@@ -29,13 +31,14 @@ from hullsong.index.derived import audit, refresh
 from hullsong.index.detections import Results
 from hullsong.index.files import missing
 from hullsong.index.ingest.audio import index_audio
-from hullsong.index.ingest.backfill import backfill, backfill_flags
+from hullsong.index.ingest.backfill import backfill, backfill_flags, backfill_levels
 from hullsong.index.ingest.detecting import has_wrong_scores, model_for, update_detector
 from hullsong.index.ingest.infer import ThisMachine
 from hullsong.index.ingest.models import Embedder, Labeller
 from hullsong.index.ingest.options import ReadingOptions
 from hullsong.index.ingest.plan import Planner
 from hullsong.index.ingest.write import RecordingWriter
+from hullsong.index.noise.update import update_noise
 from hullsong.index.store import Store
 from hullsong.learning.folders import folders_without_cards
 from hullsong.progress import OnProgress, Progress
@@ -104,7 +107,7 @@ class _Checker:
     def __init__(self, store: Store, locks: Locks, on_progress: OnProgress) -> None:
         self._store, self._locks, self._on_progress = store, locks, on_progress
         self._gone_ids: set[int] = set()
-        self._has_models = True
+        self._has_models = self._has_levels = True
         # Each relies on those before it having been mended.
         self.stages = (
             self._references,
@@ -116,7 +119,9 @@ class _Checker:
             self._vectors,
             self._predictions,
             self._flags,
+            self._levels,
             self._derived,
+            self._noise,
             self._index,
             self._detectors,
         )
@@ -181,6 +186,7 @@ class _Checker:
                 survey = planner.survey(database, [Path(row.path)], self._on_progress)
                 workers, tell = ThisMachine(), self._on_progress
                 index_audio(database, self._locks, survey, planner, workers, writer, tell)
+        update_noise(database, self._on_progress)
         for words in writer.tally.warnings:
             self._on_progress(Progress("Repairing", warning=words))
 
@@ -229,6 +235,20 @@ class _Checker:
             measure = partial(backfill_flags, database, ready, ThisMachine(), tell)
             yield _Fault("database", f"{_named(ready)} clips with no quality flags.", measure)
 
+    def _levels(self, session: Session) -> Iterator[_Fault]:
+        spoiled = flaws.spoiled_levels(session)
+        self._has_levels = not spoiled
+        rows = _with_any(session, level_store.LACKS_LEVELS | clip_store.with_ids(spoiled))
+
+        def measure() -> None:
+            with self._store.database.writing() as session:
+                level_store.delete_levels(session, spoiled)
+            backfill_levels(self._store.database, ready, ThisMachine(), self._on_progress)
+            update_noise(self._store.database, self._on_progress)
+
+        if ready := [row for row in rows if row.id not in self._gone_ids or spoiled]:
+            yield _Fault("database", f"{_named(ready)} no levels for each second.", measure)
+
     def _derived(self, session: Session) -> Iterator[_Fault]:
         if integrity.broken_references(session, owned=True):
             return  # Rows whose owners are gone cannot be summed up.
@@ -245,6 +265,20 @@ class _Checker:
             self._on_progress(Progress("Summing up", done, len(spans)))
             with self._store.database.writing() as session:
                 refresh.refresh_span(session, site, from_s, to_s)
+        update_noise(self._store.database, self._on_progress)
+
+    def _noise(self, session: Session) -> Iterator[_Fault]:
+        if not self._has_levels or integrity.broken_references(session, owned=True):
+            return
+        if blocks := audit.wrong_noise_blocks(session, self._on_progress):
+            words = f"The stored noise figures at {blocks[0][0].name} are out of date."
+            yield _Fault("index", words, partial(self._sum_up_noise, blocks))
+
+    def _sum_up_noise(self, blocks: Sequence[tuple[Site, float]]) -> None:
+        with self._store.database.writing() as session:
+            for site, start_s in blocks:
+                noise_store.mark_blocks(session, site.id, [start_s])
+        update_noise(self._store.database, self._on_progress)
 
     def _backfill(self, model: Embedder | Labeller) -> None:
         backfill(self._store.database, model, ThisMachine(), self._on_progress, every_clip=True)

@@ -1,4 +1,4 @@
-"""Flaws that SQL alone cannot find: lost clips, wrong times and spoiled vectors."""
+"""Flaws that SQL alone cannot find: lost clips, wrong times, and spoiled vectors and levels."""
 
 import math
 from collections.abc import Set
@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hullsong.acoustics.packing import is_intact
 from hullsong.audio.clips import cut_clips
 from hullsong.audio.recording import MIN_DURATION_S, read_header
-from hullsong.db import Session, clip_store, embedding_store, recording_store
+from hullsong.db import Session, clip_store, embedding_store, level_store, recording_store
 from hullsong.db.integrity import with_uncut_audio
 from hullsong.db.tables import ModelRow, RecordingRow
 from hullsong.errors import UnusableFileError
@@ -64,6 +65,15 @@ def spoiled_vectors(session: Session, model: ModelRow) -> list[int]:
         lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
         spoiled += ids[~np.isclose(lengths, 1, atol=0.01)].tolist()
     return spoiled
+
+
+def spoiled_levels(session: Session) -> list[int]:
+    """The ids of clips whose packed levels fail their checksums."""
+    return [
+        clip_id
+        for clip_id, *packed in level_store.stream_levels(session)
+        if not all(map(is_intact, packed))
+    ]
 
 
 def unlisted_blocks(session: Session, model: ModelRow) -> list[int]:

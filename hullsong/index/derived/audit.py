@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hullsong.db import Session, column_store, summary_store
+from hullsong.db import Session, column_store, noise_store, summary_store
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.tables import FOREVER_S
 from hullsong.index.derived import columns, summaries
 from hullsong.index.derived.passages import passage_changes
 from hullsong.index.derived.refresh import pieces
+from hullsong.index.noise.audit import is_block_true
+from hullsong.progress import OnProgress, Progress
 
 # Two machines may round a logarithm differently.
 _TOLERANCE = 1e-9
@@ -39,6 +41,23 @@ def wrong_spans(session: Session) -> list[tuple[Site, float, float]]:
         for piece in pieces(session, site.id, -FOREVER_S, FOREVER_S)
         if passage_changes(session, site, *piece) or not _has_summaries(session, site, *piece)
     ]
+
+
+def wrong_noise_blocks(session: Session, on_progress: OnProgress) -> list[tuple[Site, float]]:
+    """The site and start of each noise block that is outdated, missing or wrong."""
+    sites, outdated = load_sites(session), set(noise_store.outdated_blocks(session))
+    blocks = outdated | {
+        (site.id, start_s)
+        for site in sites.values()
+        for piece in pieces(session, site.id, -FOREVER_S, FOREVER_S)
+        for start_s in noise_store.blocks_reached(*piece)
+    }
+    wrong = []
+    for done, (site_id, start_s) in enumerate(sorted(blocks)):
+        on_progress(Progress("Checking noise", done, len(blocks)))
+        if (site_id, start_s) in outdated or not is_block_true(session, sites[site_id], start_s):
+            wrong.append((sites[site_id], start_s))
+    return wrong
 
 
 def _same_columns(stored: Mapping[str, bytes], built: Mapping[str, bytes]) -> bool:

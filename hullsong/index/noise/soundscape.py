@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,12 +67,10 @@ class Soundscape:
         }
 
     @classmethod
-    def from_row(cls, row: Any) -> "Soundscape":
-        is_calibrated, states_s, energy = np.frombuffer(row.totals, _TOTALS)[0]
-        histograms, densities_db = Histograms.unpacked(row.histograms), unpacked_db(row.spectra)
-        return cls(
-            row.start_s, row.end_s, bool(is_calibrated), states_s, energy, histograms, densities_db
-        )
+    def from_row(cls, row: Values) -> "Soundscape":
+        is_calibrated, states_s, energy = np.frombuffer(row["totals"], _TOTALS)[0]
+        levels = Histograms.unpacked(row["histograms"]), unpacked_db(row["spectra"])
+        return cls(row["start_s"], row["end_s"], bool(is_calibrated), states_s, energy, *levels)
 
 
 def load_soundscapes(
@@ -85,7 +82,7 @@ def load_soundscapes(
         first_s = end_s = to_s
     yield from _measured(session, site, from_s, first_s)
     rows = noise_store.stream_rows(session, SoundscapeRow, site.id, first_s, end_s)
-    yield from map(Soundscape.from_row, rows)
+    yield from (Soundscape.from_row(row._asdict()) for row in rows)
     yield from _measured(session, site, end_s, to_s)
 
 

@@ -25,9 +25,12 @@ def update_noise(database: Database, on_progress: OnProgress = quietly) -> None:
         on_progress(Progress("Summing up noise", done, len(outdated)))
         with database.writing() as session:
             if noise_store.take_mark(session, site_id, start_s):
-                site = load_sites(session)[site_id]
-                for table, rows in rows_of_block(session, site, start_s).items():
-                    noise_store.add_rows(session, table, rows)
+                _fill_block(session, load_sites(session)[site_id], start_s)
+
+
+def _fill_block(session: Session, site: Site, start_s: float) -> None:
+    for table, rows in rows_of_block(session, site, start_s).items():
+        noise_store.add_rows(session, table, rows)
 
 
 def rows_of_block(session: Session, site: Site, start_s: float) -> dict[Any, list[Values]]:
