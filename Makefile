@@ -9,7 +9,8 @@ MAKE_VENV := $(PYTHON) -m venv
 INSTALL = $(1)/bin/python -m pip install
 endif
 
-.PHONY: install demo test test-postgres test-cluster test-release test-lowest test-tfp lint
+.PHONY: install demo test test-postgres test-cluster test-release test-lowest test-tfp \
+	test-oracles lint
 install: .venv/installed
 
 # Hullsong and the libraries that it runs on, which is all that the demo needs.
@@ -42,6 +43,16 @@ install: .venv/installed
 	$(call INSTALL,.venv/tfp) --group tfp
 	touch $@
 
+# The oracles for acoustics. pypam is under the GPL, and needs an older NumPy.
+ORACLES_uwacan := uwacan==2.4.0
+ORACLES_pypam := lifewatch-pypam==1.0.0 pyhydrophone==0.4.0 scikit-maad==1.5.2 noisereduce==3.0.3
+.venv/uwacan/installed .venv/pypam/installed: .venv/%/installed: | install
+	$(MAKE_VENV) .venv/$*
+	$(call INSTALL,.venv/$*) "pip>=25.1"
+	$(call INSTALL,.venv/$*) --no-compile --group $*
+	$(call INSTALL,.venv/$*) --no-compile --no-deps $(ORACLES_$*)
+	touch $@
+
 demo: .venv/installed-for-demo
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
@@ -64,10 +75,14 @@ test-release: install
 LOWEST_TESTS := test_lowest_versions.py index/vectors index/search export ais audio calibration
 test-lowest: .venv/lowest/installed
 	OMP_NUM_THREADS=1 PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/python -m pytest --numprocesses 2 \
-		--dist loadfile -m 'not tfp and not release and not cluster' $(LOWEST_TESTS:%=tests/%)
+		--dist loadfile -m 'not tfp and not oracles and not release and not cluster' \
+		$(LOWEST_TESTS:%=tests/%)
 
 test-tfp: install .venv/tfp/installed
 	$(BIN)/python -m pytest -m tfp tests/bcnn/test_tfp.py
+
+test-oracles: install .venv/uwacan/installed .venv/pypam/installed
+	$(BIN)/python -m pytest -m oracles tests/noise
 
 lint: install
 	$(BIN)/ruff check .

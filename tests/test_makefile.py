@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
-CHECKS = ("lint", "test", "test-postgres", "test-cluster", "test-release", "test-tfp")
+CHECKS = "lint test test-postgres test-cluster test-release test-tfp test-oracles".split()
 IMPORT_ALL_WITHOUT = """
 import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))  # Importing one of these now fails.
@@ -72,6 +72,14 @@ def test_the_demo_does_not_make_a_check_install_again(clone):
     make(clone, "--touch", "lint")
     make(clone, "--touch", "demo")
     assert installs(clone, "lint") == []
+
+
+def test_the_oracles_are_installed_only_into_environments_of_their_own(clone):
+    make(clone, "--touch", "lint")
+    commands = make(clone, "--dry-run", "test-oracles").splitlines()
+    for oracle in ("uwacan", "pypam"):
+        (command,) = [each for each in commands if f"{oracle}==" in each]
+        assert f".venv/{oracle}/bin/python" in command
 
 
 def test_every_module_imports_without_the_extras():

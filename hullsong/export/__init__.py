@@ -1,4 +1,4 @@
-"""Clips, hits and passages as tables, Raven selections or audio."""
+"""Clips, hits and passages as tables, Raven selections, audio or a map, and spectra as netCDF."""
 
 from hullsong.export.job import SUFFIXES, ExportJob, Format
 from hullsong.export.run import run_export

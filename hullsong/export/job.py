@@ -7,12 +7,14 @@ from typing import Literal, get_args
 from hullsong.errors import HullsongError
 from hullsong.index.search.request import Request
 
-Format = Literal["csv", "parquet", "raven", "audio"]
+Format = Literal["csv", "parquet", "raven", "audio", "netcdf", "geojson"]
 SUFFIXES: dict[Format, str] = {
     "csv": ".csv",
     "parquet": ".parquet",
     "raven": ".txt",
     "audio": ".zip",
+    "netcdf": ".nc",
+    "geojson": ".geojson",
 }
 
 

@@ -13,7 +13,7 @@ from hullsong.audio.sensitivity import full_scale_db
 from hullsong.db import Session
 from hullsong.db.embedding_store import active_model, load_embeddings
 from hullsong.db.recording_store import highest_rate_hz
-from hullsong.db.site_store import Site, load_sites
+from hullsong.db.site_store import Deployment, Site, load_sites
 from hullsong.db.tables import ModelRow
 from hullsong.export.blade_rates import BladeRates
 from hullsong.index.clips.labels import is_vessel
@@ -38,6 +38,13 @@ _VESSEL_COLUMNS = {
     "vessel_type": list[str], "nearest_mmsi": int, "range_km": float, "speed_kn": float,
     "blade_rate_hz": float,
 }  # fmt: skip
+_PASSAGE_FIELDS = """
+    site mmsi name type label length_m start closest end closest_km bearing_deg speed_kn course_deg
+    clips clip_id simulated peak_level_db level_unit reviewed_as passage_id complete draught_m
+    """.split()
+_LEVEL_FIELDS = """
+    usable reasons source_level_db radiated_noise_level_db excess_db source_depth_m
+    """.split()
 Row = dict[str, Any]
 
 
@@ -50,15 +57,18 @@ class Rows:
 
 
 def of_passages(session: Session, passages: Iterable[Passage], blade_rates: BladeRates) -> Rows:
-    columns: dict[str, object] = {n: f.annotation for n, f in Passage.model_fields.items()}
-    del columns["clip_ids"], columns["source_bands_db"], columns["excess_bands_db"]
+    # New columns go last, for programs that read them by their place.
+    columns = _passage_columns(_PASSAGE_FIELDS) | _DEPLOYMENT_COLUMNS | {"blade_rate_hz": float}
+    columns |= _passage_columns(_LEVEL_FIELDS) | {"site_water_depth_m": float, "seabed": str}
+    columns |= {f"source_{name}_hz_db": float for name in _band_names(session)}
     sites = _sites_by_name(session)
 
     def row(passage: Passage) -> Row:
-        blade_rate = {"blade_rate_hz": blade_rates.of_clip_hz(passage.clip_id)}
-        return dict(passage) | _deployment(sites[passage.site], passage.closest) | blade_rate
+        cells = dict(passage) | _deployment(sites[passage.site], passage.closest)
+        cells |= {f"source_{name}_hz_db": db for name, db in passage.source_bands_db.items()}
+        return cells | {"blade_rate_hz": blade_rates.of_passage_hz(passage)}
 
-    return Rows(columns | _DEPLOYMENT_COLUMNS | {"blade_rate_hz": float}, map(row, passages))
+    return Rows(columns, map(row, passages))
 
 
 def of_clips(
@@ -68,8 +78,8 @@ def of_clips(
     blade_rates: BladeRates,
     embeddings: bool,
 ) -> Rows:
-    top_hz, sites = highest_rate_hz(session) / 2, _sites_by_name(session)
-    bands = [f"band_{band_name(n)}_hz_db" for n, hz in enumerate(EDGES_HZ[1:]) if hz < top_hz]
+    sites = _sites_by_name(session)
+    bands = [f"band_{name}_hz_db" for name in _band_names(session)]
     # New columns go last, for programs that read them by their place.
     columns = _CLIP_COLUMNS | dict.fromkeys(bands, float) | (_HIT_COLUMNS if search else {})
     columns |= _DEPLOYMENT_COLUMNS | _VESSEL_COLUMNS | ({"query": str} if search else {})
@@ -95,13 +105,28 @@ def _with_vectors(session: Session, model: ModelRow, rows: Iterator[Row]) -> Ite
             yield row | {"model": model.name, "embedding": vectors.get(row["clip_id"])}
 
 
+def _passage_columns(fields: Iterable[str]) -> dict[str, object]:
+    return {name: Passage.model_fields[name].annotation for name in fields}
+
+
+def _band_names(session: Session) -> list[str]:
+    """Of the bands that any recording reaches."""
+    top_hz = highest_rate_hz(session) / 2
+    return [band_name(number) for number, hz in enumerate(EDGES_HZ[1:]) if hz < top_hz]
+
+
 def _sites_by_name(session: Session) -> dict[str, Site]:
     return {site.name: site for site in load_sites(session).values()}
 
 
 def _deployment(site: Site, time: datetime | None) -> Row:
-    deployment = site.deployment_at(time.timestamp() if time else None)
-    row: Row = {"site_depth_m": deployment.depth_m}
+    return of_deployment(site.deployment_at(time.timestamp() if time else None))
+
+
+def of_deployment(deployment: Deployment) -> Row:
+    """The seabed is the one that source levels assume."""
+    row: Row = {"site_depth_m": deployment.depth_m, "site_water_depth_m": deployment.water_depth_m}
+    row["seabed"] = (deployment.waveguide or deployment).seabed
     if position := deployment.position:
         row |= {"site_lat": position.lat, "site_lon": position.lon}
     if curve := deployment.sensitivity:

@@ -8,17 +8,20 @@ from typing import TypeVar
 from hullsong.atomic import whole_or_absent
 from hullsong.db import Session
 from hullsong.db.clip_store import clip_ids_in_file_order, has_clips
+from hullsong.db.site_store import load_sites
 from hullsong.errors import EmptyArchiveError, HullsongError
-from hullsong.export import rows, stretches
+from hullsong.export import geojson, rows, spectra, stretches
 from hullsong.export.blade_rates import BladeRates
 from hullsong.export.csv_file import write_csv
 from hullsong.export.job import ExportJob, Format, format_of
 from hullsong.index.clips.describe import describe_clips
+from hullsong.index.derived.clip_table import ClipTable
+from hullsong.index.noise.update import update_noise
 from hullsong.index.passages import list_passages
 from hullsong.index.search.request import Search, check_request
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
-from hullsong.records.results import Clip, SearchResult
+from hullsong.records.results import Clip, Passage, SearchResult
 
 _STAGE = "Exporting"
 T = TypeVar("T")
@@ -29,19 +32,35 @@ def run_export(store: Store, job: ExportJob, on_progress: OnProgress) -> int:
     form, request = format_of(job), job.request
     if job.embeddings and (form != "parquet" or job.passages):
         raise HullsongError("Embeddings go with clips or hits in Parquet: name a .parquet file.")
+    if form == "netcdf" and job.passages:
+        raise HullsongError("netCDF holds spectra: for passages, name a .csv or .geojson file.")
+    if form == "netcdf":
+        with _snapshot(store) as session:
+            return _Export(session, job, form, on_progress).spectra()
+    of_passages = job.passages or form == "geojson"
     if is_search := bool(request.text or request.has_more_than_text):
         check_request(request)
     elif request.top or request.merge:
         raise HullsongError("Hits, and a number of them, come from a search: add a query.")
+    if of_passages and form not in ("raven", "audio"):
+        update_noise(store.database, on_progress)
+    with _snapshot(store) as session:
+        search = None
+        if is_search:
+            single = replace(request, merge=request.merge and not of_passages)
+            search = Search(store, store.clip_tables.current(session), single)
+        export = _Export(session, job, form, on_progress)
+        if form == "geojson":
+            return export.map(store.clip_tables.current(session), search)
+        return export.passages(search) if of_passages else export.clips(search)
+
+
+@contextmanager
+def _snapshot(store: Store) -> Iterator[Session]:
     with store.database.reading() as session:
         if not has_clips(session):
             raise EmptyArchiveError(store.folder)
-        search = None
-        if is_search:
-            single = replace(request, merge=request.merge and not job.passages)
-            search = Search(store, store.clip_tables.current(session), single)
-        export = _Export(session, job, form, on_progress)
-        return export.passages(search) if job.passages else export.clips(search)
+        yield session
 
 
 @dataclass(frozen=True)
@@ -52,14 +71,44 @@ class _Export:
     on_progress: OnProgress
 
     def passages(self, search: Search | None) -> int:
-        passages = search.passages() if search else list_passages(self.session)
-        if search:
-            self._tell(search.warnings(bool(passages)), is_empty=not passages)
-        counted = self._counted(passages, len(passages))
+        passages = self._passages_found(search)
         if self.form in ("raven", "audio"):
+            counted = self._counted(passages, len(passages))
             return self._write_stretches(stretches.of_passages(self.session, counted))
-        with self._blade_rates(len(passages)) as blade_rates:
-            return self._write_table(rows.of_passages(self.session, counted, blade_rates))
+        with self._passage_rows(passages) as table:
+            return self._write_table(table)
+
+    def map(self, clips: ClipTable, search: Search | None) -> int:
+        """A search keeps only the sites of the passages that it finds."""
+        passages, sites = self._passages_found(search), list(load_sites(self.session).values())
+        if search:
+            names = {passage.site for passage in passages}
+            sites = [site for site in sites if site.name in names]
+        self._tell(list(geojson.omissions(sites)))
+        simulated_ids = {each.site_id for each in clips.totals if each.simulated}
+        with self._passage_rows(passages) as table, whole_or_absent(self.job.out) as draft:
+            return geojson.write_geojson(self.session, draft, sites, simulated_ids, table)
+
+    def spectra(self) -> int:
+        from hullsong.export.netcdf import write_netcdf  # Brings in HDF5.
+
+        conditions, warnings = spectra.read_request(self.session, self.job.request)
+        site = spectra.choose_site(self.session, conditions)
+        source = spectra.SiteSpectra(self.session, site, conditions)
+        pieces = map(source.read, self._counted(source.pieces, len(source.pieces)))
+        with whole_or_absent(self.job.out) as draft:
+            count = write_netcdf(draft, source, pieces)
+            warnings = [*warnings, *source.omissions()]
+            if not count:
+                dates = " on those dates" if conditions.given().keys() - {"sites"} else ""
+                cause = f"No minute{dates} has a spectrum at {site.name}: see the archive's status."
+                self._tell([cause, *warnings], is_empty=True)
+        if not source.is_calibrated:
+            warnings.append(
+                f"Levels at {site.name} are relative to full scale: give its sensitivity."
+            )
+        self._tell(warnings)
+        return count
 
     def clips(self, search: Search | None) -> int:
         clips: Iterable[Clip]
@@ -77,6 +126,19 @@ class _Export:
         with self._blade_rates(count) as blade_rates:
             table = rows.of_clips(self.session, counted, search, blade_rates, self.job.embeddings)
             return self._write_table(table)
+
+    def _passages_found(self, search: Search | None) -> list[Passage]:
+        passages = search.passages() if search else list_passages(self.session)
+        if search:
+            self._tell(search.warnings(bool(passages)), is_empty=not passages)
+        return passages
+
+    @contextmanager
+    def _passage_rows(self, passages: Sequence[Passage]) -> Iterator[rows.Rows]:
+        with self._blade_rates(sum(not each.blade_rate_hz for each in passages)) as blade_rates:
+            yield rows.of_passages(
+                self.session, self._counted(passages, len(passages)), blade_rates
+            )
 
     def _write_table(self, table: rows.Rows) -> int:
         if self.form == "csv":
