@@ -20,16 +20,20 @@ class Waveguide:
     hydrophone_depth_m: float
     water_depth_m: float
     seabed: Seabed = "sand"
+    # Takes the place of the seabed's critical angle, though not for the cut-off.
+    fitted_angle_rad: float | None = None
 
     @property
     def critical_angle_rad(self) -> float:
         """Zero for a seabed that is slower than the water, which traps no sound."""
-        return float(np.arccos(min(1, 1 / SPEED_RATIOS[self.seabed])))
+        if self.fitted_angle_rad is not None:
+            return self.fitted_angle_rad
+        return _critical_angle_rad(self.seabed)
 
     @property
     def cut_off_hz(self) -> float:
         """The water carries no mode below this. A slow seabed is taken as a soft boundary."""
-        if not (sine := np.sin(self.critical_angle_rad)):
+        if not (sine := np.sin(_critical_angle_rad(self.seabed))):
             return SOUND_SPEED_M_S / (2 * self.water_depth_m)
         return float(SOUND_SPEED_M_S / (4 * self.water_depth_m * sine))
 
@@ -68,6 +72,10 @@ def propagation_loss_db(
     """The source level minus the received level: (ranges, frequencies)."""
     absorbed_db = np.outer(waveguide.slant_range_m(range_m) / 1000, absorption_db_km(hz))
     return absorbed_db - 10 * np.log10(propagation_factor(waveguide, source_depth_m, range_m, hz))
+
+
+def _critical_angle_rad(seabed: Seabed) -> float:
+    return float(np.arccos(min(1, 1 / SPEED_RATIOS[seabed])))
 
 
 def _mix(low_frequency_limit: Floats, high_frequency_limit: float) -> Floats:

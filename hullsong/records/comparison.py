@@ -17,7 +17,12 @@ class Difference(BaseModel):
 
 
 class ClassChange(BaseModel):
-    """One class of ship, or all of them. `paired` keeps the vessels measured in both periods."""
+    """One class of ship, or all of them. `paired` keeps the vessels measured in both periods.
+
+    The class is one of JOMOPANS-ECHO's, "cargo" for bulkers and container ships, or "all". The
+    counts, the level and `too_few` are of usable passages. So is the speed if `paired`, and
+    otherwise it is of every passage.
+    """
 
     ship_class: str
     paired: bool
@@ -28,3 +33,5 @@ class ClassChange(BaseModel):
     speed_kn: Difference | None
     source_level_db: Difference | None
     too_few: bool
+    # Of the usable passages. It is nearer zero than `speed_kn` if slow ships were too quiet to use.
+    usable_speed_kn: Difference | None = None

@@ -1,0 +1,79 @@
+"""Find a seabed's critical angle from how the sound of ships falls off as they sail away.
+
+Close by, the direct path is the strongest, and it does not depend on the seabed. Farther off only
+trapped sound is left. So a ship that is heard at both shows how much is trapped, whatever its level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hullsong.acoustics.propagation import Waveguide, propagation_loss_db
+from hullsong.acoustics.source_levels import known_mean
+from hullsong.ais.geodesy import Floats
+
+# In water depths. A ship that stays farther off is never heard by the direct path.
+FARTHEST_START_DEPTHS = 8
+_ANGLES_RAD = np.append(0, np.geomspace(0.04, 0.8, 48))
+_LEAST_RANGE_RATIO, _FEWEST_BANDS = 3, 4
+# A departure that fits no angle better than this holds some other sound.
+_WORST_MISFIT_DB = 3.0
+# The assumed seabed stands unless it adds more than this to the mean square misfit.
+_CLEAR_GAIN_DB2 = 1.0
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A ship's received levels at growing ranges, from its closest approach on."""
+
+    source_depth_m: float
+    range_m: Floats
+    hz: Floats
+    levels_db: Floats  # (ranges, frequencies), and NaN where something else may have been heard.
+
+
+@dataclass(frozen=True)
+class SeabedFit:
+    """`farthest_m` is the range out to which the ships bore it out."""
+
+    waveguide: Waveguide
+    farthest_m: float
+
+
+def fit_seabed(assumed: Waveguide, departures: Sequence[Departure]) -> SeabedFit | None:
+    """None if no ship was heard clearly from close by to several times as far."""
+    rivals = [assumed, *(replace(assumed, fitted_angle_rad=float(a)) for a in _ANGLES_RAD)]
+    misfits_db, farthest_m = [], 0.0
+    for departure in filter(None, (_in_bands_that_last(assumed, each) for each in departures)):
+        own_db = np.array([_misfit_db(rival, departure) for rival in rivals])
+        if own_db.min() <= _WORST_MISFIT_DB:
+            misfits_db.append(own_db)
+            is_heard = np.isfinite(departure.levels_db).sum(axis=1) >= _FEWEST_BANDS
+            farthest_m = max(farthest_m, float(departure.range_m[is_heard].max()))
+    if not misfits_db:
+        return None
+    mean_db = np.mean(misfits_db, axis=0)
+    is_refuted = mean_db[0] ** 2 - mean_db.min() ** 2 > _CLEAR_GAIN_DB2
+    return SeabedFit(rivals[mean_db.argmin()] if is_refuted else assumed, farthest_m)
+
+
+def _in_bands_that_last(waveguide: Waveguide, departure: Departure) -> Departure | None:
+    """Keep the bands that have a level both close by and several times as far off."""
+    slant_m = waveguide.slant_range_m(departure.range_m)[:, None]
+    is_heard = np.isfinite(departure.levels_db)
+    nearest_m = np.where(is_heard, slant_m, np.inf).min(axis=0, initial=np.inf)
+    farthest_m = np.where(is_heard, slant_m, 0).max(axis=0, initial=0)
+    lasts = farthest_m >= _LEAST_RANGE_RATIO * nearest_m
+    lasts &= nearest_m <= FARTHEST_START_DEPTHS * waveguide.water_depth_m
+    if not (is_heard[:, lasts].sum(axis=1) >= _FEWEST_BANDS).any():
+        return None
+    return replace(departure, hz=departure.hz[lasts], levels_db=departure.levels_db[:, lasts])
+
+
+def _misfit_db(waveguide: Waveguide, departure: Departure) -> float:
+    """How much the source level seems to change with range, as a root mean square."""
+    sources_db = departure.levels_db + propagation_loss_db(
+        waveguide, departure.source_depth_m, departure.range_m, departure.hz
+    )
+    return float(np.sqrt(np.nanmean((sources_db - known_mean(sources_db)) ** 2)))

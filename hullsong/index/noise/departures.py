@@ -1,0 +1,78 @@
+"""Settle how sound travels in a block, from the ships that passed close by if need be."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from hullsong.acoustics.propagation import Waveguide
+from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, SeabedFit, fit_seabed
+from hullsong.acoustics.source_levels import known_mean, source_depth_m
+from hullsong.audio.levels import CENTRES_HZ
+from hullsong.db.noise_store import REACH_S
+from hullsong.index.noise.passing import Passing, load_passings
+from hullsong.index.noise.surroundings import (
+    BACKGROUND_REACH_S,
+    Surroundings,
+    predicted,
+    received_power,
+)
+
+# In water depths. This close, the seabeds give source levels within about 3 dB of each other.
+_ANY_SEABED_DEPTHS = 2.5
+_LONGEST_DEPARTURE_S = 1800
+_STEPS_PER_DOUBLING = 3
+_LOWEST_HZ, _HIGHEST_HZ = 19, 1001
+_CLEAR_RATIO = 4
+
+
+def settle_seabed(surroundings: Surroundings) -> SeabedFit | None:
+    """A seabed that was given is taken on trust. None without both depths."""
+    block = surroundings.block
+    if (assumed := block.deployment.waveguide) is None:
+        return None
+    if block.deployment.seabed or not block.deployment.sensitivity:
+        return SeabedFit(assumed, math.inf)
+    departures = [
+        _departure(surroundings, assumed, each)
+        for each in load_passings(block, REACH_S - BACKGROUND_REACH_S)
+        if each.slant_range_m <= FARTHEST_START_DEPTHS * assumed.water_depth_m
+    ]
+    fit = fit_seabed(assumed, list(filter(None, departures)))
+    return fit or SeabedFit(assumed, _ANY_SEABED_DEPTHS * assumed.water_depth_m)
+
+
+def _departure(
+    surroundings: Surroundings, waveguide: Waveguide, passing: Passing
+) -> Departure | None:
+    """Only astern, because the hull shades the propeller from ahead."""
+    steps, background = _steady_steps_s(surroundings, passing), surroundings.background(passing)
+    if not steps or background is None:
+        return None
+    heard = [received_power(surroundings.block.seconds.during(*step)) for step in steps]
+    if not (heard := [(time_s, power) for time_s, power in heard if len(time_s)]):
+        return None
+    middle_s = np.array([time_s.mean() for time_s, _ in heard])
+    power, range_m = np.array([known_mean(each) for _, each in heard]), passing.range_m(middle_s)
+    own = predicted(passing.vessel, passing.speed_kn, range_m, waveguide)
+    is_clear = own >= _CLEAR_RATIO * surroundings.others(passing, waveguide, middle_s)
+    is_clear &= power >= _CLEAR_RATIO * background
+    levels_db = 10 * np.log10(np.where(is_clear, power - background, np.nan))
+    bands = (max(_LOWEST_HZ, waveguide.cut_off_hz) <= CENTRES_HZ) & (CENTRES_HZ <= _HIGHEST_HZ)
+    vessel = passing.vessel
+    depth_m = source_depth_m(vessel.draught_m, vessel.length_m, waveguide.water_depth_m)
+    return Departure(depth_m, range_m, CENTRES_HZ[bands], levels_db[:, bands])
+
+
+def _steady_steps_s(surroundings: Surroundings, passing: Passing) -> list[tuple[float, float]]:
+    """Cut its departure at equal ratios of range, for as long as it holds its course and speed."""
+    time_s = passing.closest_s + np.arange(_LONGEST_DEPARTURE_S)
+    slant_m = np.hypot(np.maximum.accumulate(passing.range_m(time_s)), passing.hydrophone_depth_m)
+    time_s = time_s[slant_m <= 1000 * surroundings.block.site.near_km]
+    steps = (_STEPS_PER_DOUBLING * np.log2(slant_m / slant_m[0])).astype(int)[: len(time_s)]
+    bounds_s = [*time_s[np.unique(steps, return_index=True)[1]], *time_s[-1:] + 1]
+    return [
+        (from_s, to_s)
+        for from_s, to_s in pairwise(bounds_s)
+        if not passing.track_faults(passing.closest_s, to_s)
+    ]
