@@ -1,7 +1,7 @@
 """Find a seabed's critical angle from how the sound of ships falls off as they sail away.
 
 Close by, the direct path is the strongest, and it does not depend on the seabed. Farther off only
-trapped sound is left. So a ship that is heard at both shows how much is trapped, whatever its level.
+trapped sound is left. So a ship that is heard at both shows how much is trapped, however loud.
 """
 
 from collections.abc import Sequence

@@ -41,7 +41,9 @@ def source_level_rows(block: Block) -> list[Values]:
     surroundings = Surroundings(block)
     seabed = settle_seabed(surroundings)
     rates_hz = blade_rate_store.load_blade_rates(block.session, [p.clip_id for p in passings])
-    return [_Measure(each, surroundings, seabed).row(rates_hz.get(each.clip_id)) for each in passings]
+    return [
+        _Measure(each, surroundings, seabed).row(rates_hz.get(each.clip_id)) for each in passings
+    ]
 
 
 def measure_blade_rates(block: Block) -> None:

@@ -63,7 +63,9 @@ class Surroundings:
 
     def _is_heard(self, then: Run, time_s: Floats) -> np.typing.NDArray[np.bool_]:
         """Tracks are sure to have been kept only within the clear radius."""
-        return (then.time_s == time_s) & then.is_moving & (then.range_km <= self.block.site.clear_km)
+        return (
+            (then.time_s == time_s) & then.is_moving & (then.range_km <= self.block.site.clear_km)
+        )
 
     @cached_property
     def _stretches(self) -> tuple[Floats, Floats]:
