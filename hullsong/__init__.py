@@ -24,8 +24,10 @@ from hullsong.records.detectors import (
     Span,
 )
 from hullsong.records.embeddings import EmbedResult
+from hullsong.records.hidden import HiddenVessel, HiddenVessels
 from hullsong.records.jobs import Job, JobRequest
 from hullsong.records.library import Batch, Change, RecordingInfo, TimeChange
+from hullsong.records.report import NoiseReport
 from hullsong.records.results import (
     AisSummary,
     CheckReport,
@@ -44,6 +46,7 @@ from hullsong.records.results import (
     Status,
     TrainReport,
 )
+from hullsong.records.vessels import VesselProfile
 from hullsong.standalone import classify, embed, read_ais, simulate
 
 __all__ = [
@@ -65,6 +68,8 @@ __all__ = [
     "EmbedResult",
     "Evaluation",
     "Findings",
+    "HiddenVessel",
+    "HiddenVessels",
     "Hit",
     "HullsongError",
     "IndexReport",
@@ -73,6 +78,7 @@ __all__ = [
     "Library",
     "ModelList",
     "MoveReport",
+    "NoiseReport",
     "Overview",
     "Passage",
     "Prediction",
@@ -88,6 +94,7 @@ __all__ = [
     "TrainReport",
     "Training",
     "Tuning",
+    "VesselProfile",
     "classify",
     "embed",
     "read_ais",

@@ -19,6 +19,7 @@ from hullsong.analysis.embedding import embed_inputs
 from hullsong.analysis.findings import list_findings
 from hullsong.analysis.overview import Overview, read_overview
 from hullsong.analysis.pictures import PictureKind
+from hullsong.analysis.vessel import read_vessel
 from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.bcnn.settings import Training
 from hullsong.checked import check_text
@@ -68,6 +69,8 @@ from hullsong.records.limits import (
     checked_conditions,
     checked_length,
 )
+from hullsong.records.periods import GivenPeriod, read_period
+from hullsong.records.report import NoiseReport
 from hullsong.records.results import (
     CheckReport,
     ClassifyResult,
@@ -85,6 +88,7 @@ from hullsong.records.results import (
     Status,
     TrainReport,
 )
+from hullsong.records.vessels import VesselProfile
 from hullsong.training.model_list import list_models
 from hullsong.upkeep.compaction import compact_archive
 from hullsong.upkeep.copying import copy_archive
@@ -335,6 +339,17 @@ class Archive:
                 return passages_in_clip(session, clip_id)
             return list_passages(session, site, span, limit, offset)
 
+    def vessel(
+        self,
+        vessel: int | str,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        on_progress: OnProgress = quietly,
+    ) -> VesselProfile:
+        """A vessel's levels, by its MMSI or name. `limit` and `offset` page its passages."""
+        return read_vessel(self._store, vessel, limit, offset, on_progress)
+
     def overview(
         self,
         site: str | None = None,
@@ -349,11 +364,33 @@ class Archive:
             return read_overview(self._store.clip_tables.current(session), site, span, passages)
 
     def findings(self, *, top: int | None = None) -> Findings:
-        """Vessels heard while AIS shows none, and passages that sound unlike their type.
+        """Vessels heard but absent from AIS, and passages that sound unlike their type.
 
         `top` keeps the first of each list.
         """
         return list_findings(self._store, top)
+
+    def report(
+        self,
+        out: AnyPath | None = None,
+        *,
+        site: str | None = None,
+        after: datetime | str | None = None,
+        before: datetime | str | None = None,
+        compare: GivenPeriod | None = None,
+        on_progress: OnProgress = quietly,
+    ) -> NoiseReport:
+        """A site's noise report. With `out`, it is written there as HTML, beside its tables.
+
+        `compare` is another period, as its start and end or as "START/END".
+        """
+        from hullsong.analysis.noise.report import ReportJob, make_report
+
+        check_text(site=site)
+        span = Conditions.checked(after=after, before=before)
+        other = None if compare is None else read_period(compare)
+        job = ReportJob(as_path(out) if out else None, site, span.after, span.before, other)
+        return make_report(self._store, job, on_progress)
 
     def export(
         self,
@@ -375,7 +412,7 @@ class Archive:
         caption_fields: Sequence[str] = CAPTION_FIELDS,
         on_progress: OnProgress = warn_only,
     ) -> int:
-        """Write clips, hits or passages, and return how many. The format goes by `out`'s ending.
+        """Write clips, hits, passages or spectra, in the format of `out`'s ending, and count them.
 
         A search keeps its `top` clips: by default all that meet its conditions, and the best 100
         of those that only sound can rank. Where AIS or a reviewer confirms a type of vessel,

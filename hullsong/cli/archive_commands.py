@@ -10,12 +10,14 @@ from hullsong.cli import display, options
 from hullsong.cli.paths import path
 from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
+from hullsong.export import SUFFIXES
 from hullsong.records.conditions import Sort
 from hullsong.records.detectors import AnnotationFormat
 from hullsong.webui.phrases import counted
 from hullsong.webui.typed import read_examples, read_sensitivity
 
 _SITE, _READING = "The site and its AIS", "Reading recordings"
+_UNITS = {"raven": "selection", "audio": "excerpt", "netcdf": "minute", "geojson": "feature"}
 
 
 def index(
@@ -212,7 +214,7 @@ def status(as_json: options.AsJson = False, archive: options.ArchiveFolder = Non
 def export(
     out: Annotated[Path, Argument(parser=path, help="The file to write.")],
     table_format: Annotated[
-        Literal["csv", "parquet", "raven", "audio", "audacity"] | None,
+        Literal["csv", "parquet", "raven", "audio", "netcdf", "geojson", "audacity"] | None,
         Option("--format", help="Default: by the file's ending. Audio is a zip."),
     ] = None,
     query: Annotated[
@@ -252,10 +254,11 @@ def export(
     caption_fields: options.CaptionFields = options.EVERY_CAPTION_FIELD,
     archive: options.ArchiveFolder = None,
 ) -> None:
-    """Write clips, hits, passages or reviews as a table, Raven selections or audio."""
+    """Write clips, hits, passages or reviews; spectra as .nc; or a map as .geojson."""
     if reviews:
         is_search = query or like or sort or top or guesses
-        if is_search or passages or hits or embeddings or table_format in ("parquet", "audio"):
+        is_other_format = table_format not in (None, "csv", "raven", "audacity")
+        if is_search or passages or hits or embeddings or is_other_format:
             raise BadParameter(
                 "it takes only --format csv, raven or audacity", param_hint="--reviews"
             )
@@ -285,5 +288,6 @@ def export(
             on_progress=on_progress,
         )
     unit = "passage" if passages else "hit" if hits else "clip"
-    unit = {"raven": "selection", "audio": "excerpt"}.get(table_format or "", unit)
+    form = table_format or {end: name for name, end in SUFFIXES.items()}.get(out.suffix.lower())
+    unit = _UNITS.get(form or "", unit)
     display.output.print(f"Wrote {counted(count, unit)} to {out}.")

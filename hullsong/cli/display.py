@@ -34,6 +34,7 @@ from hullsong.webui.phrases import (
     review_line,
     reviews_shown,
     sea_facts,
+    source_line,
     vessel_line,
     where_in_file,
 )
@@ -57,7 +58,7 @@ def show_warnings(warnings: Iterable[str]) -> None:
 
 def show_skipped(skipped: Iterable[Skipped], console: Console = errors) -> None:
     for each in skipped:
-        console.print(f"Skipped {_short(each.path)}: {each.reason}")
+        console.print(f"Skipped {short(each.path)}: {each.reason}")
 
 
 def show_report(report: IndexReport) -> None:
@@ -70,7 +71,7 @@ def show_report(report: IndexReport) -> None:
     )
     for read in report.times_read:
         output.print(
-            f"  {_short(read.path)}: {f'starts {iso(read.start)}' if read.start else 'no time'}",
+            f"  {short(read.path)}: {f'starts {iso(read.start)}' if read.start else 'no time'}",
             style="dim",
         )
     show_totals(report)
@@ -120,10 +121,11 @@ def show_hits(result: SearchResult) -> None:
     output.print(count_line(result), style="bold")
     for rank, passage in enumerate(result.passages, 1):
         output.print(f"{rank:>2}. {passage_line(passage)}")
+        output.print(f"    {source_line(passage)}", style="dim")
 
 
 def show_findings(found: Findings) -> None:
-    output.print(f"Heard while AIS shows no ship: {len(found.without_ais):,}", style="cyan")
+    output.print(f"Heard, but absent from AIS: {len(found.without_ais):,}", style="cyan")
     _show_each(found.without_ais)
     output.print(f"Unlike the declared type: {len(found.disagreements):,}", style="cyan")
     for rank, each in enumerate(found.disagreements, 1):
@@ -137,12 +139,13 @@ def show_findings(found: Findings) -> None:
             f"    Declared {each.type}, heard as {each.heard_as} in "
             f"{counted(len(ids), 'clip')} from clip {ids[0]}"
         )
+        output.print(f"    {source_line(each)}", style="dim")
 
 
 def _show_each(hits: Iterable[Hit]) -> None:
     for rank, hit in enumerate(hits, 1):
         score = "" if hit.score is None else f", score {hit.score:.2f}"
-        output.print(f"{rank:>2}. {_short(hit.path)}  {where_in_file(hit)}", style="bold")
+        output.print(f"{rank:>2}. {short(hit.path)}  {where_in_file(hit)}", style="bold")
         facts = [
             iso(hit.start) if hit.start else "no time",
             f"clip {hit.clip_id}",
@@ -198,7 +201,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         for system, figures in table.rows.items():
             grid.add_row(system, *(str(figures.get(column, "")) for column in table.main_columns))
         output.print(grid, soft_wrap=False)
-    output.print(f"\nThe full report is {_short(evaluation.report or '')}")
+    output.print(f"\nThe full report is {short(evaluation.report or '')}")
 
 
 def show_models(listed: ModelList) -> None:
@@ -216,5 +219,5 @@ def _span(first: datetime | None, last: datetime | None) -> list[str]:
     return [f"{iso(first)} to {iso(last)}"] if first and last else []
 
 
-def _short(path: str) -> str:
+def short(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)  # noqa: PTH109

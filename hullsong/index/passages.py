@@ -51,6 +51,10 @@ def passages_during(session: Session, site_id: int, from_s: float, to_s: float) 
     return _described(session, passage_store.at_site(site_id), passage_store.during(from_s, to_s))
 
 
+def passages_of_vessel(session: Session, mmsi: int) -> list[Passage]:
+    return _described(session, passage_store.of_vessels([mmsi]))
+
+
 def passages_in_clip(session: Session, clip_id: int) -> list[Passage]:
     if (clip := find_clip(session, clip_id)).start_s is None:
         return []

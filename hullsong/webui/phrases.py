@@ -22,6 +22,7 @@ from hullsong.records.results import (
 from hullsong.taxonomy.sounds import VESSEL
 
 API_PREFIX = "/api/v1"
+SOURCE_UNIT = "dB re 1 µPa m"
 _GROUNDS = {
     "ais": "Confirmed by AIS",
     "dataset": "Labelled so in its data set",
@@ -59,6 +60,10 @@ def on_the_counter(offset_s: float) -> str:
 
 
 def vessel_line(vessel: VesselInRange) -> str:
+    return f"{vessel.name or 'Unnamed'} {vessel_facts(vessel)}"
+
+
+def vessel_facts(vessel: VesselInRange) -> str:
     facts = [
         vessel.mmsi and f"MMSI {vessel.mmsi}",
         vessel.type or "type unknown",
@@ -67,7 +72,7 @@ def vessel_line(vessel: VesselInRange) -> str:
     motion = [] if vessel.speed_kn is None else [f"{vessel.speed_kn:.1f} kn"]
     motion += [] if vessel.range_km is None else [f"at {vessel.range_km:.2f} km"]
     known = ", ".join(str(fact) for fact in facts if fact)
-    return f"{vessel.name or 'Unnamed'} ({known}): {' '.join(motion)}".rstrip(": ")
+    return f"({known}): {' '.join(motion)}".rstrip(": ")
 
 
 def count_line(found: SearchResult) -> str:
@@ -82,6 +87,14 @@ def passage_line(passage: Passage) -> str:
         f"({passage.type or 'type unknown'}{simulated}): {passage.speed_kn:.1f} kn at "
         f"{passage.closest_km:.2f} km from {passage.site}, clip {passage.clip_id}"
     )
+
+
+def source_line(passage: Passage) -> str:
+    verdict = "usable" if passage.usable else f"not usable: {'; '.join(passage.reasons)}"
+    if passage.source_level_db is None:
+        return f"No source level, {verdict}"
+    excess = "" if passage.excess_db is None else f" ({passage.excess_db:+.1f} dB on its class)"
+    return f"Source level {passage.source_level_db:.1f} {SOURCE_UNIT}{excess}, {verdict}"
 
 
 def decibels(level_db: float | None, unit: str = "") -> str:

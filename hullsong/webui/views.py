@@ -12,9 +12,10 @@ from hullsong.webui.params import Params
 
 # The archive's messages name the command's options. These are the page's words for the same.
 _PAGE_WORDS = {
+    "`hullsong index --ais LOG`": "the Library",
     r"--at(?: LAT,LON)?": "“Position”",
     r"--site(?: NAME)?": "“Site”",
-    "--ais": "“AIS logs”",
+    r"--ais(?: LOG)?": "“AIS logs”",
     "--timezone": "“Time zone of the names”",
     "--name-pattern": "“Time in the names”",
     "--clock-shift": "“Clock shift”",

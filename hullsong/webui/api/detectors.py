@@ -8,7 +8,6 @@ from fastapi import APIRouter, Depends, File, Form, Response, UploadFile, params
 from pydantic import Field
 
 from hullsong.archive import Archive
-from hullsong.cancellation import stop_if_cancelled
 from hullsong.checked import Checked
 from hullsong.errors import UnusableFileError, UnusableFilesError
 from hullsong.records.detectors import (
@@ -25,7 +24,7 @@ from hullsong.records.detectors import (
 )
 from hullsong.records.times import Moment
 from hullsong.webui.api.files import download, saved
-from hullsong.webui.api.turns import Turns
+from hullsong.webui.api.turns import Turns, unless_cancelled
 from hullsong.webui.examples import Examples
 
 _ENDINGS = {"csv": ".csv", "raven": ".selections.txt", "audacity": ".audacity.zip"}
@@ -103,7 +102,7 @@ def _add_teaching(router: APIRouter, archive: Archive, in_turn: list[params.Depe
     @router.post("/detectors/{name}/validation", dependencies=in_turn)
     def validate(name: str, size: int | None = None) -> Questions:
         """Draw the validation sample if there is none. A size draws it again."""
-        return archive.detectors.validate(name, size=size, on_progress=_unless_cancelled)
+        return archive.detectors.validate(name, size=size, on_progress=unless_cancelled)
 
     @router.get("/detectors/{name}/questions")
     def questions(name: str, purpose: Literal["round", "validation"]) -> Questions:
@@ -136,7 +135,7 @@ def _add_results(router: APIRouter, archive: Archive, in_turn: list[params.Depen
     ) -> Detections | Response:
         """Every place where it finds its sound. With a format, a file to download."""
         run = partial(archive.detect, name, site=site, after=after, before=before)
-        run = partial(run, min_probability=min_probability, on_progress=_unless_cancelled)
+        run = partial(run, min_probability=min_probability, on_progress=unless_cancelled)
         if format is None:
             return run()
         file_name = f"{archive.detectors.get(name).name}-detections{_ENDINGS[format]}"
@@ -153,7 +152,7 @@ def _add_results(router: APIRouter, archive: Archive, in_turn: list[params.Depen
     ) -> Presence | Response:
         """The time present in each period, beside the effort. With a format, a file to download."""
         run = partial(archive.presence, name, by=by, site=site, after=after, before=before)
-        run = partial(run, on_progress=_unless_cancelled)
+        run = partial(run, on_progress=unless_cancelled)
         if format is None:
             return run()
         file_name = f"{archive.detectors.get(name).name}-presence-by-{by}.csv"
@@ -193,7 +192,3 @@ def annotate_sent(archive: Archive, keys: list[str], **options: Any) -> Annotate
     for each in report.skipped:
         each.path = Path(each.path).name
     return report
-
-
-def _unless_cancelled(_: object) -> None:
-    stop_if_cancelled()

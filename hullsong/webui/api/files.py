@@ -14,9 +14,13 @@ from starlette.types import Receive, Scope, Send
 from hullsong.errors import UnusableFileError, UnusableFilesError
 
 
-def download(name: str, write: Callable[[Path], object]) -> FileResponse:
-    """Write a temporary file, and send it to be saved under that name."""
-    return _file_response(name, write, filename=name)
+def download(name: str, write: Callable[[Path], object], is_shown: bool = False) -> FileResponse:
+    """Write a temporary file, and send it to be saved under that name, or to be shown first."""
+    response = _file_response(name, write, filename=name)
+    if is_shown:
+        disposition = response.headers["Content-Disposition"]
+        response.headers["Content-Disposition"] = disposition.replace("attachment", "inline", 1)
+    return response
 
 
 def media(request: Request, content: bytes, media_type: str) -> Response:

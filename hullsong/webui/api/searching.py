@@ -129,12 +129,12 @@ def add_routes(router: APIRouter, archive: Archive) -> None:
 
     @router.get("/findings")
     def findings(top: int | None = None) -> Findings:
-        """Vessels heard while AIS shows none, and passages that sound unlike their type."""
+        """Vessels heard but absent from AIS, and passages that sound unlike their type."""
         return archive.findings(top=top)
 
     @router.get("/export", response_class=Response, dependencies=in_turn)
     def export(asked: Annotated[ExportParameters, Query()]) -> Response:
-        """Download clips, hits or passages: all of them, or what a search finds.
+        """Download clips, hits, passages or spectra: all of them, or what a search finds.
 
         The header Hullsong-Warnings has a JSON list of what was left out or not understood.
         """
@@ -155,6 +155,7 @@ def _exported(archive: Archive, asked: ExportParameters, like: list[Path | int])
         archive.export(path, on_progress=on_progress, **options)
 
     what = "passages" if asked.passages else "hits" if asked.hits else "clips"
+    what = {"netcdf": "spectra", "geojson": "passages"}.get(asked.format, what)
     stem = f"hullsong-{what}.selections" if asked.format == "raven" else f"hullsong-{what}"
     response = download(f"{stem}{SUFFIXES[asked.format]}", write)
     response.headers["Hullsong-Warnings"] = json.dumps(warnings)

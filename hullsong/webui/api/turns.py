@@ -9,13 +9,15 @@ from fastapi import HTTPException, Request
 from hullsong.cancellation import CancelledError, cancellable, stop_if_cancelled
 
 _AT_ONCE = 4
+# A long period takes much memory.
+REPORTS_AT_ONCE = 2
 # As proxies log a request that its client closed. Nobody receives it.
 _CLIENT_GONE = 499
 
 
 class Turns:
-    def __init__(self) -> None:
-        self._places = asyncio.Semaphore(_AT_ONCE)
+    def __init__(self, at_once: int = _AT_ONCE) -> None:
+        self._places = asyncio.Semaphore(at_once)
 
     async def take(self, request: Request) -> AsyncIterator[None]:
         """A dependency. While a request waits, it holds none of the 40 threads of the routes."""
@@ -29,6 +31,11 @@ class Turns:
                 raise HTTPException(_CLIENT_GONE) from None
             finally:
                 watch.cancel()
+
+
+def unless_cancelled(_: object) -> None:
+    """As `on_progress`, it stops the work of a request whose client has gone."""
+    stop_if_cancelled()
 
 
 async def _set_when_gone(request: Request, cancelled: threading.Event) -> None:

@@ -19,8 +19,10 @@ from hullsong.webui.page import (
     jobs,
     library,
     overview,
+    report,
     review,
     search,
+    vessel,
 )
 from hullsong.webui.page.visit import Action, FormError, Outcome, Visit
 from hullsong.webui.params import Params
@@ -28,7 +30,9 @@ from hullsong.webui.params import Params
 _TABS: dict[str, Callable[[Visit], str]] = {
     "search": search.show,
     "clip": clip.show,
+    "vessel": vessel.show,
     "overview": overview.show,
+    "report": report.show,
     "review": review.show,
     "detectors": detectors.show,
     "classify": classify.show,
@@ -36,7 +40,9 @@ _TABS: dict[str, Callable[[Visit], str]] = {
 }
 _ACTIONS: dict[str, Action] = {
     "search": search.ask,
+    "vessel": vessel.choose,
     "span": overview.choose_span,
+    "report": report.choose,
     "judge": review.judge,
     "undo": review.undo,
     "teach": detectors.teach,
