@@ -11,7 +11,11 @@ from hullsong.numerals import counted
 from hullsong.records.report import Comparison, NoiseReport
 
 _MEASURE = "run `hullsong check --repair` to measure it"
-# Shares of the usable audio below which AIS, or a band, is said to cover only a part of it.
+_NO_CLASSIFIER = (
+    "Vessels absent from AIS are left out, because the archive has no classifier to tell a vessel "
+    "from other sounds: choose one with `hullsong models --use NAME`."
+)
+# AIS that covers less of the usable audio than this gets a warning.
 _NEARLY_ALL = 0.95
 
 
@@ -21,7 +25,7 @@ def left_out(report: NoiseReport, period: Period) -> dict[str, str]:
         "levels": _why_no_levels(report),
         "traffic": (no_ais := _why_no_traffic(report, period)),
         "source_levels": no_ais or _why_no_source_levels(report, period.deployments),
-        "hidden_vessels": no_ais,
+        "hidden_vessels": no_ais or (None if report.hidden_vessels else _NO_CLASSIFIER),
     }
     return {name: reason for name, reason in why.items() if reason}
 

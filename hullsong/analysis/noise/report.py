@@ -4,17 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from hullsong.ais.reading import DAY_S
 from hullsong.analysis.detection.presence import count_presence
 from hullsong.analysis.noise import caveats, files, fleet
 from hullsong.analysis.noise.contents import Contents
 from hullsong.analysis.noise.findings import list_findings
 from hullsong.analysis.noise.level_changes import FEWEST_DAYS, compare_levels
 from hullsong.analysis.noise.periods import Period, checked_span, choose_site, no_audio, period_of
+from hullsong.analysis.noise.ship_changes import compare_ships
 from hullsong.analysis.noise.survey import Survey, survey_period
 from hullsong.db import Session
 from hullsong.db.clip_store import has_clips
 from hullsong.db.detector_store import detector_names
+from hullsong.db.prediction_store import active_classifier
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.hidden import list_hidden
@@ -24,6 +25,7 @@ from hullsong.index.status import site_totals
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.detectors import Presence
+from hullsong.records.hidden import HiddenVessels
 from hullsong.records.report import Comparison, NoiseReport
 from hullsong.records.results import Passage
 
@@ -91,7 +93,7 @@ def _read(table: ClipTable, job: ReportJob, on_progress: OnProgress) -> Contents
         traffic=traffic,
         source_levels=fleet.summarise_sources(passages),
         loudest_ships=ships[:LOUDEST_COUNT],
-        hidden_vessels=list_hidden(table, period.site.id, *period.reach_s) if traffic else None,
+        hidden_vessels=_hidden(table, period) if traffic else None,
     )
     report.left_out = caveats.left_out(report, period)
     report.warnings = [*warnings, *caveats.of_period(report, period, totals.untimed_recordings)]
@@ -115,6 +117,13 @@ def _survey(
     return survey
 
 
+def _hidden(table: ClipTable, period: Period) -> HiddenVessels | None:
+    """With no classifier, to find none says nothing. Reviews may still have confirmed some."""
+    hidden = list_hidden(table, period.site.id, *period.reach_s)
+    classifier = active_classifier(table.session)
+    return hidden if hidden.vessels or (classifier and classifier.classes) else None
+
+
 def _compare(
     session: Session, survey: Survey, passages: list[Passage], other: Survey
 ) -> Comparison:
@@ -129,7 +138,7 @@ def _compare(
         other_days=len(other_days),
         too_few_days=min(len(days), len(other_days)) < FEWEST_DAYS,
         level_changes=compare_levels(days, other_days),
-        ship_changes=[],
+        ship_changes=compare_ships(passages, other_passages),
     )
 
 
@@ -149,5 +158,5 @@ def _add_presence(
 def _presence(store: Store, name: str, survey: Survey, on_progress: OnProgress) -> Presence:
     update_detector(store, name, on_progress)
     with current_results(store, name) as results:
-        site, span = survey.period.site.name, survey.period.asked
-        return count_presence(results, "day" if survey.slot_s == DAY_S else "hour", site, span)
+        period = survey.period
+        return count_presence(results, survey.slot_name, period.site.name, period.asked)

@@ -1,5 +1,7 @@
 """Sum up minute spectra into a long-term spectrogram and a spectral probability density."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from hullsong.acoustics.bands import CENTIDECADES
@@ -12,6 +14,7 @@ FIRST_BAND = 10
 # The density's bins are 1 dB wide, and span both relative and calibrated levels.
 LOWEST_DB, _BIN_COUNT = -220, 460
 _MOST_COLUMNS = 800
+_FEWEST_PAUSES, _REGULAR_SHARE, _LONGEST_PAUSE_S = 5, 0.8, 3 * 3600
 _WIDTHS_MIN = (1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440)
 _BAND_COUNT = len(CENTIDECADES.centres_hz) - FIRST_BAND
 
@@ -59,9 +62,24 @@ class SpectrumSums:
         return CENTIDECADES.centres_hz[FIRST_BAND:][: self.band_count]
 
     def spectrogram_db(self) -> Floats:
-        """(columns, bands), with NaN where there is no audio."""
+        """(columns, bands), with NaN where there is no audio, other than in a regular pause."""
         with np.errstate(invalid="ignore"):
-            return 10 * np.log10(self._power / self._minutes)[:, : self.band_count]
+            levels_db = 10 * np.log10(self._power / self._minutes)[:, : self.band_count]
+        if pause := self.pause_columns():
+            filled = np.flatnonzero(self._minutes[:, 0])
+            for last, following in pairwise([*filled, len(levels_db)]):
+                if following - last <= pause + 2:
+                    levels_db[last:following] = levels_db[last]
+        return levels_db
+
+    def pause_columns(self) -> int:
+        """The length of a duty cycle's pause, or 0 unless most gaps are about as long."""
+        gaps = np.diff(np.flatnonzero(self._minutes[:, 0])) - 1
+        if len(gaps := gaps[gaps > 0]) < _FEWEST_PAUSES:
+            return 0
+        usual = int(np.median(gaps))
+        is_short = usual * self.width_s <= _LONGEST_PAUSE_S
+        return usual if is_short and np.mean(abs(gaps - usual) <= 1) > _REGULAR_SHARE else 0
 
     def mean_db(self) -> Floats:
         sums = (each[:, : self.band_count].sum(axis=0) for each in (self._power, self._minutes))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 from hullsong.ais.reading import DAY_S
 from hullsong.analysis.noise.effort import EffortLog
@@ -100,6 +101,10 @@ class Survey:
     def slot_s(self) -> int:
         first_s, end_s = self.period.recorded_s
         return HOUR_S if end_s - first_s <= _LONGEST_BY_HOUR_S else DAY_S
+
+    @property
+    def slot_name(self) -> Literal["hour", "day"]:
+        return "hour" if self.slot_s == HOUR_S else "day"
 
     @property
     def has_ais(self) -> bool:

@@ -1,0 +1,1 @@
+"""The report's figures. No user's text is drawn in them."""
