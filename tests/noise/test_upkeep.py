@@ -85,7 +85,7 @@ def test_levels_follow_a_sensitivity_a_clock_growth_and_removal(archive, audio):
     assert hours_of(archive) == [(9 * 3600, 25, 144), (10 * 3600, 45, 144)]
     assert at_site(archive, load_seconds_and_spectra)[1].effort_s.sum() == 70
     assert archive.check().problems == []
-    archive.index(record(audio / "more", 0, sea(5, 1)), site="Haro")
+    archive.index(record(audio / "more", 0, sea(5, 1)), site="Haro", clock_shift_s=0)
     archive.remove(next(audio.glob("*.wav")))
     assert hours_of(archive) == [(0, 5, 144)]
 
