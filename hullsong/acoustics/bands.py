@@ -19,10 +19,10 @@ class Bands:
     def hybrid(cls, per_decade: int, last_linear_hz: int) -> "Bands":
         """Bands of 1 Hz from 0 Hz, and then logarithmic ones from where those are as wide."""
         first = round(per_decade * np.log10(last_linear_hz + 0.5))
-        steps = np.arange(first, _TOP_DECADE * per_decade)
+        steps = np.arange(first, _TOP_DECADE * per_decade + 1)
         return cls(
-            np.append(np.arange(last_linear_hz + 2) - 0.5, 10 ** ((steps + 1) / per_decade)),
-            np.append(np.arange(last_linear_hz + 1), 10 ** ((steps + 0.5) / per_decade)),
+            np.append(np.arange(last_linear_hz + 1) - 0.5, 10 ** (steps / per_decade)),
+            np.append(np.arange(last_linear_hz + 1), 10 ** ((steps[:-1] + 0.5) / per_decade)),
         )
 
     def count_below(self, top_hz: float) -> int:
