@@ -13,7 +13,7 @@ from hullsong.db.noise_store import BLOCK_S
 from hullsong.db.site_store import Site
 from hullsong.db.tables import SoundscapeRow
 from hullsong.index.noise.soundscape import Soundscape
-from hullsong.index.noise.update import rows_of_block
+from hullsong.index.noise.update import measured_parts, rows_of
 
 # Two machines may round a level to neighbouring steps.
 _TOLERANCE_DB = 1.5 * STEP_DB
@@ -22,7 +22,7 @@ _UNCHECKED = "blade_rate_hz"
 
 
 def is_block_true(session: Session, site: Site, start_s: float) -> bool:
-    for table, built in rows_of_block(session, site, start_s).items():
+    for table, built in rows_of(measured_parts(session, site, start_s)).items():
         rows = noise_store.load_rows(session, table, site.id, start_s, start_s + BLOCK_S)
         stored = [row._asdict() for row in rows]
         if len(stored) != len(built):
