@@ -68,12 +68,16 @@ def simulate(
     rate_hz: int = 16_000,
     duty_cycle: float = 1,
     whale: bool = False,
+    close_passages: bool = False,
     on_progress: OnProgress = quietly,
 ) -> None:
     """Write a simulated harbour: `audio/`, `ais.nmea`, `truth.csv` and `site.json`.
 
-    With `whale`, a right whale visits, and `calls.csv` lists its upcalls.
+    With `whale`, a right whale visits, and `calls.csv` lists its upcalls. With `close_passages`,
+    each ship that comes within a kilometre is recorded as it passes, whatever the duty cycle.
     """
     from hullsong.datasets.simulator.folder import write_harbour
 
-    write_harbour(as_path(folder), hours, seed, rate_hz, duty_cycle, on_progress, whale)
+    write_harbour(
+        as_path(folder), hours, seed, rate_hz, duty_cycle, on_progress, whale, close_passages
+    )

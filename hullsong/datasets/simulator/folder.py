@@ -2,18 +2,22 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import soundfile
 
+from hullsong.ais.geodesy import KM_PER_S_PER_KNOT
 from hullsong.ais.traffic import CLEAR_KM, NEAR_KM
+from hullsong.audio.levels import total_db
 from hullsong.audio.recording import SIMULATED_COMMENT
+from hullsong.datasets.simulator import ship_noise
+from hullsong.datasets.simulator.fleet import Span
 from hullsong.datasets.simulator.render import FULL_SCALE_DB, render
 from hullsong.datasets.simulator.schedule import SITE, START, Harbour, plan_harbour
-from hullsong.datasets.simulator.ship_noise import blade_rate_hz
 from hullsong.datasets.simulator.transmissions import log_lines
 from hullsong.datasets.simulator.whale import plan_upcalls
 from hullsong.errors import HullsongError
@@ -21,6 +25,7 @@ from hullsong.progress import OnProgress, Progress
 
 _FILE_EVERY_S = 600
 _BLOCK_S = 30
+_CLOSE_KM = 1.0
 
 
 def write_harbour(
@@ -31,17 +36,20 @@ def write_harbour(
     duty_cycle: float,
     on_progress: OnProgress,
     whale: bool = False,
+    close_passages: bool = False,
 ) -> None:
     """Write the harbour's files. One recording starts every ten minutes.
 
-    `duty_cycle` is the share of those ten minutes that it lasts.
+    `duty_cycle` is the share of those ten minutes that it lasts. With `close_passages`, each ship
+    that comes within a kilometre is recorded as it passes, whatever the duty cycle.
     """
     try:
         _check_settings(folder, hours, seed, rate_hz, duty_cycle)
         harbour = plan_harbour(round(hours * 3600), seed)
         if whale:
             harbour = replace(harbour, upcalls=plan_upcalls(harbour.duration_s, seed))
-        write_files(folder, harbour, hours, rate_hz, duty_cycle, on_progress)
+        spans_s = passing_spans_s(harbour, _CLOSE_KM) if close_passages else []
+        write_files(folder, harbour, hours, rate_hz, duty_cycle, on_progress, spans_s)
     except (OSError, soundfile.LibsndfileError) as error:
         cause = error.strerror if isinstance(error, OSError) else "the disk may be full"
         raise HullsongError(
@@ -56,11 +64,12 @@ def write_files(
     rate_hz: int,
     duty_cycle: float,
     on_progress: OnProgress,
+    extra_spans_s: Sequence[Span] = (),
 ) -> None:
+    """`extra_spans_s` are recorded as well as the duty cycle's share of each ten minutes."""
     (folder / "audio").mkdir(parents=True)
     seed = harbour.seed
-    for start_s in range(0, int(harbour.duration_s), _FILE_EVERY_S):
-        end_s = min(start_s + round(duty_cycle * _FILE_EVERY_S), int(harbour.duration_s))
+    for start_s, end_s in _file_spans_s(int(harbour.duration_s), duty_cycle, extra_spans_s):
         name = f"SIMULATED{seed}_{START + timedelta(seconds=start_s):%Y%m%d_%H%M%S}.flac"
         with soundfile.SoundFile(folder / "audio" / name, "w", rate_hz, 1, "PCM_16") as file:
             file.comment = SIMULATED_COMMENT
@@ -68,14 +77,14 @@ def write_files(
                 file.write(
                     render(harbour, block_s, min(_BLOCK_S, end_s - block_s), rate_hz).samples
                 )
-        done_s = min(start_s + _FILE_EVERY_S, harbour.duration_s)
+        done_s = min((start_s // _FILE_EVERY_S + 1) * _FILE_EVERY_S, harbour.duration_s)
         on_progress(Progress("Simulating", done_s, harbour.duration_s))
     with (folder / "ais.nmea").open("w", encoding="ascii") as log:
         log.writelines(f"{line}\n" for line in log_lines(harbour))
     with (folder / "truth.csv").open("w", encoding="ascii", newline="") as table:
         writer = csv.DictWriter(table, _TRUTH_COLUMNS)
         writer.writeheader()
-        writer.writerows(_truth(harbour))
+        writer.writerows(_truth(harbour, rate_hz))
     if harbour.upcalls:
         _write_calls(folder / "calls.csv", harbour)
     site = {
@@ -88,9 +97,33 @@ def write_files(
         "clear_km": CLEAR_KM,
         "full_scale_db_re_1upa": FULL_SCALE_DB,
         "ais_gaps": [[_iso(from_s), _iso(to_s)] for from_s, to_s in harbour.ais_gaps_s],
+        "depth_m": ship_noise.HYDROPHONE_DEPTH_M,
+        "water_depth_m": ship_noise.WATER_DEPTH_M,
     }
     # Written last, so that it marks a finished folder.
     (folder / "site.json").write_text(json.dumps(site, indent=2) + "\n", encoding="ascii")
+
+
+def passing_spans_s(harbour: Harbour, farthest_km: float) -> list[Span]:
+    """For each ship that comes so near, the time in which it is within some 35° of abeam."""
+    spans_s = []
+    for voyage in harbour.voyages:
+        if abs(voyage.abeam_km) <= farthest_km:
+            half_s = 10 + 0.7 * abs(voyage.abeam_km) / (voyage.speed_kn * KM_PER_S_PER_KNOT)
+            spans_s.append((voyage.closest_s - half_s, voyage.closest_s + half_s))
+    return spans_s
+
+
+def _file_spans_s(
+    duration_s: int, duty_cycle: float, extra_spans_s: Sequence[Span]
+) -> Iterator[tuple[int, int]]:
+    for period_s in range(0, duration_s, _FILE_EVERY_S):
+        time_s = np.arange(period_s, min(period_s + _FILE_EVERY_S, duration_s))
+        is_recorded = time_s < period_s + round(duty_cycle * _FILE_EVERY_S)
+        for from_s, to_s in extra_spans_s:
+            is_recorded |= (from_s <= time_s) & (time_s < to_s)
+        changes_s = period_s + np.flatnonzero(np.diff(is_recorded, prepend=False, append=False))
+        yield from changes_s.reshape(-1, 2).tolist()
 
 
 def _write_calls(path: Path, harbour: Harbour) -> None:
@@ -119,16 +152,17 @@ def _check_settings(folder: Path, hours: float, seed: int, rate_hz: int, duty_cy
 
 _TRUTH_COLUMNS = (
     "mmsi name type label length_m speed_kn course_deg start closest end closest_km "
-    "blade_rate_hz ais_on simulated"
+    "blade_rate_hz ais_on simulated source_level_db source_depth_m"
 ).split()
 
 
-def _truth(harbour: Harbour) -> Iterator[dict[str, object]]:
+def _truth(harbour: Harbour, rate_hz: int) -> Iterator[dict[str, object]]:
     """Yield a row for each passage within `NEAR_KM` in the simulated time, even with AIS off."""
     for voyage in sorted(harbour.voyages, key=lambda voyage: voyage.closest_s):
         start_s, end_s = voyage.inside(NEAR_KM)
         if start_s < min(end_s, harbour.duration_s) and end_s > 0:
             vessel = vars(voyage.hull.vessel)
+            source_db = float(total_db(ship_noise.source_bands_db(voyage, rate_hz)))
             yield {name: vessel[name] for name in _TRUTH_COLUMNS if name in vessel} | {
                 "label": voyage.hull.design.label,
                 "speed_kn": voyage.speed_kn,
@@ -137,9 +171,11 @@ def _truth(harbour: Harbour) -> Iterator[dict[str, object]]:
                 "closest": _iso(voyage.closest_s),
                 "end": _iso(end_s),
                 "closest_km": round(abs(voyage.abeam_km), 4),
-                "blade_rate_hz": round(blade_rate_hz(voyage), 3),
+                "blade_rate_hz": round(ship_noise.blade_rate_hz(voyage), 3),
                 "ais_on": str(voyage.ais_on).lower(),
                 "simulated": "true",
+                "source_level_db": round(source_db, 2),
+                "source_depth_m": round(voyage.hull.source_depth_m, 2),
             }
 
 

@@ -3,17 +3,19 @@
 import numpy as np
 
 from hullsong.ais.geodesy import Floats, direction
+from hullsong.audio.levels import EDGES_HZ
 from hullsong.datasets.simulator.fleet import SHAPE_KNOTS_HZ, Design
 from hullsong.datasets.simulator.schedule import EDGE_KM, Voyage
 
 SOUND_SPEED_M_S = 1490.0
 HIGHEST_LINE_HZ = 850.0
-_WATER_DEPTH_M, _HYDROPHONE_DEPTH_M = 80.0, 70.0
+WATER_DEPTH_M, HYDROPHONE_DEPTH_M = 80.0, 70.0
 _REFERENCE_LENGTH_M = 91.44
 _BOTTOM_LOSS_DB_KM = 0.7
 _BOW_SHADOW_DB = 7.0
 _WAVE_HEIGHT_M = 0.25
 _LOWEST_MODE_HZ = 12.0
+_SHAFT_BEAT = 0.3
 
 
 def jomopans_echo_db(design: Design, speed_kn: float, length_m: float, hz: Floats) -> Floats:
@@ -72,6 +74,16 @@ def source_lines(voyage: Voyage) -> tuple[Floats, Floats]:
     return hz[audible], source_density(voyage, hz[audible]) * 10 ** (excess_db[audible] / 10)
 
 
+def source_bands_db(voyage: Voyage, rate_hz: int) -> Floats:
+    """Its true source level in each decidecade band that lies below half the sample rate."""
+    edges_hz = EDGES_HZ[: EDGES_HZ.searchsorted(rate_hz / 2, "right")]
+    hz = np.linspace(edges_hz[:-1], edges_hz[1:], 9)
+    modulation = 1 + voyage.hull.modulation_depth**2 * (1 + _SHAFT_BEAT**2) / 2
+    broadband = modulation * source_density(voyage, hz).mean(axis=0) * np.diff(edges_hz)
+    line_hz, line_powers = source_lines(voyage)
+    return 10 * np.log10(broadband + np.histogram(line_hz, edges_hz, weights=line_powers)[0])
+
+
 def cavitation_envelope(voyage: Voyage, time_s: Floats) -> Floats:
     """Return the gain that modulates the broadband noise at the blade rate.
 
@@ -79,7 +91,7 @@ def cavitation_envelope(voyage: Voyage, time_s: Floats) -> Floats:
     """
     shaft_turns = time_s * shaft_rate_hz(voyage)
     angle = (2 * np.pi * (shaft_turns - np.floor(shaft_turns))).astype(np.float32)
-    beat = np.cos(voyage.hull.blades * angle) + 0.3 * np.cos(angle)
+    beat = np.cos(voyage.hull.blades * angle) + _SHAFT_BEAT * np.cos(angle)
     return 1 + voyage.hull.modulation_depth * beat
 
 
@@ -89,8 +101,8 @@ def path_gain(voyage: Voyage, time_s: Floats, hz: Floats) -> Floats:
     range_km = abs(place_km)[:, None]
     depth_m, khz = voyage.hull.source_depth_m, hz.astype(np.float32) / 1000
     wavenumber = 2 * np.pi * 1000 * khz / SOUND_SPEED_M_S
-    slant_m = np.hypot(1000 * range_km, _HYDROPHONE_DEPTH_M).astype(np.float32)
-    grazing = _HYDROPHONE_DEPTH_M / slant_m
+    slant_m = np.hypot(1000 * range_km, HYDROPHONE_DEPTH_M).astype(np.float32)
+    grazing = HYDROPHONE_DEPTH_M / slant_m
 
     # Lloyd's mirror: the direct path against its echo from a rough surface.
     coherence = np.exp(-2 * (wavenumber * _WAVE_HEIGHT_M * grazing) ** 2)
@@ -98,7 +110,7 @@ def path_gain(voyage: Voyage, time_s: Floats, hz: Floats) -> Floats:
     # Paths by the bottom spread as 15 log r. A shallow source hardly feeds them at low frequency.
     feed = (0.3 * depth_m * wavenumber) ** 2
     trapped = feed / (1 + feed) / (1 + (_LOWEST_MODE_HZ / (1000 * khz)) ** 4)
-    multipath = 0.3 * trapped / (slant_m**1.5 * _WATER_DEPTH_M**0.5)
+    multipath = 0.3 * trapped / (slant_m**1.5 * WATER_DEPTH_M**0.5)
 
     thorp_db_km = 0.11 * khz**2 / (1 + khz**2) + 44 * khz**2 / (4100 + khz**2)
     ahead = (-place_km / direction(np.array(voyage.course_deg))).real[:, None] / range_km

@@ -18,6 +18,8 @@ Message = tuple[float, Fields]
 _LOST_SHARE = 0.08
 _GPS_DEVIATION_KM = 0.003
 _PARTICULARS_EVERY_S = 360
+# The crew types the draught in, if at all, and the propeller is only roughly at 0.7 of it.
+_NO_DRAUGHT_SHARE, _DRAUGHT_DEVIATION = 0.15, 0.25
 # The receiver is switched on before the recorder, and off after it.
 _OVERHANG_S = 120
 
@@ -96,4 +98,11 @@ def _particulars(hull: Hull) -> list[Fields]:
     }
     if _is_class_b(hull):
         return [{"type": 24, "partno": 0, **name}, {"type": 24, "partno": 1, **build}]
-    return [{"type": 5, **name, **build}]
+    return [{"type": 5, **name, **build, "draught": _stated_draught_m(hull)}]
+
+
+def _stated_draught_m(hull: Hull) -> float:
+    """Zero stands for none. A hull states the same draught on every voyage."""
+    random = np.random.default_rng([hull.seed, 1])
+    draught_m = hull.source_depth_m / 0.7 * random.lognormal(0, _DRAUGHT_DEVIATION)
+    return 0 if random.random() < _NO_DRAUGHT_SHARE else round(draught_m, 1) + 0.01
