@@ -8,6 +8,7 @@ import numpy as np
 
 import hullsong
 from benchmarks.real_sounds import WORK
+from hullsong.ais.geodesy import KM_PER_S_PER_KNOT
 from hullsong.audio.levels import band_name, total_db
 from hullsong.datasets.simulator import ship_noise
 from hullsong.datasets.simulator.folder import passing_spans_s, write_files
@@ -21,7 +22,8 @@ from hullsong.progress import quietly
 from hullsong.records.results import Passage
 
 HOURS, RATE_HZ = 24, 4000
-_DUTY_CYCLE = 0.15
+FARTHEST_KM = 2.0
+_DUTY_CYCLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,12 @@ class Case:
 
 
 def indexed_harbour(seed: int) -> hullsong.Archive:
-    """Every passage is recorded, and 90 s in each ten minutes. It is kept for the next run."""
+    """Only the stretches that bear on the passages are rendered. It is kept for the next run."""
     folder = WORK / "source_levels" / str(seed)
     if not (folder / "site.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
         harbour = plan_harbour(HOURS * 3600, seed)
-        spans_s = passing_spans_s(harbour, farthest_km=4)
+        spans_s = [*passing_spans_s(harbour, FARTHEST_KM), *_shoulders_s(harbour.voyages)]
         write_files(folder, harbour, HOURS, RATE_HZ, _DUTY_CYCLE, quietly, spans_s)
     archive = hullsong.Archive(folder / "archive")
     archive.index(
@@ -59,6 +61,14 @@ def indexed_harbour(seed: int) -> hullsong.Archive:
         water_depth_m=ship_noise.WATER_DEPTH_M,
     )
     return archive
+
+
+def _shoulders_s(voyages: list[Voyage]) -> Iterator[tuple[float, float]]:
+    """Twenty seconds on each side of a passage, when the ship is twice as far off."""
+    for voyage in (each for each in voyages if abs(each.abeam_km) <= FARTHEST_KM):
+        away_s = 1.7 * abs(voyage.abeam_km) / (voyage.speed_kn * KM_PER_S_PER_KNOT)
+        for at_s in (voyage.closest_s - away_s, voyage.closest_s + away_s):
+            yield at_s - 10, at_s + 10
 
 
 def cases_of(seed: int, passages: list[Passage]) -> Iterator[Case]:

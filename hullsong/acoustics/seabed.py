@@ -14,7 +14,7 @@ from hullsong.acoustics.source_levels import known_mean
 from hullsong.ais.geodesy import Floats
 
 # In water depths. A ship that stays farther off is never heard by the direct path.
-FARTHEST_START_DEPTHS = 8
+FARTHEST_START_DEPTHS = 6
 _ANGLES_RAD = np.append(0, np.geomspace(0.04, 0.8, 48))
 _LEAST_RANGE_RATIO, _FEWEST_BANDS = 3, 4
 # A departure that fits no angle better than this holds some other sound.
@@ -33,29 +33,22 @@ class Departure:
     levels_db: Floats  # (ranges, frequencies), and NaN where something else may have been heard.
 
 
-@dataclass(frozen=True)
-class SeabedFit:
-    """`farthest_m` is the range out to which the ships bore it out."""
-
-    waveguide: Waveguide
-    farthest_m: float
-
-
-def fit_seabed(assumed: Waveguide, departures: Sequence[Departure]) -> SeabedFit | None:
+def fit_seabed(assumed: Waveguide, departures: Sequence[Departure]) -> Waveguide | None:
     """None if no ship was heard clearly from close by to several times as far."""
-    rivals = [assumed, *(replace(assumed, fitted_angle_rad=float(a)) for a in _ANGLES_RAD)]
-    misfits_db, farthest_m = [], 0.0
-    for departure in filter(None, (_in_bands_that_last(assumed, each) for each in departures)):
-        own_db = np.array([_misfit_db(rival, departure) for rival in rivals])
-        if own_db.min() <= _WORST_MISFIT_DB:
-            misfits_db.append(own_db)
-            is_heard = np.isfinite(departure.levels_db).sum(axis=1) >= _FEWEST_BANDS
-            farthest_m = max(farthest_m, float(departure.range_m[is_heard].max()))
-    if not misfits_db:
+    lasting = filter(None, (_in_bands_that_last(assumed, each) for each in departures))
+    found = filter(None, (_best_fit(assumed, each) for each in lasting))
+    fits = sorted(found, key=lambda fit: fit.critical_angle_rad)
+    # A vessel with no AIS can only make a sound seem to carry farther, so a tie goes to the lower.
+    return fits[(len(fits) - 1) // 2] if fits else None
+
+
+def _best_fit(assumed: Waveguide, departure: Departure) -> Waveguide | None:
+    rivals = [replace(assumed, fitted_angle_rad=angle_rad) for angle_rad in _ANGLES_RAD.tolist()]
+    misfits_db = np.array([_misfit_db(rival, departure) for rival in rivals])
+    if misfits_db.min() > _WORST_MISFIT_DB:
         return None
-    mean_db = np.mean(misfits_db, axis=0)
-    is_refuted = mean_db[0] ** 2 - mean_db.min() ** 2 > _CLEAR_GAIN_DB2
-    return SeabedFit(rivals[mean_db.argmin()] if is_refuted else assumed, farthest_m)
+    is_refuted = _misfit_db(assumed, departure) ** 2 - misfits_db.min() ** 2 > _CLEAR_GAIN_DB2
+    return rivals[misfits_db.argmin()] if is_refuted else assumed
 
 
 def _in_bands_that_last(waveguide: Waveguide, departure: Departure) -> Departure | None:

@@ -25,7 +25,7 @@ from hullsong.progress import OnProgress, Progress
 
 _FILE_EVERY_S = 600
 _BLOCK_S = 30
-_CLOSE_KM = 1.0
+_CLOSE_KM, _VERY_CLOSE_KM = 1.0, 0.5
 
 
 def write_harbour(
@@ -105,12 +105,16 @@ def write_files(
 
 
 def passing_spans_s(harbour: Harbour, farthest_km: float) -> list[Span]:
-    """For each ship that comes so near, the time in which it is within some 35° of abeam."""
+    """For each ship that comes so near, the time in which it is within some 35° of abeam.
+
+    The very closest are followed until they are five times as far off, which shows the seabed.
+    """
     spans_s = []
     for voyage in harbour.voyages:
-        if abs(voyage.abeam_km) <= farthest_km:
-            half_s = 10 + 0.7 * abs(voyage.abeam_km) / (voyage.speed_kn * KM_PER_S_PER_KNOT)
-            spans_s.append((voyage.closest_s - half_s, voyage.closest_s + half_s))
+        if (range_km := abs(voyage.abeam_km)) <= farthest_km:
+            range_s = range_km / (voyage.speed_kn * KM_PER_S_PER_KNOT)
+            after_s = (5 if range_km <= _VERY_CLOSE_KM else 0.7) * range_s
+            spans_s.append((voyage.closest_s - 0.7 * range_s - 10, voyage.closest_s + after_s + 10))
     return spans_s
 
 

@@ -1,12 +1,13 @@
 """Settle how sound travels in a block, from the ships that passed close by if need be."""
 
 import math
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from hullsong.acoustics.propagation import Waveguide
-from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, SeabedFit, fit_seabed
+from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, fit_seabed
 from hullsong.acoustics.source_levels import known_mean, source_depth_m
 from hullsong.audio.levels import CENTRES_HZ
 from hullsong.db.noise_store import REACH_S
@@ -18,35 +19,45 @@ from hullsong.index.noise.surroundings import (
     received_power,
 )
 
-# In water depths. This close, the seabeds give source levels within about 3 dB of each other.
-_ANY_SEABED_DEPTHS = 2.5
+# The farthest usable range in water depths, with a seabed that is assumed and one that is fitted.
+_ASSUMED_DEPTHS, _FITTED_DEPTHS = 2.5, 25
+_FARTHEST_RATIO = 5
 _LONGEST_DEPARTURE_S = 1800
 _STEPS_PER_DOUBLING = 3
 _LOWEST_HZ, _HIGHEST_HZ = 19, 1001
 _CLEAR_RATIO = 4
 
 
-def settle_seabed(surroundings: Surroundings) -> SeabedFit | None:
+@dataclass(frozen=True)
+class Propagation:
+    """`farthest_m` is the closest approach beyond which the seabed is too little known."""
+
+    waveguide: Waveguide
+    farthest_m: float
+
+
+def settle_propagation(surroundings: Surroundings) -> Propagation | None:
     """A seabed that was given is taken on trust. None without both depths."""
     block = surroundings.block
     if (assumed := block.deployment.waveguide) is None:
         return None
     if block.deployment.seabed or not block.deployment.sensitivity:
-        return SeabedFit(assumed, math.inf)
+        return Propagation(assumed, math.inf)
     departures = [
         _departure(surroundings, assumed, each)
         for each in load_passings(block, REACH_S - BACKGROUND_REACH_S)
         if each.slant_range_m <= FARTHEST_START_DEPTHS * assumed.water_depth_m
     ]
-    fit = fit_seabed(assumed, list(filter(None, departures)))
-    return fit or SeabedFit(assumed, _ANY_SEABED_DEPTHS * assumed.water_depth_m)
+    fitted = fit_seabed(assumed, list(filter(None, departures)))
+    depths = _FITTED_DEPTHS if fitted else _ASSUMED_DEPTHS
+    return Propagation(fitted or assumed, depths * assumed.water_depth_m)
 
 
 def _departure(
     surroundings: Surroundings, waveguide: Waveguide, passing: Passing
 ) -> Departure | None:
     """Only astern, because the hull shades the propeller from ahead."""
-    steps, background = _steady_steps_s(surroundings, passing), surroundings.background(passing)
+    steps, background = _steady_steps_s(passing), surroundings.background(passing)
     if not steps or background is None:
         return None
     heard = [received_power(surroundings.block.seconds.during(*step)) for step in steps]
@@ -64,11 +75,11 @@ def _departure(
     return Departure(depth_m, range_m, CENTRES_HZ[bands], levels_db[:, bands])
 
 
-def _steady_steps_s(surroundings: Surroundings, passing: Passing) -> list[tuple[float, float]]:
+def _steady_steps_s(passing: Passing) -> list[tuple[float, float]]:
     """Cut its departure at equal ratios of range, for as long as it holds its course and speed."""
     time_s = passing.closest_s + np.arange(_LONGEST_DEPARTURE_S)
     slant_m = np.hypot(np.maximum.accumulate(passing.range_m(time_s)), passing.hydrophone_depth_m)
-    time_s = time_s[slant_m <= 1000 * surroundings.block.site.near_km]
+    time_s = time_s[slant_m <= _FARTHEST_RATIO * slant_m[0]]
     steps = (_STEPS_PER_DOUBLING * np.log2(slant_m / slant_m[0])).astype(int)[: len(time_s)]
     bounds_s = [*time_s[np.unique(steps, return_index=True)[1]], *time_s[-1:] + 1]
     return [
