@@ -97,7 +97,7 @@ def search(
         bool | None, _condition("", "By the classifier's threshold.", "--needs-review/--confident")
     ] = None,
     without_ais: Annotated[
-        bool, _condition("", "A vessel is heard while AIS shows none.", "--without-ais")
+        bool, _condition("", "A vessel is heard that AIS does not show.", "--without-ais")
     ] = False,
     disagrees: Annotated[
         bool, _condition("", "The sound is not of the declared type.", "--disagrees")
@@ -109,6 +109,23 @@ def search(
     not_detected: Annotated[list[str] | None, _condition("NAME", "This detector does not.")] = None,
     min_level: Annotated[float | None, _condition("DB", "At least this loud.")] = None,
     max_level: Annotated[float | None, _condition("DB", "At most this loud.")] = None,
+    min_source_level: Annotated[float | None, _condition("DB", "Of its passage, at least.")] = None,
+    max_source_level: Annotated[float | None, _condition("DB", "Of its passage, at most.")] = None,
+    min_radiated_level: Annotated[
+        float | None, _condition("DB", "Of its passage, at least.")
+    ] = None,
+    max_radiated_level: Annotated[
+        float | None, _condition("DB", "Of its passage, at most.")
+    ] = None,
+    min_excess: Annotated[
+        float | None, _condition("DB", "At least this far above its class.")
+    ] = None,
+    max_excess: Annotated[
+        float | None, _condition("DB", "At most this far above its class.")
+    ] = None,
+    usable: Annotated[
+        bool | None, _condition("", "Its passage's levels can be trusted.", "--usable/--unusable")
+    ] = None,
     band: Annotated[float | None, _condition("HZ", "Take levels in this decidecade.")] = None,
     sort: Annotated[Sort | None, Option(help="Another order than the best match.")] = None,
     channel: options.Channel = 1,
@@ -163,6 +180,13 @@ def search(
         min_level_db=min_level,
         max_level_db=max_level,
         band_hz=band,
+        min_source_level_db=min_source_level,
+        max_source_level_db=max_source_level,
+        min_radiated_noise_level_db=min_radiated_level,
+        max_radiated_noise_level_db=max_radiated_level,
+        min_excess_db=min_excess,
+        max_excess_db=max_excess,
+        usable=usable,
     )
     with Archive(archive) as opened:
         result = opened.search(
@@ -187,7 +211,7 @@ def findings(
     as_json: options.AsJson = False,
     archive: options.ArchiveFolder = None,
 ) -> None:
-    """List vessels heard while AIS shows none, and passages that sound unlike their type."""
+    """List vessels heard that AIS does not show, and passages that sound unlike their type."""
     with Archive(archive) as opened:
         found = opened.findings(top=top)
     (display.show_json if as_json else display.show_findings)(found)

@@ -18,7 +18,7 @@ from hullsong.index.clips.describe import describe_clips
 from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.noise.update import update_noise
 from hullsong.index.passages import list_passages
-from hullsong.index.search.request import Search, check_request
+from hullsong.index.search.request import Search, check_request, update_noise_for
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import Clip, Passage, SearchResult
@@ -44,6 +44,8 @@ def run_export(store: Store, job: ExportJob, on_progress: OnProgress) -> int:
         raise HullsongError("Hits, and a number of them, come from a search: add a query.")
     if of_passages and form not in ("raven", "audio"):
         update_noise(store.database, on_progress)
+    elif is_search:
+        update_noise_for(store, request, on_progress)
     with _snapshot(store) as session:
         search = None
         if is_search:

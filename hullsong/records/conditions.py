@@ -22,10 +22,24 @@ QUANTITIES = {
     "vessel_probability": "vessel probability {}",
     "uncertainty": "uncertainty {}",
     "level_db": "level {} dB",
+    "source_level_db": "source level {} dB",
+    "radiated_noise_level_db": "radiated noise level {} dB",
+    "excess_db": "{} dB relative to its class",
 }
+# The levels of a passage, each with its orders: the highest first, and the lowest first.
+PASSAGE_LEVELS: dict[str, tuple["Sort", "Sort"]] = {
+    "source_level_db": ("highest-source-level", "lowest-source-level"),
+    "radiated_noise_level_db": ("highest-radiated-level", "lowest-radiated-level"),
+    "excess_db": ("highest-excess", "lowest-excess"),
+}
+PASSAGE_FIELDS = frozenset(
+    {"usable", *(f"{side}_{level}" for level in PASSAGE_LEVELS for side in ("min", "max"))}
+)
 Sort = Literal[
     "least-sure", "surest", "vessel-probability", "loudest", "quietest",
     "fastest", "slowest", "nearest", "farthest", "longest", "shortest", "earliest", "latest",
+    "highest-source-level", "lowest-source-level", "highest-radiated-level",
+    "lowest-radiated-level", "highest-excess", "lowest-excess",
 ]  # fmt: skip
 Daylight = Literal["day", "night", "dawn", "dusk"]
 # Monday is 1, as in ISO 8601.
@@ -58,15 +72,17 @@ _Degrees = Annotated[float, Field(ge=0, le=360)]
 _Bound = Literal[
     "min_speed_kn", "max_speed_kn", "min_range_km", "max_range_km",
     "min_length_m", "max_length_m", "min_vessels", "max_vessels",
+    "min_source_level_db", "max_source_level_db", "min_radiated_noise_level_db",
+    "max_radiated_noise_level_db", "min_excess_db", "max_excess_db",
 ]  # fmt: skip
 
 
 class Conditions(Checked):
     """All must hold, and a list means any of its values.
 
-    Type, identity, speed, range, length, course and bearing must hold for one and the same
-    vessel, and `min_vessels` and `max_vessels` count such vessels. Bounds include their own value
-    unless they are named in `exclusive`.
+    Type, identity, speed, range, length, course, bearing and a passage's levels must hold for one
+    and the same vessel, and `min_vessels` and `max_vessels` count such vessels. Bounds include
+    their own value unless they are named in `exclusive`.
     """
 
     types: list[_Type] = []
@@ -123,6 +139,14 @@ class Conditions(Checked):
     # The names of detectors.
     detected: list[str] = []
     not_detected: list[str] = []
+    # Of the vessel's passage. Only usable passages have these, unless `usable` is false.
+    min_source_level_db: _Level | None = None
+    max_source_level_db: _Level | None = None
+    min_radiated_noise_level_db: _Level | None = None
+    max_radiated_noise_level_db: _Level | None = None
+    min_excess_db: _Level | None = None
+    max_excess_db: _Level | None = None
+    usable: bool | None = None
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(exclude_defaults=True)
@@ -140,6 +164,10 @@ class Conditions(Checked):
     def asks_classifier(self) -> bool:
         bounds = map(self._bounds_in_words, ("vessel_probability", "uncertainty"))
         return any(bounds) or any(self._prediction_parts())
+
+    @property
+    def asks_passages(self) -> bool:
+        return any(getattr(self, field) is not None for field in PASSAGE_FIELDS)
 
     def sector_deg(self, direction: str) -> tuple[float, float] | None:
         """The ends of the sector asked for as a course or a bearing. A missing end is north."""
@@ -174,6 +202,8 @@ class Conditions(Checked):
             if ends := self.sector_deg(direction):
                 fields = [f"from_{direction}_deg", f"to_{direction}_deg"]
                 yield f"{direction} {ends[0]:g}° to {ends[1]:g}°", fields
+        if self.usable is not None:
+            yield f"in {'a usable' if self.usable else 'an unusable'} passage", ["usable"]
         if self.alone:
             yield "one vessel in range", ["alone"]
         yield from self._time_parts()
@@ -191,7 +221,7 @@ class Conditions(Checked):
         if self.needs_review is not None:
             yield "needs review" if self.needs_review else "needs no review", ["needs_review"]
         if self.without_ais:
-            yield "a vessel is heard while AIS shows none", ["without_ais"]
+            yield "a vessel is heard that AIS does not show", ["without_ais"]
         if self.disagrees:
             yield "the sound disagrees with the declared type", ["disagrees"]
 

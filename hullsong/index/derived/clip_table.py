@@ -55,6 +55,7 @@ class ClipTable:
     ) -> None:
         self.session = session
         self._blocks, self._held, self._built = blocks, held, built
+        self._of_snapshot: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -68,6 +69,12 @@ class ClipTable:
         if key not in self._held:
             self._held[key] = make()
         return self._held[key]
+
+    def of_snapshot(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep something that depends on other tables too, for this session only."""
+        if key not in self._of_snapshot:
+            self._of_snapshot[key] = make()
+        return self._of_snapshot[key]
 
     @property
     def ids(self) -> NDArray[np.int64]:

@@ -137,7 +137,7 @@ def _read_span(sentence: Sentence, match: re.Match[str]) -> bool:
     if match["either"] and (high[0] != "vessels" or high[1] - low[1] != 1):
         raise _alternatives_error(match)
     refuse_negated_span(match)
-    _refuse_alternatives(match)
+    refuse_alternatives(match)
     for side, value in zip(("min", "max"), sorted([low[1], high[1]]), strict=True):
         set_bound(sentence, side, low[0], value, match)
     return True
@@ -151,7 +151,7 @@ def _read_bound(sentence: Sentence, match: re.Match[str]) -> bool:
     is_loose_count = quantity == "vessels" and not (side or match["exact"])
     if is_loose_count and re.search(_NUMBER_OF_HITS, match.string[: match.start()].lower()):
         return False
-    _refuse_alternatives(match)
+    refuse_alternatives(match)
     if side:
         if match["negated"]:
             side, is_exclusive = "min" if side == "max" else "max", not is_exclusive
@@ -179,7 +179,7 @@ def _comparison(match: re.Match[str]) -> tuple[str | None, bool, str | None]:
     return None, False, None
 
 
-def _refuse_alternatives(match: re.Match[str]) -> None:
+def refuse_alternatives(match: re.Match[str]) -> None:
     """Refuse a bound that is an alternative, or that is meant for only one of the types named.
 
     A search applies all of its bounds together, to every type.

@@ -6,8 +6,8 @@ from hullsong.errors import HullsongError
 from hullsong.index.query.amounts import read_amounts, set_bound
 from hullsong.index.query.lexicon import CRAFT, TYPE_WORD, types_in
 from hullsong.index.query.quantities import BEFORE_TYPE
-from hullsong.index.query.sentence import Sentence
-from hullsong.records.conditions import ANY_TYPE
+from hullsong.index.query.sentence import HOLE, Sentence
+from hullsong.records.conditions import ANY_TYPE, PASSAGE_FIELDS
 
 _IDENTITIES = {"names", "mmsi", "imo"}
 _NONE = r"(?:no|neither|without(?: any| an?)?|free of|absence of)"
@@ -86,7 +86,8 @@ def _read_none(sentence: Sentence, match: re.Match[str]) -> bool:
     read_amounts(clause)
     absent = types_in(match["types"]) or [ANY_TYPE]
     is_no_ships = match[0].lower().startswith("no ") and absent == [ANY_TYPE] and not match["size"]
-    if not (clause.found or is_no_ships):
+    has_level = sentence.found.keys() & PASSAGE_FIELDS and after.lstrip().startswith(HOLE)
+    if not (clause.found or has_level or is_no_ships):
         return False
     if match["size"]:
         remedy = 'say "alone"' if match["size"].lower() == "other " else "give a length or a speed"

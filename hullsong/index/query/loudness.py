@@ -11,11 +11,11 @@ _LEVEL = (
     r"(?:with )?(?:an? )?(?:(?:received|broadband|rms|sound(?: pressure)?|noise) )*"
     r"(?:levels?|spl|rl|(?<=broadband )|(?<=received ))(?: of| is| was| were|:)? ?"
 )
-_ABOVE = (
+ABOVE = (
     r"(?:loud|noisi|great|high)er than|more than|over|above|at least|exceed(?:s|ing|ed)?|"
     r"in excess of|reach(?:es|ing|ed)?|>=?"
 )
-_BELOW = r"(?:quiet|low)er than|less than|under|below|at most|up to|<=?"
+BELOW = r"(?:quiet|low)er than|less than|under|below|at most|up to|<=?"
 _THIRD = (
     r"(?:(?:(?:one[ -])?third|1[/\u2044]3(?:rd)?|3rd)[ -]?oct(?:ave)?|"
     r"deci-?decade|tob|tol)(?: band)?"
@@ -24,28 +24,28 @@ _HERTZ = r"(?<![\d.,])(?P<hz>\d+(?:\.\d+|,\d\d?)?)[ -]?(?P<kilo>k)?(?:Hz|hertz)"
 _BY_LEVEL = r"\b(?:loudest|noisiest|quietest|(?:highest|lowest) (?:\w+ )?levels?)\b"
 # Each of these would be taken for the received level, and differs from it by many decibels.
 _OTHER_MEASURES = (
-    r"\b(?:(?:monopole )?source (?:levels?|spl|strength)|radiated(?: noise)?(?: levels?)?|"
-    r"(?-i:M?SL|RNL|URN)|(?:sound )?exposure(?: levels?)?|sel|snr|signal[ -]to[ -]noise|psd|"
+    r"\b(?:(?:sound )?exposure(?: levels?)?|sel|snr|signal[ -]to[ -]noise|psd|"
     r"peak(?:[ -]to[ -]peak)?(?! (?:hours?|season))|spectr(?:al|um) (?:levels?|density)|"
     r"(?:above|over|below) (?:the )?(?:ambient|background|median|average|noise floor)|"
     r"(?<=db )(?:louder|quieter|higher|lower) than(?! ?[-−\d])|re\.? ?20 ?[uμ]Pa)\b|"
     r"(?:(?<=db )|(?<=pa ))(?:@|at|re) ?1 ?m\b|[uμ]Pa(?:[ ·.*-]?m\b|\^?2)|(?<=\d) ?dB ?\(?A\b(?! )"
 )
+_STRAY_SOURCE_LEVEL = r"\b(?:radiat\w+|(?-i:M?SL|RNL|URN)(?! (?-i:[A-Z]{3})))\b"
 # "Broadband clicks" describes a sound, so the word must stand beside the level.
-_BROADBAND = (
-    rf"\d{_UNIT} broadband\b|\bbroadband (?:{_LEVEL})?(?:{_ABOVE}|{_BELOW}|between) ?[-−\d]"
-)
+_BROADBAND = rf"\d{_UNIT} broadband\b|\bbroadband (?:{_LEVEL})?(?:{ABOVE}|{BELOW}|between) ?[-−\d]"
 _BEFORE_ANOTHER_FREQUENCY = r"(?:\d ?(?:k?hz ?)?(?:-|to|and|or|,)|than|over|under|above|below) ?$"
 
 
 def read_levels(sentence: Sentence) -> None:
     is_by_level = re.search(_BY_LEVEL, sentence.text, re.IGNORECASE)
-    if not (is_by_level or re.search(r"(?i)\d ?\+? ?(?:db|decibel)", sentence.text)):
+    is_by_level = is_by_level or sentence.ordered_by
+    has_decibels = re.search(r"(?i)\d ?\+? ?(?:db|decibel)", sentence.text)
+    if not (is_by_level or has_decibels or _bounded_levels(sentence)):
         return
-    if other := re.search(_OTHER_MEASURES, sentence.text, re.IGNORECASE):
+    refuse_other_measures(sentence)
+    if stray := re.search(_STRAY_SOURCE_LEVEL, sentence.text, re.IGNORECASE):
         raise HullsongError(
-            f'"{other[0].strip()}" cannot be searched for, as the archive has only the mean level '
-            'that the hydrophone received: ask for that, as in "louder than 120 dB".'
+            f'"{stray[0]}" was not understood: write it as in "source level above 185 dB".'
         )
     is_broadband = _asks_for_broadband(sentence.text)
     sentence.take(
@@ -54,7 +54,7 @@ def read_levels(sentence: Sentence) -> None:
         _read_span,
     )
     sentence.take(
-        rf"(?:{_LEVEL})?(?:(?P<min>{_ABOVE})|{_BELOW}) ?(?P<db>{_DECIBELS}){_UNIT}"
+        rf"(?:{_LEVEL})?(?:(?P<min>{ABOVE})|{BELOW}) ?(?P<db>{_DECIBELS}){_UNIT}"
         r"(?: broadband| received(?: level)?)?",
         _read_bound,
     )
@@ -63,9 +63,24 @@ def read_levels(sentence: Sentence) -> None:
         r"(?:(?P<min>more|louder|above|over|higher|up)|less|quieter|below|under|lower))",
         _read_bound,
     )
-    is_bounded = bool(sentence.found.keys() & {"min_level_db", "max_level_db"})
-    if (is_bounded or is_by_level) and not is_broadband:
-        _read_bands(sentence, is_bounded)
+    levels = _bounded_levels(sentence)
+    if (levels or is_by_level) and not is_broadband:
+        _read_bands(sentence, bool(levels))
+    if len(levels) > 1 and "band_hz" in sentence.found:
+        raise HullsongError("A band would apply to every level named: search for each in turn.")
+
+
+def refuse_other_measures(sentence: Sentence) -> None:
+    if other := re.search(_OTHER_MEASURES, sentence.text, re.IGNORECASE):
+        raise HullsongError(
+            f'"{other[0].strip()}" cannot be searched for: ask for a received level, as in "louder '
+            'than 120 dB", or for a ship\'s own, as in "source level above 185 dB" or "louder than '
+            'its class".'
+        )
+
+
+def _bounded_levels(sentence: Sentence) -> set[str]:
+    return {field[4:] for field in sentence.found if field.endswith("_db")}
 
 
 def _asks_for_broadband(text: str) -> bool:

@@ -8,7 +8,7 @@ from hullsong.index.query.numerals import NUMBER, value_of
 from hullsong.index.query.quantities import UNIT, look_up
 from hullsong.index.query.sentence import HOLE, Sentence
 from hullsong.index.query.words import WORD, has_sound_words, may_be_of_vessels
-from hullsong.records.conditions import Sort
+from hullsong.records.conditions import PASSAGE_LEVELS, Sort
 
 _OF_CLIPS: dict[str, Sort] = {
     r"loudest|noisiest|most noisy|(?:the )?most noise|highest (?:\w+ )?levels?": "loudest",
@@ -90,6 +90,8 @@ def read_orders(sentence: Sentence) -> None:
         _read_top,
     )
     sentence.take(rf"(?:the )?(?P<order>{_ORDER})(?: ones?)?(?: first)?", _read_order)
+    if sentence.ordered_by and sentence.sort in (None, "loudest", "quietest"):
+        sentence.sort = PASSAGE_LEVELS[sentence.ordered_by][sentence.sort == "quietest"]
 
 
 def _in_time(match: re.Match[str]) -> str:

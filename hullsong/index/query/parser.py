@@ -17,6 +17,7 @@ from hullsong.index.query.dates import read_dates, respell_dates
 from hullsong.index.query.daylight import read_day_parts, read_day_spans
 from hullsong.index.query.detectors import is_part_of_a_description, read_detectors
 from hullsong.index.query.directions import read_directions
+from hullsong.index.query.excess import read_excess
 from hullsong.index.query.identities import read_identities, read_lone_names
 from hullsong.index.query.leftovers import sift_leftovers, unknown_words
 from hullsong.index.query.lexicon import FILLER, TYPE_WORD, has_content, types_in, words_of
@@ -26,16 +27,20 @@ from hullsong.index.query.partial_names import read_parts_of_one_word
 from hullsong.index.query.periods import read_periods
 from hullsong.index.query.predictions import read_predictions
 from hullsong.index.query.sentence import HOLE, NEGATION, Sentence, Vocabulary
+from hullsong.index.query.source_levels import read_source_levels
 from hullsong.index.query.speed_limits import spell_out_speed_limits
 from hullsong.index.query.spelling import corrections, respelt
 from hullsong.index.query.weekdays import read_weekdays
+from hullsong.index.query.words import names_a_vessel
 from hullsong.index.query.zones import read_zones
-from hullsong.records.conditions import ANY_TYPE, Conditions, Sort
+from hullsong.records.conditions import ANY_TYPE, PASSAGE_FIELDS, Conditions, Sort
 
 MAX_QUERY_CHARACTERS = 1_000
 _READERS = (
     read_detectors,
     spell_out_speed_limits,
+    read_excess,
+    read_source_levels,
     spell_out_orders,
     spell_out_clock_times,
     read_count,
@@ -129,6 +134,9 @@ def _parse(text: str, vocabulary: Vocabulary | None) -> Query:
     if sentence.wants_count:
         _settle_what_is_counted(sentence, text, sound)
     conditions = Conditions.checked(**sentence.found)
+    is_of_passages = conditions.asks_passages or sentence.ordered_by
+    if is_of_passages and has_content(sound) and not names_a_vessel(sentence):
+        sentence.warn(f'The level is that of a vessel in AIS, and not that of "{sound}".')
     is_exact = bool(conditions.given() or sentence.sort)
     if not (sound or not_sounds or is_exact or sentence.warnings):
         sound = " ".join(words_of(text))  # Filler is all there is.
@@ -166,7 +174,9 @@ def _settle_what_is_counted(sentence: Sentence, text: str, sound: str) -> None:
     found = sentence.found
     if any(map(found.get, ("types", "names", "mmsi", "imo"))):
         return
-    is_of_vessels = re.search(rf"(?i){TYPE_WORD}|\b(?:pass|transit)", text)
+    is_of_vessels = found.keys() & PASSAGE_FIELDS or re.search(
+        rf"(?i){TYPE_WORD}|\b(?:pass|transit)", text
+    )
     if is_of_vessels and not (
         has_content(sound) or "without_ais" in found or "max_vessels" in found
     ):

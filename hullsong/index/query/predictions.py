@@ -12,7 +12,7 @@ from hullsong.taxonomy.vessels import CLASSES, OTHER_VESSEL, SHIP_CLASSES, label
 
 _UNSEEN = (
     r"(?:(?:but|that (?:are|is|were|was)) )?(?:with(?:out| no) AIS|no AIS|non-AIS|"
-    r"(?:not|missing|absent) (?:on|in|from|shown by|transmitting) AIS|"
+    r"(?:not|missing|absent|hidden) (?:on|in|from|shown by|transmitting) AIS|"
     r"(?:with )?(?:its |their )?AIS (?:switched |turned )?off)"
 )
 _DISAGREES = (
@@ -35,7 +35,8 @@ _QUANTITIES = {"uncertainty": "uncertainty", "probability": "vessel_probability"
 def read_predictions(sentence: Sentence) -> None:
     # "Clips without AIS" says nothing of a vessel.
     if re.search(rf"(?i){TYPE_WORD}|\bheard\b", sentence.text):
-        sentence.take(rf"{_UNSEEN}|dark(?= {TYPE_WORD})(?<!after dark)", _setting("without_ais"))
+        unseen = rf"{_UNSEEN}|(?:dark|hidden)(?= {TYPE_WORD})(?<!after dark)"
+        sentence.take(unseen, _setting("without_ais"))
     sentence.take(
         r"(?:yet )?(?P<un>un)?reviewed(?! as )",
         lambda _, m: sentence.set_once("reviewed", bool(m["un"]) == bool(m["negated"]), m),

@@ -55,6 +55,8 @@ class Sentence:
         # The fields of a Conditions.
         self.found: dict[str, Any] = {}
         self.sort: Sort | None = None
+        # The level of a passage by which "loudest" goes, if it is not by the received level.
+        self.ordered_by: str | None = None
         self.top: int | None = None
         self.wants_count = False
         self.warnings: list[str] = []

@@ -19,6 +19,7 @@ _WORDS_OF_CONDITIONS = """
     slowest nearest closest longest largest biggest smallest latest earliest night morning
     afternoon evening sunrise sunset daytime yesterday today week weekend weekends weekday weekdays
     month year winter spring summer autumn without reviewed uncertain alone passed passing many
+    source level levels radiated class usable
     """.split()
 _SPELLINGS = sorted(
     {

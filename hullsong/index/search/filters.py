@@ -22,8 +22,10 @@ from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.derived.columns import Evidence, Identity
 from hullsong.index.derived.sun import PHASES
 from hullsong.index.detections import Results, find_detector
+from hullsong.index.hidden import hidden_clip_ids
+from hullsong.index.search.passage_table import PassageTable, passage_table
 from hullsong.names import name_key
-from hullsong.records.conditions import ANY_TYPE, DIRECTIONS, Conditions, Daylight
+from hullsong.records.conditions import ANY_TYPE, DIRECTIONS, PASSAGE_LEVELS, Conditions, Daylight
 from hullsong.taxonomy.sounds import vessel_class_of
 
 # Four times as likely as not. A flagged clip never reaches this.
@@ -150,6 +152,15 @@ def _strict_vessel_masks(table: ClipTable, c: Conditions) -> Iterator[Mask]:
         yield table.contact_vessels.where(
             lambda v: v.length_m is not None and all(_bounded(c, "length_m", v.length_m))
         )
+    if c.asks_passages:
+        passages = passage_table(table, c.band_hz)
+        yield passages.contacts_of(select_passages(passages, c))
+
+
+def select_passages(passages: PassageTable, c: Conditions) -> Mask:
+    """Those whose own levels meet the conditions. Only usable ones do, unless `usable` is false."""
+    bounds = (mask for level in PASSAGE_LEVELS for mask in _bounded(c, level, passages[level]))
+    return _all_of(len(passages), [(passages["usable"] == 1) == (c.usable is not False), *bounds])
 
 
 def _in_sector(degrees: NDArray[np.float64], first: float, last: float) -> Mask:
@@ -220,7 +231,7 @@ def _predicted(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     if c.needs_review is not None:
         yield table.evidence.where(lambda evidence: _needs_review(evidence) == c.needs_review)
     if c.without_ais:
-        yield table.derived("without_ais", lambda: _without_ais(table))
+        yield table.of_snapshot("without_ais", lambda: _without_ais(table))
     if c.disagrees:
         disagrees = np.zeros(len(table), bool)
         disagrees[table.rows_of(disagreeing_clip_ids(table.session))] = True
@@ -244,6 +255,13 @@ def _needs_review(evidence: Evidence) -> bool | None:
 
 
 def _without_ais(table: ClipTable) -> Mask:
+    """AIS shows no ship at all, or only ships that cannot explain the sound."""
+    clips = table.derived("heard_with_no_ship", lambda: _heard_with_no_ship(table)).copy()
+    clips[table.rows_of(hidden_clip_ids(table))] = True
+    return clips
+
+
+def _heard_with_no_ship(table: ClipTable) -> Mask:
     """A vessel is heard, by a reviewer or else by the classifier, while AIS shows no ship."""
 
     def leaves_a_vessel(evidence: Evidence) -> bool:

@@ -12,7 +12,8 @@ from hullsong.db.vessel_store import mmsis_by_imo, vessel_names
 from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.detections import Results, find_detector
 from hullsong.index.search.filters import select_clips
-from hullsong.index.search.ranking import VESSEL_ORDERS
+from hullsong.index.search.ranking import PASSAGE_ORDERS, VESSEL_ORDERS
+from hullsong.index.search.source_hints import source_level_hints
 from hullsong.index.store import Store
 from hullsong.names import name_key, similar_names
 from hullsong.numerals import counted
@@ -33,7 +34,11 @@ def search_hints(
     yield from time_hints(table, conditions)
     yield from detector_hints(table, conditions)
     yield from absence_hints(table, conditions)
-    if sort in VESSEL_ORDERS and not len(table.contact_rows):
+    if conditions.without_ais and has_hits:
+        yield from hidden_hints(table, conditions)
+    if conditions.asks_passages:
+        yield from source_level_hints(table, conditions)
+    if sort in VESSEL_ORDERS.keys() - PASSAGE_ORDERS.keys() and not len(table.contact_rows):
         yield f"AIS shows no vessel in any clip, so none is the {sort}: index with --ais."
     is_by_level = sort in ("loudest", "quietest")
     if is_by_level or {"min_level_db", "max_level_db"} & conditions.given().keys():
@@ -139,6 +144,16 @@ def absence_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
             yield "Where there is no AIS, the classifier or a review says that no vessel is heard."
             return
     yield "Some of these clips have no AIS, so they may hold a vessel that you ruled out."
+
+
+def hidden_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
+    """A caption names the vessels in AIS, which are not the one that was asked for."""
+    clips = select_clips(table, c).open_to_sound
+    if clips is not None and (count := int((clips & (table["vessel_count"] > 0)).sum())):
+        yield (
+            f"In {count:,} of the clips AIS does show vessels, but none that could explain the "
+            "sound."
+        )
 
 
 def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions) -> Iterator[str]:

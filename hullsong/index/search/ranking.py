@@ -11,9 +11,10 @@ from hullsong.ais.geodesy import Floats
 from hullsong.db.embedding_store import Ids
 from hullsong.db.site_store import load_sites
 from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
-from hullsong.index.search.filters import detector_probability, levels_db
+from hullsong.index.search.filters import detector_probability, levels_db, select_passages
+from hullsong.index.search.passage_table import passage_table
 from hullsong.index.vectors.scoring import Scorer
-from hullsong.records.conditions import Conditions, Sort
+from hullsong.records.conditions import PASSAGE_LEVELS, Conditions, Sort
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
 _LEAST_TOLERANCE = 0.02
@@ -21,7 +22,7 @@ _SAME_LEVEL_DB = 3
 # The best clips usually hold all the hits, so the rest are sorted only when they are needed.
 _FIRST_SORTED, _SAMPLED = 2_048, 16_384
 # Each order of vessels: what it goes by, and whether the highest value comes first.
-VESSEL_ORDERS = {
+VESSEL_ORDERS: dict[Sort, tuple[str, bool]] = {
     "fastest": ("speed_kn", True),
     "slowest": ("speed_kn", False),
     "farthest": ("range_km", True),
@@ -29,6 +30,10 @@ VESSEL_ORDERS = {
     "longest": ("length_m", True),
     "shortest": ("length_m", False),
 }
+PASSAGE_ORDERS = {
+    sort: (level, sort == sorts[0]) for level, sorts in PASSAGE_LEVELS.items() for sort in sorts
+}
+VESSEL_ORDERS |= PASSAGE_ORDERS
 
 Ranked = Iterator[tuple[int, float | None]]
 
@@ -194,7 +199,7 @@ def in_order(
         return ByLevel(table, allowed, contacts, levels, sort == "loudest")
     if sort in VESSEL_ORDERS:
         quantity, is_highest_first = VESSEL_ORDERS[sort]
-        values = _contact_values(table, quantity)
+        values = _contact_values(table, quantity, conditions)
         asked = np.ones(len(values), bool) if contacts is None else contacts
         return ByContact(table, allowed, asked, -values if is_highest_first else values, values)
     if sort in ("earliest", "latest"):
@@ -207,7 +212,10 @@ def in_order(
     return ByContact(table, allowed, contacts, shares, 1 - shares)
 
 
-def _contact_values(table: ClipTable, quantity: str) -> Floats:
+def _contact_values(table: ClipTable, quantity: str, conditions: Conditions) -> Floats:
+    if quantity in PASSAGE_LEVELS:
+        passages = passage_table(table, conditions.band_hz)
+        return passages.by_contact(quantity, select_passages(passages, conditions))
     if quantity != "length_m":
         return table[f"contact_{quantity}"]
     vessels = table.contact_vessels
@@ -232,6 +240,11 @@ def implied_sort(conditions: Conditions) -> Sort | None:
         return "least-sure"
     if conditions.heard_as:
         return "surest"
+    for level, (highest, lowest) in PASSAGE_LEVELS.items():
+        if conditions.max_vessels != 0 and getattr(conditions, f"min_{level}") is not None:
+            return highest
+        if conditions.max_vessels != 0 and getattr(conditions, f"max_{level}") is not None:
+            return lowest
     return "loudest" if conditions.min_level_db is not None else None
 
 

@@ -9,20 +9,29 @@ from typing import get_args
 import numpy as np
 
 from hullsong.db.embedding_store import active_model
+from hullsong.db.noise_store import outdated_blocks
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.derived.clip_table import ClipTable
+from hullsong.index.noise.update import update_noise
 from hullsong.index.passages import passages_in_rows
 from hullsong.index.search.candidates import Candidates, find_candidates, with_label
 from hullsong.index.search.chances import Chances
-from hullsong.index.search.counting import Count, count_passages, passages_by_time
+from hullsong.index.search.counting import (
+    Count,
+    count_passages,
+    passages_by_time,
+    with_levels_asked_for,
+)
 from hullsong.index.search.hints import search_hints
 from hullsong.index.search.hits import describe_hits
 from hullsong.index.search.ordering import Found, Ordering
 from hullsong.index.search.query_vector import Example, QueryEncoder
+from hullsong.index.search.ranking import PASSAGE_ORDERS
 from hullsong.index.search.reading import describe_query, read_query
 from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
-from hullsong.records.conditions import Conditions, Sort
+from hullsong.progress import OnProgress, quietly
+from hullsong.records.conditions import PASSAGE_LEVELS, Conditions, Sort
 from hullsong.records.results import LIKELY, Hit, Passage, SearchResult
 
 MAX_TOP = 10_000
@@ -53,6 +62,7 @@ class Request:
 
 def search(store: Store, request: Request) -> SearchResult:
     check_request(request)
+    update_noise_for(store, request)
     with store.database.reading() as session:
         return Search(store, store.clip_tables.current(session), request).result()
 
@@ -66,6 +76,30 @@ def check_request(request: Request) -> None:
         raise HullsongError(f"Sort by one of {', '.join(get_args(Sort))}.")
 
 
+def update_noise_for(store: Store, request: Request, on_progress: OnProgress = quietly) -> None:
+    """Bring the noise tables up to date, if the answer reads them. Any other search never waits."""
+    with store.database.reading() as session:
+        if not outdated_blocks(session):
+            return
+        query = read_query(session, request.text, request.by_sound)
+    c, sort = query.conditions.overridden_by(request.where), request.sort or query.sort
+    if c.asks_passages or c.without_ais or query.wants_count or sort in PASSAGE_ORDERS:
+        update_noise(store.database, on_progress)
+
+
+def _settled(conditions: Conditions, sort: Sort | None) -> Conditions:
+    """An order by a passage's level lists only the passages that have one."""
+    bounds = conditions.min_radiated_noise_level_db, conditions.max_radiated_noise_level_db
+    is_radiated = bounds != (None, None) or sort in PASSAGE_LEVELS["radiated_noise_level_db"]
+    if is_radiated and conditions.band_hz:
+        raise HullsongError(
+            "A radiated noise level is kept only broadband: in one band, ask for the source level."
+        )
+    if sort in PASSAGE_ORDERS and not conditions.asks_passages and conditions.max_vessels != 0:
+        return conditions.model_copy(update={"usable": True})
+    return conditions
+
+
 class Search:
     """One request, answered from the snapshot of the archive that `table` belongs to."""
 
@@ -74,8 +108,8 @@ class Search:
             raise EmptyArchiveError(store.folder)
         self._store, self._table, self._model, self._request = store, table, model, request
         self._query = query = read_query(table.session, request.text, request.by_sound)
-        self._conditions = query.conditions.overridden_by(request.where)
         self._sort = request.sort or query.sort
+        self._conditions = _settled(query.conditions.overridden_by(request.where), self._sort)
         self.is_described = query.describes_sound or bool(request.examples)
         asked = query.sound, query.not_sounds, query.sort, self._conditions.given()
         # A sentence of which nothing was understood has warnings that say so, and no hits.
@@ -122,9 +156,11 @@ class Search:
         """Those of the vessels asked for in the clips found: best first if the clips are ranked."""
         table, found, top = self._table, self._candidates, self._request.top
         if not (self.is_described or self._sort or top):
-            return passages_by_time(table, found.anywhere, found.contacts)[: self._query.top]
-        rows = [run.best for run, _ in islice(self._answers(top), top)]
-        return passages_in_rows(table, rows, found.contacts)[: self._query.top]
+            passages = passages_by_time(table, found.anywhere, found.contacts)
+        else:
+            rows = [run.best for run, _ in islice(self._answers(top), top)]
+            passages = passages_in_rows(table, rows, found.contacts)
+        return with_levels_asked_for(table, passages, self._conditions)[: self._query.top]
 
     def nearest_asked_for(self, clip_id: int) -> int:
         """The place among a clip's vessels of the nearest that meets the conditions, or else 0."""
@@ -187,7 +223,7 @@ class Search:
             return Count()
         is_of_vessels = self._candidates.contacts is not None and self._conditions.max_vessels != 0
         if is_of_vessels and not self.is_described:
-            return count_passages(self._table, self._candidates)
+            return count_passages(self._table, self._candidates, self._conditions)
         refusal = "Only the passages of vessels can be counted, so these hits are no count."
         return Count(None, [] if self._query.warnings else [refusal])
 

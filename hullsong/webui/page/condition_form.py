@@ -26,6 +26,14 @@ _GROUPS = {
         "from_bearing_deg": "Bearing from (°)", "to_bearing_deg": "Bearing to (°)",
         "alone": "One vessel alone",
     },
+    "Source level": {
+        "min_source_level_db": "Source level from (dB)",
+        "max_source_level_db": "Source level to (dB)",
+        "min_radiated_noise_level_db": "Radiated level from (dB)",
+        "max_radiated_noise_level_db": "Radiated level to (dB)",
+        "min_excess_db": "Above its class from (dB)", "max_excess_db": "Above its class to (dB)",
+        "usable": "Usable passage",
+    },
     "Place and time": {
         "sites": "Site", "after": "From (UTC)", "before": "Before (UTC)", "months": "Months",
         "weekdays": "Weekdays (UTC)", "daylight": "Daylight", "from_utc": "Daily from (UTC)",

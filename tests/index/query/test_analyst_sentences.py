@@ -172,7 +172,7 @@ def test_last_thursday_is_the_latest_one_that_is_over():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("tankers with a source level over 180 dB", '"source level" cannot be searched for'),
+        ("tankers with a peak level over 180 dB", '"peak" cannot be searched for'),
         ("pile driving with SEL above 160 dB", '"SEL" cannot be searched for'),
         ("cargo heading north or south", "two directions"),
         ("IMO 93214", "7 digits"),
