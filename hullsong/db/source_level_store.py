@@ -1,12 +1,15 @@
 """Every passage's place and levels, as columns for a search."""
 
+import json
+from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import null, select
+from sqlalchemy import Text, cast, func, null, select
 from sqlalchemy.orm import Session
 
+from hullsong.db.expressions import among
 from hullsong.db.tables import PassageRow, SourceLevelRow
 
 _PLACE = PassageRow.id, PassageRow.site_id, PassageRow.mmsi, PassageRow.start_s, PassageRow.end_s
@@ -34,3 +37,13 @@ def load_columns(session: Session, band: str | None) -> dict[str, NDArray[np.flo
     names = list(result.keys())
     values = np.array(list(map(tuple, result)), float).reshape(-1, len(names))
     return dict(zip(names, values.T, strict=True))
+
+
+def count_reasons(session: Session, passage_ids: list[int]) -> Counter[str]:
+    """Count the passages for which each reason holds."""
+    text = cast(SourceLevelRow.reasons, Text)  # PostgreSQL cannot group by JSON.
+    rows = select(text, func.count()).where(among(SourceLevelRow.passage_id, passage_ids))
+    counts = Counter[str]()
+    for reasons, count in session.connection().execute(rows.group_by(text)):
+        counts.update(dict.fromkeys(json.loads(reasons), count))
+    return counts

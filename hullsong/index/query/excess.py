@@ -38,7 +38,8 @@ _WAY = (
     r"in excess of)|(?:quiet|low)er th[ae]n|less (?:loud|noisy) than|below|under)"
 )
 _AMOUNT = (
-    rf"(?:(?:between |from )?(?P<low>{DECIBELS})(?:{DB})?(?:-| - | to | and )(?P<high>[\d.]*\d){DB}|"
+    rf"(?:(?:between |from )?(?P<low>{DECIBELS})(?:{DB})?"
+    rf"(?:-| - | to | and )(?P<high>[\d.]*\d){DB}|"
     rf"(?:(?P<comparison>{COMPARISON}) ?)?(?P<db>{DECIBELS})\+?{DB}(?P<beyond>{OR_BEYOND})?)"
 )
 _AGAINST = r"(?:for|relative to|compared (?:to|with)|against|in|of)"

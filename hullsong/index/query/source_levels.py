@@ -45,7 +45,8 @@ _SPAN = (
     rf"(?:-| - | to | and )(?P<high>[-−+]?\d{{1,3}}(?:\.\d+)?){_UNIT_OR_NONE}"
 )
 _BOUND = (
-    rf"(?P<not>{NEGATION} |outside (?:of )?)?(?:{_SPAN}|(?:{COMPARISON}) ?(?P<db>{DECIBELS}){_UNIT_OR_NONE}|"
+    rf"(?P<not>{NEGATION} |outside (?:of )?)?(?:{_SPAN}|"
+    rf"(?:{COMPARISON}) ?(?P<db>{DECIBELS}){_UNIT_OR_NONE}|"
     rf"(?P<stated>{DECIBELS})(?:(?P<plus>\+){_UNIT_OR_NONE}|(?:{_UNIT})?{OR_BEYOND}))"
 )
 # Words that may lie between a measure and its bound, as in "source level at 63 Hz above 160 dB".

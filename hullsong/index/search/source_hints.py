@@ -7,11 +7,13 @@ import numpy as np
 from hullsong.ais.geodesy import Floats
 from hullsong.db.level_store import count_unmeasured
 from hullsong.db.site_store import Site, load_sites
+from hullsong.db.source_level_store import count_reasons
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.search.filters import select_clips
 from hullsong.index.search.passage_table import PassageTable, passage_table
 from hullsong.numerals import counted
 from hullsong.records.conditions import ANY_TYPE, PASSAGE_FIELDS, Conditions
+from hullsong.records.results import NOT_MEASURED
 
 
 def source_level_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
@@ -21,12 +23,7 @@ def source_level_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
     if c.usable is False:
         yield "The levels of passages that are not usable cannot be trusted."
     elif unusable.any():
-        count = int(unusable.sum())
-        yield (
-            f"Only usable passages count, and {count:,} of the {others.sum():,} that meet the "
-            f"other conditions {'is' if count == 1 else 'are'} not: `hullsong export OUT.csv "
-            "--passages` gives the reasons."
-        )
+        yield _left_out(table, passages["id"][unusable], int(others.sum()))
     if c.band_hz and (blank := others & ~unusable & np.isnan(passages["source_level_db"])).any():
         yield f"That band has no source level in {counted(int(blank.sum()), 'usable passage')}."
     for site in load_sites(table.session).values():
@@ -37,6 +34,19 @@ def source_level_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
             f"An older version indexed {counted(count, 'recording')} without what source levels "
             "need: add that with `hullsong check --repair`."
         )
+
+
+def _left_out(table: ClipTable, passage_ids: Floats, total: int) -> str:
+    reasons, count = (
+        count_reasons(table.session, passage_ids.astype(int).tolist()),
+        len(passage_ids),
+    )
+    commonest = max(sorted(reasons), key=reasons.__getitem__, default=NOT_MEASURED)
+    return (
+        f"Only usable passages count, and {count:,} of the {total:,} that meet the other "
+        f"conditions {'is' if count == 1 else 'are'} not usable. The commonest reason is that "
+        f"{commonest}."
+    )
 
 
 def _meeting_the_other_conditions(table: ClipTable, passages: PassageTable, c: Conditions) -> Mask:
