@@ -13,6 +13,7 @@ from hullsong.webui.params import Params
 # The archive's messages name the command's options. These are the page's words for the same.
 _PAGE_WORDS = {
     "`hullsong index --ais LOG`": "the Library",
+    "index with(?= --)": "in Library, give",
     r"--at(?: LAT,LON)?": "“Position”",
     r"--site(?: NAME)?": "“Site”",
     r"--ais(?: LOG)?": "“AIS logs”",

@@ -11,6 +11,7 @@ from hullsong.webui.api.turns import REPORTS_AT_ONCE
 from hullsong.webui.page.fields import as_typed, read_moment
 from hullsong.webui.page.visit import Mistakes, Outcome, Visit
 from hullsong.webui.params import Params
+from hullsong.webui.phrases import iso
 
 _PERIOD, _OTHER = ("after", "before"), ("compare_after", "compare_before")
 _PLACES = threading.BoundedSemaphore(REPORTS_AT_ONCE)
@@ -45,9 +46,7 @@ def choose(visit: Visit, form: Params) -> Outcome:
     if len(absent := [name for name in _OTHER if not ends[name]]) == 1:
         mistakes.messages[absent[0]] = "Give both ends of the other period, or neither."
     mistakes.raise_any()
-    after, before, *other = (
-        end and end.isoformat().replace("+00:00", "Z") for end in ends.values()
-    )
+    after, before, *other = (iso(end) if end else "" for end in ends.values())
     asked = Params.of(tab="report", site=form.text("site"), after=after, before=before)
     return Outcome(asked.but(compare="/".join(filter(None, other))))
 
