@@ -17,13 +17,13 @@ KNOWN = {"sensitivity": -170, "depth_m": 70, "water_depth_m": 80, "seabed": "san
 _KM_A_MINUTE = 12 * 1.852 / 60
 
 
-def index_lane(archive, folder, **options):
-    minutes = np.arange(160 * 60 * RATE_HZ, dtype=np.float32) / (60 * RATE_HZ)
-    power = np.full(len(minutes), 1e-6, np.float32)
+def index_lane(archive, folder, minutes=160, **options):
+    time_min = np.arange(minutes * 60 * RATE_HZ, dtype=np.float32) / (60 * RATE_HZ)
+    power = np.full(len(time_min), 1e-6, np.float32)
     for closest_min, abeam_km, _, gain_db in SHIPS.values():
-        along_km = (minutes - closest_min) * _KM_A_MINUTE
+        along_km = (time_min - closest_min) * _KM_A_MINUTE
         power += (abs(along_km) < 4) * 1e-3 * 10 ** (gain_db / 10) / (abeam_km**2 + along_km**2)
-    sound = 4 * np.sqrt(power) * noise(160 * 60, rate_hz=RATE_HZ)
+    sound = 4 * np.sqrt(power) * noise(minutes * 60, rate_hz=RATE_HZ)
     audio = write(folder / "rec_20240301_120000.wav", sound, rate_hz=RATE_HZ, subtype="FLOAT")
     voyages = [
         voyage(mmsi, closest_min, abeam_km, kind=kind, name=f"=SHIP {mmsi % 10}")
