@@ -106,8 +106,8 @@ def test_deployments_keep_their_own_facts_and_units_are_not_mixed(archive, audio
     for day in (1, 2, 3):
         write(audio / f"a_2024030{day}_120000.wav", noise(30, day))
     archive.index(audio, model="tiny")
-    archive.index(since="2024-03-02", sensitivity=-170, depth_m=10)
-    archive.index(since="2024-03-03", sensitivity=-160, depth_m=20)
+    archive.index(deployed="2024-03-02", sensitivity=-170, depth_m=10)
+    archive.index(deployed="2024-03-03", sensitivity=-160, depth_m=20)
     spectra, told = export(archive, tmp_path)
     assert (minutes(spectra), "1 minute are left out" in told) == (
         ["03-02 12:00", "03-03 12:00"],
