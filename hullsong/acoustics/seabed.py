@@ -19,8 +19,8 @@ _ANGLES_RAD = np.append(0, np.geomspace(0.04, 0.8, 48))
 _LEAST_RANGE_RATIO, _FEWEST_BANDS = 3, 4
 # A departure that fits no angle better than this holds some other sound.
 _WORST_MISFIT_DB = 3.0
-# The assumed seabed stands unless it adds more than this to the mean square misfit.
-_CLEAR_GAIN_DB2 = 1.0
+# The assumed seabed stands unless its misfit is this many times the best one.
+_CLEARLY_WORSE = 1.15
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _best_fit(assumed: Waveguide, departure: Departure) -> Waveguide | None:
     misfits_db = np.array([_misfit_db(rival, departure) for rival in rivals])
     if misfits_db.min() > _WORST_MISFIT_DB:
         return None
-    is_refuted = _misfit_db(assumed, departure) ** 2 - misfits_db.min() ** 2 > _CLEAR_GAIN_DB2
+    is_refuted = _misfit_db(assumed, departure) > _CLEARLY_WORSE * misfits_db.min()
     return rivals[misfits_db.argmin()] if is_refuted else assumed
 
 
