@@ -61,9 +61,10 @@ def omissions(sites: Iterable[Site]) -> Iterator[str]:
 def _of_site(site: Site, is_simulated: bool) -> Iterator[Feature]:
     """One for each deployment, as the hydrophone may have moved."""
     for each in [d for d in site.deployments if not d.is_blank] or [site.latest]:
-        properties = {"kind": "site", "site": site.name, "simulated": is_simulated}
-        properties |= _dates(each) | of_deployment(each)
-        properties |= {"level_unit": level_unit(each.sensitivity), "near_km": site.near_km}
+        # In the order that passages have them, or GDAL shuffles the fields of both.
+        properties = {"kind": "site", "site": site.name, **_dates(each), "simulated": is_simulated}
+        properties["level_unit"] = level_unit(each.sensitivity)
+        properties |= of_deployment(each) | {"near_km": site.near_km}
         at = each.position
         yield _feature(at and {"type": "Point", "coordinates": [at.lon, at.lat]}, properties)
 

@@ -14,6 +14,7 @@ from hullsong.acoustics.bands import MILLIDECADES
 from hullsong.audio.sensitivity import full_scale_db
 from hullsong.db.site_store import Deployment
 from hullsong.export.csv_file import as_cell
+from hullsong.export.hdf5_stream import hdf5_stream
 from hullsong.export.spectra import SiteSpectra
 from hullsong.index.noise.seconds import MINUTE_S, Spectra
 
@@ -42,13 +43,13 @@ _METHOD = (
 def write_netcdf(path: Path, source: SiteSpectra, pieces: Iterable[Spectra]) -> int:
     """Returns the number of minutes. Only one piece is in memory at a time."""
     bands = slice(_FIRST_BAND, max(source.band_count, _FIRST_BAND + 1))
-    # Python's own file reports a full disk as an OSError, where HDF5's raises several kinds.
-    with path.open("w+b") as stream, h5netcdf.File(stream, "w") as file:
+    with hdf5_stream(path) as stream, h5netcdf.File(stream, "w") as file:
         file.dimensions = {"time": None, "frequency": bands.stop - bands.start, "bounds": 2}
         _add_frequencies(file, bands)
         _add_minute_variables(file, source.is_calibrated)
         for piece in pieces:
             _append(file, piece, bands)
+            stream.raise_any()
         if len(start_s := file["time"][:]):
             deployments, numbers = source.deployments_of(start_s)
             _add_deployments(file, deployments, numbers)

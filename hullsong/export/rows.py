@@ -125,7 +125,8 @@ def _deployment(site: Site, time: datetime | None) -> Row:
 
 def of_deployment(deployment: Deployment) -> Row:
     """The seabed is the one that source levels assume."""
-    row: Row = {"site_depth_m": deployment.depth_m, "site_water_depth_m": deployment.water_depth_m}
+    row: Row = dict.fromkeys(_DEPLOYMENT_COLUMNS) | {"site_depth_m": deployment.depth_m}
+    row["site_water_depth_m"] = deployment.water_depth_m
     row["seabed"] = (deployment.waveguide or deployment).seabed
     if position := deployment.position:
         row |= {"site_lat": position.lat, "site_lon": position.lon}

@@ -1,3 +1,5 @@
+import resource
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -100,6 +102,21 @@ def test_a_refused_export_leaves_what_was_there(two_sites, tmp_path, options, re
     with pytest.raises(HullsongError, match=reason):
         two_sites.export(out, **options)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("a.nc", "earlier")]
+
+
+@pytest.mark.parametrize("room_bytes", [100, 40_000, 70_000])
+def test_a_disk_that_fills_is_one_error_and_leaves_no_file(two_sites, tmp_path, room_bytes):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_the_disk(_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, limits[1]))
+
+    try:
+        with pytest.raises(HullsongError, match="make room"):
+            two_sites.export(tmp_path / "a.nc", query="at Haro", on_progress=fill_the_disk)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_deployments_keep_their_own_facts_and_units_are_not_mixed(archive, audio, tmp_path):

@@ -37,8 +37,7 @@ _BEFORE_ANOTHER_FREQUENCY = r"(?:\d ?(?:k?hz ?)?(?:-|to|and|or|,)|than|over|unde
 
 
 def read_levels(sentence: Sentence) -> None:
-    is_by_level = re.search(_BY_LEVEL, sentence.text, re.IGNORECASE)
-    is_by_level = is_by_level or sentence.ordered_by
+    is_by_level = sentence.ordered_by or re.search(_BY_LEVEL, sentence.text, re.IGNORECASE)
     has_decibels = re.search(r"(?i)\d ?\+? ?(?:db|decibel)", sentence.text)
     if not (is_by_level or has_decibels or _bounded_levels(sentence)):
         return
