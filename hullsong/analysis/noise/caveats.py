@@ -1,7 +1,9 @@
 """What a report leaves out and how to add it, and what its reader must be warned of."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
+from hullsong.ais.reading import DAY_S
 from hullsong.analysis.noise.level_changes import FEWEST_DAYS
 from hullsong.analysis.noise.periods import Period
 from hullsong.analysis.noise.wording import UNITS, band_title, lasting, listed, percent
@@ -17,6 +19,7 @@ _NO_CLASSIFIER = (
 )
 # AIS that covers less of the usable audio than this gets a warning.
 _NEARLY_ALL = 0.95
+_YEAR_S = 366 * DAY_S
 
 
 def left_out(report: NoiseReport, period: Period) -> dict[str, str]:
@@ -69,17 +72,20 @@ def _needs(deployments: list[Deployment]) -> str:
 
 
 def of_period(report: NoiseReport, period: Period, untimed_recordings: int) -> Iterator[str]:
-    if report.simulated:
-        yield f"The data of {report.site} are simulated, and say nothing of a real sea."
     if untimed_recordings:
         yield untimed_warning(untimed_recordings)
+    if any(later_s - at_s > _YEAR_S for at_s, later_s in pairwise(period.clip_efforts_s)):
+        yield (
+            "Over a year passes between two recordings, as when a recorder's clock was never set: "
+            "correct its times, or choose a shorter period."
+        )
     if report.levels:
         yield from _of_levels(report, period.deployments)
     effort, deployments = report.effort, period.deployments
     if report.traffic and (effort.with_ais_s or 0) < _NEARLY_ALL * effort.usable_s:
         yield (
             f"AIS covers {percent((effort.with_ais_s or 0) / effort.usable_s)} of the usable "
-            "audio, so passages in the rest are not counted: add the other logs with --ais."
+            "audio, so passages in the rest are not counted: add any other logs with --ais."
         )
     is_complete = all(each.sensitivity and each.waveguide for each in deployments)
     if report.source_levels and not is_complete and "source_levels" not in report.left_out:

@@ -36,7 +36,7 @@ class EffortLog:
             span_s = max(start_s, period.from_s), min(start_s + HOUR_S, period.to_s)
             if span_s[1] - span_s[0] < HOUR_S:
                 states = load_seconds(session, period.site, *span_s).states
-                effort_s = np.count_nonzero(states == State.UNMEASURED)
+                effort_s = int((states == State.UNMEASURED).sum())
             if round(effort_s):
                 self._hours[int(start_s)][0, State.UNMEASURED] = round(effort_s)
 

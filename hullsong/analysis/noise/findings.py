@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hullsong.analysis.noise.ship_changes import ALL
 from hullsong.analysis.noise.tally import MAIN_SERIES
 from hullsong.analysis.noise.wording import (
     SOURCE_UNIT,
@@ -9,9 +10,9 @@ from hullsong.analysis.noise.wording import (
     interval,
     lasting,
     listed,
-    moment,
     percent,
     signed,
+    span,
     tenths,
     vessel_title,
 )
@@ -24,7 +25,11 @@ from hullsong.records.report import Comparison, NoiseReport, TrafficSummary
 
 def list_findings(report: NoiseReport) -> list[str]:
     findings = [
-        *(["These findings are from simulated data."] if report.simulated else []),
+        *(
+            ["These findings are from simulated data, and not from a real sea."]
+            if report.simulated
+            else []
+        ),
         *_of_levels(report),
         *(_of_comparison(report.comparison) if report.comparison else []),
         *(_of_traffic(report.traffic) if report.traffic else []),
@@ -145,7 +150,7 @@ def presence_sentence(presence: Presence) -> str:
 
 
 def _of_comparison(comparison: Comparison) -> Iterator[str]:
-    other = f"{moment(comparison.period.start)} to {moment(comparison.period.end)}"
+    other = span(comparison.period)
     if not comparison.level_changes:
         yield f"Received levels cannot be compared with those of {other}."
     medians = [
@@ -156,31 +161,35 @@ def _of_comparison(comparison: Comparison) -> Iterator[str]:
     ]
     if medians:
         verdict = _verdict(comparison.level_changes["broadband"].percentiles_db["50"])
-        yield f"Against {other}, the median level changed by {listed(medians)}. {verdict}"
-    overall = [each for each in comparison.ship_changes if each.ship_class == "all"]
-    yield from map(_of_ships, sorted(overall, key=lambda each: not each.paired))
+        yield f"Compared with {other}, the median level changed by {listed(medians)}. {verdict}"
+    overall = [each for each in comparison.ship_changes if each.ship_class == ALL]
+    for each in sorted(overall, key=lambda each: not each.paired):
+        if each.vessels or not each.paired:
+            yield _of_ships(each)
 
 
 def _verdict(change: Difference) -> str:
     if change.low is None:
         return "There are too few days to tell that from chance."
+    brackets = "The brackets are 95% intervals, so"
     if not change.is_clear:
-        return "The broadband change is within what chance could give."
-    return f"In broadband, this period was clearly {'louder' if change.value > 0 else 'quieter'}."
+        return f"{brackets} the change in broadband may be chance."
+    side = "louder" if change.value > 0 else "quieter"
+    return f"{brackets} in broadband this period was clearly {side}."
 
 
 def _of_ships(change: ClassChange) -> str:
     who = (
         f"the {counted(change.vessels, 'vessel')} measured in both periods"
         if change.paired
-        else f"all measured vessels ({change.vessels:,} against {change.other_vessels:,})"
+        else f"all vessels, with {change.vessels:,} measured against {change.other_vessels:,}"
     )
     if change.too_few or not (change.speed_kn and change.source_level_db):
-        return f"There are too few ships for a comparison among {who}."
-    clear = "clear" if change.source_level_db.is_clear else "within what chance could give"
+        return f"Among {who}, there are too few ships to compare source levels."
+    clear = "is clear" if change.source_level_db.is_clear else "may be chance"
     return (
         f"Among {who}, speed changed by {_change(change.speed_kn, 'knots')} and source level by "
-        f"{_change(change.source_level_db, 'dB')}. The change in level is {clear}."
+        f"{_change(change.source_level_db, 'dB')}. The change in level {clear}."
     )
 
 

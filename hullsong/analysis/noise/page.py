@@ -45,7 +45,14 @@ _TEMPLATES.filters |= {
     for each in (
         *(wording.band_title, wording.class_title, wording.hertz, wording.interval),
         *(wording.lasting, wording.moment, wording.percent, wording.signed, wording.tenths),
-        *(counted, presence_sentence, to_time, _full_scale_at_1_khz_db, _with_commands),
+        *(
+            wording.span,
+            counted,
+            presence_sentence,
+            to_time,
+            _full_scale_at_1_khz_db,
+            _with_commands,
+        ),
     )
 }
 _TEMPLATES.globals |= {

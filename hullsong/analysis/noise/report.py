@@ -4,27 +4,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from hullsong.analysis.detection.presence import count_presence
 from hullsong.analysis.noise import caveats, files, fleet
 from hullsong.analysis.noise.contents import Contents
 from hullsong.analysis.noise.findings import list_findings
 from hullsong.analysis.noise.level_changes import FEWEST_DAYS, compare_levels
 from hullsong.analysis.noise.periods import Period, checked_span, choose_site, no_audio, period_of
+from hullsong.analysis.noise.presence import add_presence
 from hullsong.analysis.noise.ship_changes import compare_ships
 from hullsong.analysis.noise.survey import Survey, survey_period
 from hullsong.db import Session
 from hullsong.db.clip_store import has_clips
-from hullsong.db.detector_store import detector_names
 from hullsong.db.prediction_store import active_classifier
-from hullsong.errors import EmptyArchiveError, HullsongError
+from hullsong.errors import EmptyArchiveError
 from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.hidden import list_hidden
-from hullsong.index.ingest.detecting import current_results, update_detector
 from hullsong.index.noise.update import update_noise
 from hullsong.index.status import site_totals
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
-from hullsong.records.detectors import Presence
 from hullsong.records.hidden import HiddenVessels
 from hullsong.records.report import Comparison, NoiseReport
 from hullsong.records.results import Passage
@@ -54,7 +51,7 @@ def make_report(store: Store, job: ReportJob, on_progress: OnProgress) -> NoiseR
     with store.database.reading() as session:
         contents = _read(store.clip_tables.current(session), job, on_progress)
     report = contents.report
-    _add_presence(report, store, contents.survey, on_progress)
+    add_presence(report, store, contents.survey, on_progress)
     report.findings = list_findings(report)
     report.warnings = list(dict.fromkeys([*report.warnings, *report.left_out.values()]))
     if job.out:
@@ -140,23 +137,3 @@ def _compare(
         level_changes=compare_levels(days, other_days),
         ship_changes=compare_ships(passages, other_passages),
     )
-
-
-def _add_presence(
-    report: NoiseReport, store: Store, survey: Survey, on_progress: OnProgress
-) -> None:
-    with store.database.reading() as session:
-        names = detector_names(session)
-    for name in names:
-        try:
-            report.presence.append(presence := _presence(store, name, survey, on_progress))
-            report.warnings += presence.warnings
-        except HullsongError as error:
-            report.left_out[f"presence of {name}"] = f"The presence of {name} is left out. {error}"
-
-
-def _presence(store: Store, name: str, survey: Survey, on_progress: OnProgress) -> Presence:
-    update_detector(store, name, on_progress)
-    with current_results(store, name) as results:
-        period = survey.period
-        return count_presence(results, survey.slot_name, period.site.name, period.asked)

@@ -128,6 +128,7 @@ def _level_changes(contents: Contents) -> Iterator[Row]:
 def _ship_changes(contents: Contents) -> Iterator[Row]:
     for each in contents.report.comparison.ship_changes if contents.report.comparison else ():
         speed = _difference(each.speed_kn, "speed_change", "kn")
+        speed |= _difference(each.usable_speed_kn, "usable_speed_change", "kn")
         yield dict(each) | speed | _difference(each.source_level_db, "source_level_change", "db")
 
 
@@ -149,6 +150,7 @@ _PRESENCE = (
 _SHIP_CHANGES = [
     *"ship_class paired vessels other_vessels passages other_passages too_few".split(),
     *_difference_columns("speed_change", "kn"),
+    *_difference_columns("usable_speed_change", "kn"),
     *_difference_columns("source_level_change", "db"),
 ]
 _LEVELS = ["band", "effort_s", "leq_db", *(f"p{percent}_db" for percent in PERCENTS), "level_unit"]

@@ -1,9 +1,10 @@
 """How the report writes its numbers."""
 
-from datetime import datetime
+from datetime import datetime, time, timedelta
 
 from hullsong.index.clips.levels import level_unit
 from hullsong.records.comparison import Difference
+from hullsong.records.report import ReportPeriod
 
 UNKNOWN = "–"
 # By whether the levels are calibrated.
@@ -16,12 +17,26 @@ def moment(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
 
 
+def span(period: ReportPeriod) -> str:
+    """Whole days are given by their dates, with the last day included."""
+    start, end = period.start, period.end
+    if start.time() == end.time() == time():
+        return " to ".join(dict.fromkeys(map(_day, (start, end - timedelta(days=1)))))
+    clock = "%H:%M:%S" if end - start < timedelta(hours=1) else "%H:%M"
+    later_day = "" if start.date() == end.date() else f"{_day(end)}, "
+    return f"{_day(start)}, {start:{clock}} to {later_day}{end:{clock}}"
+
+
+def _day(at: datetime) -> str:
+    return f"{at.day} {at:%B %Y}"
+
+
 def lasting(duration_s: float) -> str:
     if duration_s < 120:
         return f"{duration_s:.0f} s"
     if duration_s < 2 * 3600:
         return f"{duration_s / 60:.0f} min"
-    return f"{duration_s / 3600:,.{0 if duration_s >= 360_000 else 1}f} h"
+    return f"{duration_s / 3600:,.{0 if duration_s >= 360_000 else 1}f}".removesuffix(".0") + " h"
 
 
 def percent(share: float | None) -> str:

@@ -22,6 +22,11 @@ from hullsong.analysis.pictures.canvas import _DRAWING
 BLUE, SKY, ORANGE, VERMILION, PURPLE = "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#cc79a7"
 INK, GREY, PALE = "#1c2733", "#6b7785", "#e9edf1"
 _WIDE_INCHES, _NARROW_INCHES = 7.2, 3.6
+# At either width, an image in a figure has a pixel for each column of the spectrogram.
+_WIDTH_PX = 1080
+# For ticks that are years, months, days, hours, minutes and seconds apart.
+_TICK_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]
+_ROUND_TICK_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"]
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -57,11 +62,12 @@ def drawn(draw: Callable[[Figure], None], height_inches: float) -> Drawing:
     return Drawing(*(_as_url(draw, width, height_inches) for width in widths_inches))
 
 
-def _as_url(draw: Callable[[Figure], None], *size_inches: float) -> str:
+def _as_url(draw: Callable[[Figure], None], width_inches: float, height_inches: float) -> str:
     with _DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        draw(figure := Figure((size_inches[0], size_inches[1]), layout="constrained"))
+        draw(figure := Figure((width_inches, height_inches), layout="constrained"))
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(content := io.BytesIO(), format="svg", dpi=160, metadata=unsigned)
+        content, dpi = io.BytesIO(), _WIDTH_PX / width_inches
+        figure.savefig(content, format="svg", dpi=dpi, metadata=unsigned)
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
@@ -84,9 +90,15 @@ def in_days(times_s: ArrayLike) -> Floats:
 
 
 def time_axis(axes: Axes, from_s: float, to_s: float) -> None:
-    locator = AutoDateLocator(UTC, minticks=2, maxticks=5 if is_narrow(axes) else 13)
+    # Ticks on round days of the month would crowd together where a month ends.
+    is_round = not 3 * DAY_S < to_s - from_s < 62 * DAY_S
+    most = 4 if is_narrow(axes) else 9
+    locator = AutoDateLocator(UTC, minticks=2, maxticks=most, interval_multiples=is_round)
+    formatter = ConciseDateFormatter(
+        locator, UTC, _TICK_FORMATS, zero_formats=_ROUND_TICK_FORMATS, show_offset=False
+    )
     axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, UTC, show_offset=False))
+    axes.xaxis.set_major_formatter(formatter)
     axes.set(xlim=in_days([from_s, to_s]), xlabel="time (UTC)")
 
 

@@ -23,14 +23,14 @@ def draw_classes(classes: Sequence[ClassLevels], usable: Sequence[Passage], figu
         hidden = "_" if row else ""  # Matplotlib leaves such labels out of the legend.
         if has_dots:
             rows = row + np.resize([0, 0.14, -0.14], len(levels_db))
-            style = {"color": BLUE, "alpha": 0.65, "ms": 5, "mew": 0}
-            axes.plot(np.sort(levels_db), rows, "o", **style, label=f"{hidden}a passage")
+            label = f"{hidden}a passage"
+            axes.plot(np.sort(levels_db), rows, "o", c=BLUE, alpha=0.65, ms=5, mew=0, label=label)
         else:
             for low, high, colour, width in ((5, 95, INK, 1), (25, 75, SKY, 9)):
                 ends_db, label = np.percentile(levels_db, [low, high]), f"{low}th to {high}th"
                 axes.hlines(row, *ends_db, color=colour, lw=width, label=hidden + label)
-        style = {"color": VERMILION, "ms": 14, "mew": 2}
-        axes.plot(each.source_level_db, row, "|", **style, label=f"{hidden}median")
+        label = f"{hidden}median"
+        axes.plot(each.source_level_db, row, "|", c=VERMILION, ms=14, mew=2, label=label)
     axes.set_yticks(range(len(classes)), [class_title(each.ship_class) for each in classes])
     low_db, high_db = axes.get_xlim()
     axes.set(ylim=(len(classes) - 0.5, -0.5), xlim=(low_db - 2, high_db + 2))

@@ -119,12 +119,12 @@ def draw_changes(comparison: Comparison, figure: Figure) -> None:
 
 def _evenly_in_log(spectra: SpectrumSums, values: Floats) -> Floats:
     """Turn (rows, bands) into (rows, pixels along a logarithmic axis)."""
-    middles_hz = np.geomspace(*spectra.edges_hz[[0, -1]], 2 * _IMAGE_ROWS + 1)[1::2]
+    middles_hz = np.geomspace(spectra.edges_hz[0], spectra.edges_hz[-1], 2 * _IMAGE_ROWS + 1)[1::2]
     return values[:, spectra.edges_hz.searchsorted(middles_hz) - 1]
 
 
 def _colour_bar(figure: Figure, axes: Axes, image: ScalarMappable, label: str) -> None:
     place = "bottom" if is_narrow(axes) else "right"
     bar = figure.colorbar(image, ax=axes, location=place, aspect=25, pad=0.02)
-    bar.set_label(label.replace("\n", " "))
+    bar.set_label(label)
     bar.outline.set_visible(False)

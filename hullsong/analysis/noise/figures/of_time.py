@@ -56,7 +56,8 @@ def draw_effort(survey: Survey, figure: Figure) -> None:
         _columns(axes, edges_s, below + own, colour, label, below)
         below = below + own
     axes.fill_between([], [], color=PALE, label="missing")
-    axes.set(facecolor=PALE, ylim=(0, 100), ylabel=f"share of each {survey.slot_name} (%)")
+    top = min(100, 2 * below.max()) or 100  # A short duty cycle would hardly show.
+    axes.set(facecolor=PALE, ylim=(0, top), ylabel=f"share of each {survey.slot_name} (%)")
     time_axis(axes, edges_s[0], edges_s[-1])
     legend_above(figure, axes)
 
@@ -136,7 +137,8 @@ def _columns(
     axes: Axes, edges_s: Floats, tops: Floats, colour: str, label: str, below: Floats | None = None
 ) -> None:
     below = np.zeros(len(tops)) if below is None else below
-    axes.fill_between(*_stepped(in_days(edges_s), below, tops), color=colour, lw=0, label=label)
+    days, below, tops = _stepped(in_days(edges_s), below, tops)
+    axes.fill_between(days, below, tops, color=colour, lw=0, label=label)
     if len(edges_s) <= _MOST_MARKED:
         axes.vlines(in_days(edges_s[1:-1]), 0, 100, color="white", lw=0.8, zorder=2)
 
