@@ -94,9 +94,7 @@ def index(
     ] = None,
     seabed: Annotated[
         str | None,
-        Option(
-            metavar="KIND", help="gravel, sand, silt or clay. At first sand.", rich_help_panel=_SITE
-        ),
+        Option(metavar="KIND", help="gravel, sand, silt or clay.", rich_help_panel=_SITE),
     ] = None,
     deployed: Annotated[
         str | None,

@@ -1,7 +1,7 @@
 """Print results for people. Rich's markup is off, so names are shown exactly as they are."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ from hullsong.records.results import (
     Hit,
     IndexReport,
     ModelList,
+    Passage,
     SearchResult,
     Skipped,
     Status,
@@ -110,13 +111,14 @@ def show_check(report: CheckReport) -> None:
         output.print("The database, the index, the models and the recordings agree.")
 
 
-def show_hits(result: SearchResult) -> None:
+def show_hits(result: SearchResult, passages: Mapping[int, list[Passage]] | None = None) -> None:
+    """`passages` are those whose levels to show with each hit, by the id of its best clip."""
     if result.answer:
         output.print(result.answer, style="bold")
     if result.understood:
         output.print(f"Understood: {'; '.join(result.understood)}", style="dim")
     if result.count is None:
-        _show_each(result.hits)
+        _show_each(result.hits, passages or {})
         return
     output.print(count_line(result), style="bold")
     for rank, passage in enumerate(result.passages, 1):
@@ -126,7 +128,7 @@ def show_hits(result: SearchResult) -> None:
 
 def show_findings(found: Findings) -> None:
     output.print(f"Heard, but absent from AIS: {len(found.without_ais):,}", style="cyan")
-    _show_each(found.without_ais)
+    _show_each(found.without_ais, {})
     output.print(f"Unlike the declared type: {len(found.disagreements):,}", style="cyan")
     for rank, each in enumerate(found.disagreements, 1):
         ids = each.disagreeing_clip_ids
@@ -142,7 +144,7 @@ def show_findings(found: Findings) -> None:
         output.print(f"    {source_line(each)}", style="dim")
 
 
-def _show_each(hits: Iterable[Hit]) -> None:
+def _show_each(hits: Iterable[Hit], passages: Mapping[int, list[Passage]]) -> None:
     for rank, hit in enumerate(hits, 1):
         score = "" if hit.score is None else f", score {hit.score:.2f}"
         output.print(f"{rank:>2}. {short(hit.path)}  {where_in_file(hit)}", style="bold")
@@ -159,6 +161,7 @@ def _show_each(hits: Iterable[Hit]) -> None:
         lines = [
             hit.caption,
             *map(vessel_line, hit.vessels),
+            *(f"{p.name or p.vessel}: {source_line(p)}" for p in passages.get(hit.clip_id, ())),
             hit.prediction and prediction_line(hit.prediction),
             *map(review_line, reviews_shown(hit)),
         ]

@@ -62,6 +62,5 @@ def trend_line(vessel: VesselProfile) -> str:
 
 def reason_lines(vessel: VesselProfile) -> list[str]:
     return [
-        f"{counted(count, 'passage')} not usable: {reason}"
-        for reason, count in vessel.reasons.items()
+        f"In {counted(count, 'passage')}, {reason}." for reason, count in vessel.reasons.items()
     ]

@@ -43,7 +43,7 @@ _PAGE_WORDS = {
     "`hullsong (?:teach|detect|presence)`": "the Detectors tab",
     "--deployed": "“Deployed”, as",
     r"take a \w+_id from [\w ]+|see the archive's status": "this link may be out of date",
-    "`hullsong (?:status|remove|models --use|train bcnn|train clapp)`": "the Library",
+    r"`hullsong (?:status|index|remove|models --use(?: NAME)?|train \w+)`": "the Library",
 }
 
 

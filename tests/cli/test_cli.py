@@ -194,7 +194,12 @@ def test_a_port_in_use_is_named(run):
 
 def test_the_demo_searches_a_simulated_harbour_and_spares_real_archives(run, audio, tmp_path):
     outcome = run("demo", "--no-serve", "--model", "tiny", "--archive", tmp_path / "demo")
-    assert (outcome.code, outcome.out.count(" 1. "), outcome.err.count("Warning")) == (0, 4, 0)
+    assert (outcome.code, outcome.out.count(" 1. ")) == (0, 4)
+    searches, report = outcome.out.split("$ hullsong report")
+    assert "No real recorder knows" in searches
+    assert "dB on its class), usable" in searches
+    assert "The loudest ship was" in report
+    assert "upcall" in (tmp_path / "demo" / "demo-report" / "report.html").read_text("utf-8")
     assert "Simulated: upcall was detected in" in outcome.out
     run("index", write(audio / "a.wav", noise(2)), "--model", "tiny")
     assert "holds real recordings" in run("demo", "--no-serve").err

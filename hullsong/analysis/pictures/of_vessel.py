@@ -11,7 +11,7 @@ from hullsong.records.vessels import SpeedTrend, VesselProfile
 
 _SHADES = ACCENT, "#e69f00", "#56b4e9", "#cc79a7"
 _MARKERS = "os^D"
-_LONGEST_NAME = 24
+_LONGEST_NAME = 18
 # More points than this are drawn small and faint, so that it shows where they are dense.
 _FEW_POINTS = 100
 
@@ -61,7 +61,7 @@ def speed_picture(vessel: VesselProfile, trend: SpeedTrend) -> bytes:
         line_kn = np.linspace(0.85 * min(speeds_kn), 1.15 * max(speeds_kn))
         line_db = trend.level_db + trend.expected_slope_db * np.log10(line_kn / trend.speed_kn)
         label = f"expected: {trend.expected_slope_db:g} log₁₀ of speed"
-        axes.plot(line_kn, line_db, "--", color=INK, label=label)
+        axes.plot(line_kn, line_db, "--", color=INK, linewidth=2, label=label)
         axes.set_xlabel("speed over ground (kn)")
         _finish(figure, axes, "source level (dB re 1 µPa m)")
 
@@ -71,4 +71,4 @@ def speed_picture(vessel: VesselProfile, trend: SpeedTrend) -> bytes:
 def _finish(figure: Figure, axes: Axes, level_label: str) -> None:
     axes.set_ylabel(level_label)
     axes.grid()
-    figure.legend(loc="outside upper center", ncols=2)
+    figure.legend(loc="outside upper center", ncols=3, columnspacing=1, handletextpad=0.4)

@@ -41,7 +41,7 @@ RARE_SETTINGS = {
     "skip_s": Setting("Seconds to skip", "At each file's start. Empty keeps the site's"),
     "depth_m": Setting("Depth (m)", "Of the hydrophone, below the surface"),
     "water_depth_m": Setting("Water depth (m)", "Ships' source levels need both depths"),
-    "seabed": Setting("Seabed", "gravel, sand, silt or clay. Empty keeps the site's, or sand"),
+    "seabed": Setting("Seabed", "gravel, sand, silt or clay. Empty keeps the site's"),
     "deployed": Setting("Deployed", "When a new position or instrument began, in UTC"),
     "gain_db": Setting("Gain (dB)", "If the sensitivity is in dB re 1 V/µPa"),
     "peak_volts": Setting("Peak volts", "The converter's, with such a sensitivity"),

@@ -8,6 +8,7 @@ from hullsong.index.search.ordering import SOUND_HITS_TO_SORT
 from hullsong.records.conditions import Conditions, Sort
 from hullsong.records.results import SearchResult
 from hullsong.webui import views
+from hullsong.webui.hit_passages import passages_by_clip
 from hullsong.webui.page import condition_form
 from hullsong.webui.page.asked import Asked
 from hullsong.webui.page.suggestions import example_queries
@@ -77,6 +78,7 @@ def _results(visit: Visit, asked: Asked) -> str:
     removable = dict(Conditions(**found.filters).parts())
     if found.sort:
         removable[f"{found.sort.replace('-', ' ')} first"] = ["sort"]
+    hits = found.hits[first:][:HITS_A_PAGE]
     return views.render(
         "results",
         asked=asked,
@@ -87,7 +89,8 @@ def _results(visit: Visit, asked: Asked) -> str:
             for words, names in removable.items()
         },
         page=page,
-        hits=found.hits[first:][:HITS_A_PAGE],
+        hits=hits,
+        passages=passages_by_clip(visit.archive, found, hits),
         has_more=len(found.hits) > first + HITS_A_PAGE,
         download_top=SOUND_HITS_TO_SORT if found.sort else max(_HITS_TO_DOWNLOAD, top - 1),
         passages_shown=_PASSAGES_SHOWN,

@@ -7,6 +7,8 @@ _BY_AIS = (
     "ship faster than 12 knots",
     "cargo ship or tanker within 2 km",
     "two or more ships",
+    "ships with source level above 185 dB",
+    "ships louder than their class",
     "vessels heard without AIS",
 )
 _BY_SOUND = ("humpback song", "outboard motor, not rain", "snapping shrimp", "sonar pings")

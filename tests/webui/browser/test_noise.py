@@ -36,9 +36,12 @@ def findings(page):
 
 
 def test_a_vessel_is_reached_from_wherever_it_is_named_and_leads_to_its_clips(page, url):
-    for address in (f"mmsi={BOLD}", "tab=overview&site=Haro", "tab=clip&clip=2"):
-        visit(page, f"{url}/?{address}")
-        press(page, BOLD_NAME)
+    visit(page, f"{url}/?q=")
+    press(page, "ships with source level above 185 dB")
+    expect(page.locator(".source").first).to_contain_text(f"{BOLD_NAME}: Source level 19")
+    for steps in ([], ["Search", "Details"], ["Overview"]):
+        for words in (*steps, BOLD_NAME):
+            press(page, words)
         expect(page.locator("#vessel h2")).to_have_text(BOLD_NAME)
     reload(page)
     assert page.locator("#page b").count() == 0
