@@ -9,6 +9,7 @@ import hullsong
 from hullsong import Conditions, HullsongError
 from hullsong.db import noise_store
 from hullsong.db.tables import UnexplainedRow
+from hullsong.webui.page.condition_form import controls
 from tests.making import NOON, read_table
 from tests.noise.lane import KNOWN, index_lane
 
@@ -34,10 +35,9 @@ def passages(lane):
 
 
 @pytest.fixture
-def changed(lane, tmp_path):
-    lane.copy(tmp_path / "copy")
-    with hullsong.Archive(tmp_path / "copy") as archive:
-        yield archive
+def first_ship(archive, tmp_path):
+    """An archive that a test may change. It has no depths."""
+    return index_lane(archive, tmp_path, minutes=40, sensitivity=-170)
 
 
 def ships(found):
@@ -100,37 +100,46 @@ def test_a_count_is_of_the_usable_passages(lane, passages):
     assert "1 of the 3" in found.warnings[0]
 
 
-def test_a_search_follows_levels_that_change_while_the_clips_do_not(changed, passages):
-    def scores():
-        return [hit.score for hit in changed.search("the highest source level").hits]
-
-    assert scores()[0] == passages[2].source_level_db
-    changed.index(site="Haro", seabed="silt")
-    assert scores()[0] == changed.passages()[1].source_level_db != passages[2].source_level_db
-
-
-def test_a_site_with_no_depths_says_how_to_add_them(archive, tmp_path):
-    index_lane(archive, tmp_path, minutes=40, sensitivity=-170)
-    found = archive.search("tankers louder than their class")
+def test_a_search_says_how_to_add_depths_and_then_follows_the_levels(first_ship, tmp_path):
+    found = first_ship.search("tankers louder than their class")
     assert found.hits == []
     assert "give --depth-m and --water-depth-m to `hullsong index`" in found.warnings[-1]
     with pytest.raises(HullsongError, match=r"--water-depth-m.* Nothing was written"):
-        archive.export(tmp_path / "a.csv", query="source level above 150 dB")
+        first_ship.export(tmp_path / "a.csv", query="source level above 150 dB")
+    scores = set()
+    for seabed in ("sand", "silt"):
+        first_ship.index(site="Haro", depth_m=70, water_depth_m=80, seabed=seabed)
+        (hit,) = first_ship.search("the highest source level").hits
+        assert hit.score == first_ship.passages()[0].source_level_db
+        scores.add(hit.score)
+    assert len(scores) == 2
 
 
-def test_a_vessel_that_those_in_ais_cannot_explain_is_heard_without_ais(changed, passages):
+def test_a_vessel_that_those_in_ais_cannot_explain_is_heard_without_ais(first_ship):
     def found():
-        return changed.search("vessels without AIS", clips=True)
+        return first_ship.search("vessels without AIS", clips=True)
 
-    clip = changed.clip(passages[3].clip_id)
-    changed.review(clip.clip_id, "tug")
+    clip = first_ship.clip(first_ship.passages()[0].clip_id)
+    first_ship.review(clip.clip_id, "tug")
     assert found().hits == []
     at_s = clip.start.timestamp() + 60
     row = {"site_id": 1, "peak_s": at_s, "start_s": at_s - 30, "end_s": at_s + 30}
-    with changed._store.database.writing() as session:
+    with first_ship._store.database.writing() as session:
         noise_store.add_rows(session, UnexplainedRow, [row | {"level_db": 130, "excess_db": 15}])
     assert [hit.clip_id for hit in found().hits] == [clip.clip_id]
     assert "In 1 of the clips AIS does show vessels" in found().warnings[0]
+
+
+def test_a_search_fills_the_levels_that_are_outdated(first_ship):
+    first_ship.index(site="Haro", **KNOWN)
+    with first_ship._store.database.writing() as session:
+        noise_store.mark_span(session, 1, NOON.timestamp(), NOON.timestamp())
+    assert ships(first_ship.search("source level above 150 dB")) == [1]
+
+
+def test_the_page_has_a_control_for_every_condition():
+    shown = {each.name for group in controls(Conditions(), []).values() for each in group}
+    assert Conditions.model_fields.keys() - shown == {"exclusive"}
 
 
 def test_the_levels_are_columns_after_all_that_were_released(lane, passages, tmp_path):
