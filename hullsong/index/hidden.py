@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hullsong.acoustics.straight_runs import TYPICAL_VESSEL
+from hullsong.acoustics.unexplained import TYPICAL_KM, TYPICAL_KN
 from hullsong.audio.clips import MAX_CLIP_S
 from hullsong.bcnn.outputs import THRESHOLD
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
@@ -20,7 +22,10 @@ from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.index.derived.columns import Evidence
 from hullsong.records.hidden import HiddenVessel, HiddenVessels
 
-NOTICEABLE_FOR = "a 30 m fishing vessel at 9 knots that passes 2 km away"
+NOTICEABLE_FOR = (
+    f"a typical {TYPICAL_VESSEL.length_m:g} m {TYPICAL_VESSEL.type} vessel that passes "
+    f"{TYPICAL_KM:g} km away at {TYPICAL_KN:g} knots"
+)
 # The classifier's verdict is that of most of this many clips, which are those nearest the peak.
 JUDGED_CLIPS = 3
 _HOUR_S = 3600
