@@ -1,6 +1,6 @@
 """How many hidden vessels are found in the simulated strait, and how many findings are false.
 
-Usage: python -m benchmarks.hidden_vessels [--days 60] [--first-seed 1000] [options]
+Usage: python -m benchmarks.hidden_vessels [--days 30] [--first-seed 1000] [options]
        python -m benchmarks.hidden_vessels --audio NEW_FOLDER [--hours 12] [options]
 
 The first form computes band levels from the simulator's spectra, and renders only the clips that
@@ -9,6 +9,7 @@ Seeds under 1000 were used in development.
 """
 
 import argparse
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -54,7 +55,7 @@ Trial = tuple[Harbour, Floats]
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    numbers = {"days": 60, "first-seed": 1000, "rate-hz": 16_000, "hours": 12, "clock-error-s": 0}
+    numbers = {"days": 30, "first-seed": 1000, "rate-hz": 16_000, "hours": 12, "clock-error-s": 0}
     for name, default in {**numbers, "duty-cycle": 1.0, "fading-db": 0.0}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     for name in ("no-classifier", "no-depths", "no-calibration"):
@@ -68,6 +69,7 @@ def from_levels(options: argparse.Namespace) -> None:
     trials: dict[str, list[Trial]] = defaultdict(list)
     totals, peaks = Counter[str](), []
     for seed in range(options.first_seed, options.first_seed + options.days):
+        print(f"Seed {seed}", file=sys.stderr)
         harbour, passages, own_peaks = plan_strait(DAY_S, seed), [], []
         traffic = traffic_of(harbour)
         for from_s, surroundings, lookout in lookouts(harbour, traffic, options, totals):

@@ -124,6 +124,11 @@ class Listener:
         )
 
 
+def clock_lag_s(sea_weights: Floats) -> float:
+    """How far the recorder's clock seems to be behind that of AIS, if that is not far."""
+    return float(_CLOCK_LAG_S * sea_weights[:, -1].mean())
+
+
 def _as_one(vessels: Sequence[Source], time_s: Floats) -> Source:
     """A crowd's level wanders as one vessel after another is the loudest in it."""
     powers = power_of(np.array([each.expected_db for each in vessels]))

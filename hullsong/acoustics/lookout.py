@@ -6,11 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from hullsong.acoustics.expected import Listener
+from hullsong.acoustics.expected import Listener, clock_lag_s
 from hullsong.acoustics.mixture import power_of
 from hullsong.acoustics.octaves import STEP_S, Minutes, in_minutes
 from hullsong.acoustics.propagation import Waveguide
-from hullsong.acoustics.unexplained import Unexplained, fit_passages, is_noticeable, unexplained_in
+from hullsong.acoustics.straight_runs import Fit
+from hullsong.acoustics.unexplained import (
+    Unexplained,
+    is_noticeable,
+    rough_fit,
+    unexplained_in,
+    with_passages,
+)
 from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats
 from hullsong.ais.reckoning import Visit
 from hullsong.ais.tracks import Run
@@ -21,6 +28,7 @@ from hullsong.taxonomy.vessels import Vessel
 # The fit corrects the loss, so a guess at a coastal sea will do.
 _ASSUMED_WAVEGUIDE = Waveguide(hydrophone_depth_m=40, water_depth_m=50)
 _FEWEST_MINUTES = 6
+_CLOCK_TRIES, _HARMLESS_LAG_S = 4, 30
 # A peak needs levels on both sides of it, within this time.
 _FLANK_S = 1200
 # A vessel that is too far off to be in the tracks makes a wide peak, even at this speed.
@@ -74,12 +82,23 @@ def look_out(
     listener = Listener(minutes, surroundings.waveguide or _ASSUMED_WAVEGUIDE)
     if not is_calibrated:
         listener = replace(listener, offset_db=_offset_db(listener, vessels))
-    fit = fit_passages(listener, listener.sources(vessels))
+    fit = with_passages(_in_step_with_ais(listener, surroundings))
     near_count = sum(_nearest_km(track) <= NEAR_KM for _, track in vessels)
     has_scale = is_calibrated or near_count >= _FEWEST_TO_SCALE
     passages = [each for each in unexplained_in(fit) if _is_certain(each, minutes, surroundings)]
     passages.sort(key=lambda each: each.run.peak_s)
     return Lookout(minutes, is_noticeable(fit) & has_scale, passages)
+
+
+def _in_step_with_ais(listener: Listener, surroundings: Surroundings) -> Fit:
+    """A clock that has drifted would part each vessel from its sound, so the tracks are moved."""
+    time_s = listener.minutes.time_s
+    for _ in range(_CLOCK_TRIES):
+        fit = rough_fit(listener, listener.sources(surroundings.vessels_at(time_s)))
+        if abs(lag_s := clock_lag_s(fit.mixture.sea_weights)) < _HARMLESS_LAG_S:
+            break
+        time_s = time_s + lag_s
+    return fit
 
 
 def _nearest_km(track: Run) -> float:

@@ -47,10 +47,14 @@ class Unexplained:
         return float(round(min(max(self.run.peak_s, self.start_s), self.end_s), -1))
 
 
-def fit_passages(listener: Listener, known: Sequence[Source]) -> Fit:
+def rough_fit(listener: Listener, known: Sequence[Source]) -> Fit:
     # Large errors at first keep a poor start from being taken for outliers.
     mixture = Mixture.of(listener.minutes.levels_db, 4.0, known).fitted(3)
-    fit = _relearned(Fit(listener, replace(mixture, errors_db=1.5).fitted(4))).fitted(5)
+    return Fit(listener, replace(mixture, errors_db=1.5).fitted(4))
+
+
+def with_passages(rough: Fit) -> Fit:
+    fit = _relearned(rough).fitted(5)
     failed: list[StraightRun] = []
     for _ in range(_ROUNDS):
         if not (runs := _proposals(fit, failed)):
