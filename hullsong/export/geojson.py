@@ -66,7 +66,8 @@ def _of_site(site: Site, is_simulated: bool) -> Iterator[Feature]:
         properties["level_unit"] = level_unit(each.sensitivity)
         properties |= of_deployment(each) | {"near_km": site.near_km}
         at = each.position
-        yield _feature(at and {"type": "Point", "coordinates": [at.lon, at.lat]}, properties)
+        point = {"type": "Point", "coordinates": [at.lon, at.lat]} if at else None
+        yield _feature(point, properties)
 
 
 def _dates(deployment: Deployment) -> Row:
