@@ -27,7 +27,7 @@ from hullsong.progress import quietly
 _HOURS_A_YEAR = 24 * 365
 _TABLES = "clip_levels", "soundscapes"
 _WITHOUT_NOISE = {
-    "hullsong.index.ingest.infer.measure_clip": lambda _, sound: (band_levels_dbfs(sound), None),
+    "hullsong.index.ingest.infer.measure_clip": lambda clip: (band_levels_dbfs(clip.sound), None),
     "hullsong.index.noise.update._fill_block": lambda *_: None,
 }
 

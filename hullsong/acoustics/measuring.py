@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hullsong.acoustics.bands import MILLIDECADES, band_sums
 from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, unpacked_integers
 from hullsong.audio.faults import is_clipped, quarter_extremes
-from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz
+from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz, welch_frames
 from hullsong.audio.sound import Samples, Sound
 from hullsong.audio.spectra import BATCH_SAMPLES, hann
 
@@ -89,13 +89,22 @@ def _states(seconds: Samples, lowest: Samples, highest: Samples) -> NDArray[np.i
 
 
 def measure_spectra(
-    frames: Sequence[Samples], rate_hz: int, states: NDArray[np.int8], start_s: float
+    frames: Sequence[Samples],
+    rate_hz: int,
+    states: NDArray[np.int8],
+    start_s: float,
+    across_start: Samples | None = None,
 ) -> ClipSpectra:
-    """Average the clip's Welch frames, which come in batches, over its usable seconds."""
+    """Average the clip's Welch frames, which come in batches, over its usable seconds.
+
+    `across_start` is the frame that it shares with the clip before, which counts in this one.
+    """
     next_minute = round(-start_s % 60) or 60
     bounds = [0, *range(next_minute, len(states), 60), len(states)]
     spans_s = np.array(list(pairwise(bounds)))
     halves = np.arange(sum(map(len, frames)))
+    if across_start is not None and next_minute < 60:
+        frames, halves = [across_start, *frames], np.append(0, halves)
     first_s, last_s = halves // 2, (halves + 1) // 2
     is_usable = np.append(states == State.USABLE, [False, False])
     is_inside = (spans_s[:, :1] <= first_s) & (last_s < spans_s[:, 1:])
@@ -110,6 +119,15 @@ def measure_spectra(
     return ClipSpectra(
         spans_s[counts > 0], _in_db(densities[counts > 0] / counts[counts > 0, None])
     )
+
+
+def frame_across(before: Samples, sound: Sound) -> Samples | None:
+    """The Welch frame with the sound's start in its middle, unless what came before is faulty."""
+    size = sound.rate_hz
+    before, after = before[-(size // 2) :], sound.samples[: size - size // 2]
+    if len(before) + len(after) < size or not np.ptp(before) or is_clipped(before):
+        return None
+    return next(welch_frames(Sound(np.concatenate([before, after]), size)))
 
 
 def _in_seconds(sound: Sound) -> Samples:

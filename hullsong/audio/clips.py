@@ -17,6 +17,7 @@ CLIP_S = 30.0
 MAX_CLIP_S = 120.0
 # Two decoders' lengths for an MP3 can be a few of its frames apart.
 _LENGTH_SLACK_S = 0.2
+_ROUNDING_S = 0.002
 # Some programs write integers, or micropascals, as floats. Far above those, squares overflow.
 _LARGEST_SAMPLE = 1e12
 
@@ -45,6 +46,13 @@ class Clip:
     offset_s: float
     duration_s: float
     start: datetime | None = None
+
+    def runs_into(self, later: "Clip") -> bool:
+        """Whether the later one follows it with no pause, in the file and by the clock."""
+        steps_s = [later.offset_s - self.offset_s]
+        if self.start and later.start:
+            steps_s.append((later.start - self.start).total_seconds())
+        return all(abs(step_s - self.duration_s) < _ROUNDING_S for step_s in steps_s)
 
 
 def cut_clips(recording: Recording, cutting: Cutting) -> list[Clip]:

@@ -32,9 +32,9 @@ def oracle(recording, tmp_path_factory):
     return dict(np.load(answer))
 
 
-def exported(recording, folder, **options):
+def exported(recording, folder):
     with hullsong.Archive(folder / "archive") as archive:
-        archive.index(recording, model="tiny", sensitivity=SENSITIVITY_DB, **options)
+        archive.index(recording, model="tiny", sensitivity=SENSITIVITY_DB)
         archive.export(folder / "a.nc")
     return xr.load_dataset(folder / "a.nc")
 
@@ -53,15 +53,9 @@ def differences_db(spectra, oracle):
     return gaps_db
 
 
-def test_bands_and_minutes_agree_where_no_clip_ends_inside_a_minute(recording, oracle, tmp_path):
-    spectra = exported(recording, tmp_path, clip_s=60, skip_s=5)
+def test_bands_and_minutes_agree_within_half_a_decibel(recording, oracle, tmp_path):
+    spectra = exported(recording, tmp_path)
     # pypam also has a band at 0 Hz, and the part of one that half the sample rate cuts.
     np.testing.assert_allclose(spectra.frequency, oracle["centres_hz"][1:-1])
     np.testing.assert_allclose(spectra.frequency_bounds, oracle["edges_hz"][1:-1])
     assert differences_db(spectra, oracle).max() < 0.5
-
-
-def test_with_clips_of_30_s_all_but_a_few_values_agree(recording, oracle, tmp_path):
-    """No frame lies across two clips, so a knock just there counts for less than in pypam."""
-    gaps_db = differences_db(exported(recording, tmp_path), oracle)
-    assert ((gaps_db < 0.5).mean() > 0.995, np.median(gaps_db) < 0.1) == (True, True)

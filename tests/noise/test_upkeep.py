@@ -63,6 +63,16 @@ def test_seconds_count_in_their_own_hour_and_a_period_may_start_anywhere(archive
     assert spectra.densities_db[:, 5:].mean(axis=1) == pytest.approx(expected_db, abs=0.2)
 
 
+def test_a_knock_between_two_clips_counts_in_its_minute_as_any_other(archive, audio):
+    for minute, at_s in enumerate((30, 20)):
+        samples = sea(60, minute, gain=0.001)
+        samples[at_s * RATE_HZ] = 0.9
+        record(audio, 60 * minute, samples)
+    archive.index(audio, model="tiny")
+    between_db, within_db = at_site(archive, load_seconds_and_spectra)[1].densities_db[:, 5:]
+    assert between_db == pytest.approx(within_db, abs=0.3)
+
+
 def test_overlapping_recordings_count_once_and_the_sound_one_fills_a_fault(archive, audio):
     record(audio, 0, sea(30), np.zeros(30 * RATE_HZ), sea(30, 1, gain=60).clip(-1, 1))
     record(audio, 15, sea(30, 2), prefix="other")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from hullsong.acoustics.measuring import measure_seconds, measure_spectra
+from hullsong.acoustics.measuring import frame_across, measure_seconds, measure_spectra
 from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.levels import Decibels, band_levels_dbfs, levels_of_frames_dbfs, welch_frames
 from hullsong.audio.sound import Samples, Sound, to_frames
@@ -106,23 +106,40 @@ class ThisMachine:
                 outputs = []
 
 
+class ClipAudio(NamedTuple):
+    """`before` is the last second of the clip that runs into this one, or else is empty."""
+
+    clip: Clip
+    sound: Sound
+    before: Samples
+
+
 # A clip with its audio, or the end of a recording with any fault.
-_Piece = tuple[Clip, Sound] | UnusableFileError | None
+_Piece = ClipAudio | UnusableFileError | None
 
 
 def _pieces(tasks: Iterable[AnyTask]) -> Iterator[tuple[AnyTask, _Piece]]:
     """One stream for all the files, so that short ones keep the cores as busy as long ones."""
     for task in tasks:
         try:
-            sounds = read_clips(task.path, task.clips, task.channel)
-            yield from ((task, piece) for piece in zip(task.clips, sounds, strict=True))
+            yield from ((task, piece) for piece in _read(task))
             yield task, None
         except UnusableFileError as error:
             yield task, error
 
 
+def _read(task: Task) -> Iterator[ClipAudio]:
+    earlier, last_second = None, np.zeros(0, np.float32)
+    for clip, sound in zip(
+        task.clips, read_clips(task.path, task.clips, task.channel), strict=True
+    ):
+        follows = earlier is not None and earlier.runs_into(clip)
+        yield ClipAudio(clip, sound, last_second if follows else last_second[:0])
+        earlier, last_second = clip, sound.samples[-sound.rate_hz :].copy()
+
+
 def _samples_in(item: tuple[Task, _Piece]) -> int:
-    return len(item[1][1].samples) if isinstance(item[1], tuple) else 0
+    return len(item[1].sound.samples) if isinstance(item[1], ClipAudio) else 0
 
 
 class _Models:
@@ -135,18 +152,17 @@ class _Models:
         self, item: tuple[AnyTask, _Piece]
     ) -> tuple[AnyTask, ClipOutputs | UnusableFileError | None]:
         task, piece = item
-        if not isinstance(piece, tuple):
+        if not isinstance(piece, ClipAudio):
             return task, piece
-        clip, sound = piece
+        clip, sound, _ = piece
         stored = task.stored.get(clip.offset_s)
         is_kept = stored is not None and _begins_with(sound, stored)
         if stored and is_kept and stored.duration_s == clip.duration_s:
             return task, ClipOutputs(sound.duration_s, "unchanged")
-        return task, self._infer(clip, sound, task.states.get(clip.offset_s), has_grown=is_kept)
+        return task, self._infer(piece, task.states.get(clip.offset_s), has_grown=is_kept)
 
-    def _infer(
-        self, clip: Clip, sound: Sound, state: Samples | None, has_grown: bool
-    ) -> ClipOutputs:
+    def _infer(self, audio: ClipAudio, state: Samples | None, has_grown: bool) -> ClipOutputs:
+        sound = audio.sound
         encoding = self._encoder.encode_audio(sound) if self._encoder else None
         encodings, prediction = [encoding], None
         if self._classifier:
@@ -155,7 +171,7 @@ class _Models:
                 state = own.state
             prediction = self._classifier.predict(sound, state)
         flags = prediction.flags if prediction else flags_of(sound) if self._measures else None
-        bands_dbfs, levels = measure_clip(clip, sound) if self._measures else (None, None)
+        bands_dbfs, levels = measure_clip(audio) if self._measures else (None, None)
         return ClipOutputs(
             duration_s=sound.duration_s,
             change="grown" if has_grown else "new",
@@ -168,11 +184,13 @@ class _Models:
         )
 
 
-def measure_clip(clip: Clip, sound: Sound) -> tuple[Decibels, PackedLevels]:
+def measure_clip(audio: ClipAudio) -> tuple[Decibels, PackedLevels]:
     """Return the clip's band levels, and the levels of its seconds with its spectra."""
+    clip, sound, before = audio
     frames, seconds = list(welch_frames(sound)), measure_seconds(sound)
     start_s = clip.start.timestamp() if clip.start else 0
-    spectra = measure_spectra(frames, sound.rate_hz, seconds.states, start_s)
+    across = frame_across(before, sound)
+    spectra = measure_spectra(frames, sound.rate_hz, seconds.states, start_s, across)
     packed = PackedLevels(seconds.packed(), *spectra.packed())
     return levels_of_frames_dbfs(frames, sound.rate_hz), packed
 
