@@ -18,7 +18,7 @@ from hullsong.datasets.simulator.ship_noise import source_bands_db
 from hullsong.records.results import Passage
 from hullsong.taxonomy.vessels import CARGO_OR_TANKER
 
-_TRIALS, _SLOWED = 300, 0.8
+_TRIALS, _SLOWED = 200, 0.8
 _VESSEL_ERROR_DB, _PASSAGE_ERROR_DB = 2.0, 2.0
 _NO_FLOOR_DB, _FLOOR_DB, _FLOOR_DEVIATION_DB = 0, 160, 5
 _DESIGNS = [design for design in DESIGNS if design.label == CARGO_OR_TANKER]

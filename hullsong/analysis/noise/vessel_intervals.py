@@ -28,8 +28,8 @@ def difference_by_vessel(
     terms = _terms(*(each[is_shared] for each in (mmsi, ship_class, is_other, values)))
     value = float(_difference(np.ones((1, len(terms))), terms)[0])
     vessels = int(terms[:, 0].sum(axis=(0, 2)).min())
-    # Each class's own mean uses up one vessel.
-    freedom = vessels - terms.shape[-1]
+    # Each class's mean uses up a vessel, unless every vessel is compared with itself.
+    freedom = vessels - (1 if vessels == len(terms) else terms.shape[-1])
     if freedom < FEWEST_VESSELS - 1:
         return Difference(value=round(value, 2), low=None, high=None)
     # Percentiles of the resamples would be too narrow with few vessels, so Student's t is used.
