@@ -33,13 +33,11 @@ class Departure:
     levels_db: Floats  # (ranges, frequencies), and NaN where something else may have been heard.
 
 
-def fit_seabed(assumed: Waveguide, departures: Sequence[Departure]) -> Waveguide | None:
-    """None if no ship was heard clearly from close by to several times as far."""
+def fit_seabeds(assumed: Waveguide, departures: Sequence[Departure]) -> list[Waveguide]:
+    """One for each ship that was heard from close by to several times as far, the softest first."""
     lasting = filter(None, (_in_bands_that_last(assumed, each) for each in departures))
-    found = filter(None, (_best_fit(assumed, each) for each in lasting))
-    fits = sorted(found, key=lambda fit: fit.critical_angle_rad)
-    # A vessel with no AIS can only make a sound seem to carry farther, so a tie goes to the lower.
-    return fits[(len(fits) - 1) // 2] if fits else None
+    fits = filter(None, (_best_fit(assumed, each) for each in lasting))
+    return sorted(fits, key=lambda fit: fit.critical_angle_rad)
 
 
 def _best_fit(assumed: Waveguide, departure: Departure) -> Waveguide | None:

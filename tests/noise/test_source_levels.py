@@ -125,17 +125,21 @@ def test_each_fact_about_the_deployment_adds_what_it_can(archive, tmp_path):
     assert by_number(archive)[1].source_level_db == pytest.approx(ONE.level_db, abs=0.5)
 
 
-def test_a_close_ship_shows_a_seabed_that_was_not_given(archive, tmp_path):
-    ships = [replace(ONE, abeam_m=150), Ship(2, 1300, 900), Ship(3, 2100, 1400)]
-    samples = pressure(ships, 2300, Waveguide(40, 50, "silt"))
+def test_close_ships_show_a_seabed_that_was_not_given(archive, tmp_path):
+    ships = [replace(ONE, abeam_m=150), Ship(2, 1300, 900), Ship(3, 2100, 1400), Ship(4, 2900, 150)]
+    samples = pressure(ships, 3050, Waveguide(40, 50, "silt"))
     depths = KNOWN | {"seabed": None}
     alone = index(archive, tmp_path, ships, samples, [(0, 90), (1200, 1400)], **depths)
     assert alone[2].reasons == [reasons.NO_SEABED]
     assert alone[2].source_level_db < ships[1].level_db - 4
 
-    found = index(archive, tmp_path, ships, samples, [(450, 650), (2000, 2300)], **depths)
+    once = index(archive, tmp_path, ships, samples, [(450, 650), (2000, 2300)], **depths)
+    assert (once[1].usable, once[2].reasons) == (True, [reasons.NO_SEABED])
+
+    found = index(archive, tmp_path, ships, samples, [(2850, 3050)], **depths)
     assert found[2].usable
-    assert found[2].source_level_db == pytest.approx(ships[1].level_db, abs=1)
+    # The softer of two fits is taken, which reads a little high.
+    assert found[2].source_level_db == pytest.approx(ships[1].level_db, abs=2.5)
     assert found[3].reasons == [reasons.NO_SEABED]
 
     archive.index(tmp_path / "audio", seabed="sand")

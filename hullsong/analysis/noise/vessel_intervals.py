@@ -25,7 +25,7 @@ def difference_by_vessel(
     is_shared = np.isin(ship_class, np.intersect1d(ship_class[is_other], ship_class[~is_other]))
     if not is_shared.any():
         return None
-    terms = _terms(*(each[is_shared] for each in (mmsi, ship_class, is_other, values)))
+    terms = _terms(mmsi[is_shared], ship_class[is_shared], is_other[is_shared], values[is_shared])
     value = float(_difference(np.ones((1, len(terms))), terms)[0])
     vessels = int(terms[:, 0].sum(axis=(0, 2)).min())
     # Each class's mean uses up a vessel, unless every vessel is compared with itself.

@@ -127,7 +127,7 @@ def _file_spans_s(
         for from_s, to_s in extra_spans_s:
             is_recorded |= (from_s <= time_s) & (time_s < to_s)
         changes_s = period_s + np.flatnonzero(np.diff(is_recorded, prepend=False, append=False))
-        yield from changes_s.reshape(-1, 2).tolist()
+        yield from zip(changes_s[::2].tolist(), changes_s[1::2].tolist(), strict=True)
 
 
 def _write_calls(path: Path, harbour: Harbour) -> None:

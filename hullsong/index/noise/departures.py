@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hullsong.acoustics.propagation import Waveguide
-from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, fit_seabed
+from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, fit_seabeds
 from hullsong.acoustics.source_levels import known_mean, source_depth_m
 from hullsong.audio.levels import CENTRES_HZ
 from hullsong.db.noise_store import REACH_S
@@ -19,8 +19,8 @@ from hullsong.index.noise.surroundings import (
     received_power,
 )
 
-# The farthest usable range in water depths, with a seabed that is assumed and one that is fitted.
-_ASSUMED_DEPTHS, _FITTED_DEPTHS = 2.5, 25
+# The farthest usable range in water depths, where no ship, one ship or more have shown the seabed.
+_FARTHEST_DEPTHS = 2.5, 8, 25
 _FARTHEST_RATIO = 5
 _LONGEST_DEPARTURE_S = 1800
 _STEPS_PER_DOUBLING = 3
@@ -48,9 +48,11 @@ def settle_propagation(surroundings: Surroundings) -> Propagation | None:
         for each in load_passings(block, REACH_S - BACKGROUND_REACH_S)
         if each.slant_range_m <= FARTHEST_START_DEPTHS * assumed.water_depth_m
     ]
-    fitted = fit_seabed(assumed, list(filter(None, departures)))
-    depths = _FITTED_DEPTHS if fitted else _ASSUMED_DEPTHS
-    return Propagation(fitted or assumed, depths * assumed.water_depth_m)
+    fits = fit_seabeds(assumed, list(filter(None, departures)))
+    # A vessel with no AIS can only make a sound seem to carry farther, so a tie goes to the softer.
+    waveguide = fits[(len(fits) - 1) // 2] if fits else assumed
+    depths = _FARTHEST_DEPTHS[min(len(fits), len(_FARTHEST_DEPTHS) - 1)]
+    return Propagation(waveguide, depths * assumed.water_depth_m)
 
 
 def _departure(
@@ -77,7 +79,7 @@ def _departure(
 
 def _steady_steps_s(passing: Passing) -> list[tuple[float, float]]:
     """Cut its departure at equal ratios of range, for as long as it holds its course and speed."""
-    time_s = passing.closest_s + np.arange(_LONGEST_DEPARTURE_S)
+    time_s = passing.closest_s + np.arange(_LONGEST_DEPARTURE_S, dtype=np.float64)
     slant_m = np.hypot(np.maximum.accumulate(passing.range_m(time_s)), passing.hydrophone_depth_m)
     time_s = time_s[slant_m <= _FARTHEST_RATIO * slant_m[0]]
     steps = (_STEPS_PER_DOUBLING * np.log2(slant_m / slant_m[0])).astype(int)[: len(time_s)]

@@ -12,7 +12,7 @@ from hullsong.acoustics.source_levels import known_mean, quiet_power
 from hullsong.ais.geodesy import Floats
 from hullsong.ais.particulars import VesselHistory
 from hullsong.ais.tracks import Run
-from hullsong.audio.levels import CENTRES_HZ
+from hullsong.audio.levels import CENTRES_HZ, Decibels
 from hullsong.db.vessel_store import load_histories
 from hullsong.index.noise.block import Block
 from hullsong.index.noise.passing import Passing
@@ -77,23 +77,27 @@ class Surroundings:
         has_audio = seconds.is_usable.reshape(count, _STRETCH_S).sum(axis=1) >= _SHORTEST_STRETCH_S
         bands_db = seconds.bands_db.reshape(count, _STRETCH_S, len(CENTRES_HZ))[has_audio]
         middle_s = seconds.start_s[::_STRETCH_S][has_audio] + _STRETCH_S / 2
-        return middle_s, known_mean(power_of(bands_db), axis=1)
+        return middle_s, known_mean(_power(bands_db), axis=1)
 
 
 def received_power(seconds: Seconds) -> tuple[Floats, Floats]:
     """The middle of each usable second, and its power: (seconds, bands)."""
     kept = seconds.is_usable
-    return seconds.start_s[kept] + 0.5, power_of(seconds.bands_db[kept].astype(float))
+    return seconds.start_s[kept] + 0.5, _power(seconds.bands_db[kept])
 
 
 def class_power(vessel: Vessel, speed_kn: float) -> Floats:
     """JOMOPANS-ECHO's source power. A vessel that gives no length is taken to have a usual one."""
     ship_class = jomopans.ship_class_of(vessel.type, speed_kn, vessel.length_m or 0)
     length_m = vessel.length_m or _USUAL_LENGTH_M.get(ship_class, _OTHER_LENGTH_M)
-    return power_of(jomopans.source_bands_db(ship_class, speed_kn, length_m))
+    return _power(jomopans.source_bands_db(ship_class, speed_kn, length_m))
 
 
 def predicted(vessel: Vessel, speed_kn: float, range_m: Floats, waveguide: Waveguide) -> Floats:
     """The power that would be received from it: (ranges, bands)."""
     loss_db = propagation_loss_db(waveguide, jomopans.SOURCE_DEPTH_M, range_m, CENTRES_HZ)
-    return class_power(vessel, speed_kn) * power_of(-loss_db)
+    return class_power(vessel, speed_kn) * _power(-loss_db)
+
+
+def _power(levels_db: Decibels) -> Floats:
+    return np.asarray(power_of(levels_db.astype(float)), np.float64)
