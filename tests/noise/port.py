@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import numpy as np
+
 from tests.making import HERE, NOON, noise, voyage, write, write_ais
 
 BOLD, BOLD_NAME = 257000001, "<b>x</b>"
@@ -20,6 +22,12 @@ def _record(folder, minute, seconds, gain):
     write(folder / f"rec_{start:%Y%m%d_%H%M%S}.wav", samples, rate_hz=_RATE_HZ, subtype="FLOAT")
 
 
+def _passing(speed_kn, first_s):
+    """The gain for two minutes, which start so long after its closest approach at 300 m."""
+    along_m = (first_s + np.arange(120 * _RATE_HZ) / _RATE_HZ) * speed_kn * 1852 / 3600
+    return (speed_kn / 12) ** 3 * 300 / np.hypot(300, along_m)
+
+
 def index_haro(archive, folder, **options):
     """Every closest approach is recorded but the last, and so is the quiet sea after each."""
     ships = [(BOLD, BOLD_NAME, speed_kn) for speed_kn in SPEEDS_KN]
@@ -28,8 +36,8 @@ def index_haro(archive, folder, **options):
     for number, (mmsi, name, speed_kn) in enumerate(ships):
         minute = 120 * number
         voyages.append(voyage(mmsi, minute, 0.3, speed_kn, name=name))
-        late = 4 if mmsi == UNHEARD else 0
-        _record(folder / "haro", minute - 1 + late, 120, (speed_kn / 12) ** 3)
+        first_min = 3 if mmsi == UNHEARD else -1
+        _record(folder / "haro", minute + first_min, 120, _passing(speed_kn, 60 * first_min))
         _record(folder / "haro", minute + 38, 30, 0.001)
     log = write_ais(folder / "haro.csv", *voyages)
     archive.index(folder / "haro", site="Haro", ais=log, at=HERE, model="tiny", **options)
@@ -38,6 +46,6 @@ def index_haro(archive, folder, **options):
 def index_port(archive, folder):
     """The tanker also passes a second site, which has no calibration."""
     index_haro(archive, folder, sensitivity=-170, **DEPTHS)
-    _record(folder / "kiln", 1439, 120, 1)
+    _record(folder / "kiln", 1439, 120, _passing(12, -60))
     log = write_ais(folder / "kiln.csv", voyage(BOLD, 1440, 0.3, name=BOLD_NAME, at=_FAR))
     archive.index(folder / "kiln", site="Kiln", ais=log, at=_FAR)

@@ -73,6 +73,7 @@ def test_a_hole_is_hatched_and_the_regular_pauses_are_not(page):
 
 def test_a_drag_zooms_to_a_span_that_has_an_address_and_its_own_downloads(page, new_page):
     assert len(download(page, "passages")) == 2
+    page.locator(".spectra").scroll_into_view_if_needed()
     page.mouse.move(*point(page, "14:00", -2))
     page.mouse.down()
     page.mouse.move(*point(page, "12:00", 2), steps=3)
