@@ -1,7 +1,7 @@
 """What a vessel, or the sea alone, is expected to sound like, and how it may depart from that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -26,6 +26,7 @@ _PER_DECADE_DB, _FORE_AND_AFT_DB, _PER_DECADE_OF_SPEED_DB = 2.5, 1.0, 25.0
 _ANTENNA_LAG_S, _CLOCK_LAG_S = 8.0, 30.0
 _SEA_DB, _SEA_STRETCH_DB, _SEA_ASPECT_DB = 8.0, 3.0, 2.0
 _BACKGROUND_DB, _BACKGROUND_BAND_DB = 8.0, 2.0
+_CROWD_DB, _CROWD_S = 2.0, 1200
 _NEGLIGIBLE_DB = 0.5
 # The loss may be wrong by a different amount over each stretch between these ranges.
 _STRETCHES_KM = np.array([0.1, 0.3, 0.6, 1, 2, 3, 4.5, 6, 8, 10, 11, 12, 14, 30])
@@ -56,7 +57,9 @@ _BACKGROUND_HZ = (31.5, 125, 500, 1000, 4000)
 _SHIPPING = _Background(Kind.BACKGROUND, (0, 0, -12, -18, -32), {3600: 3.0})
 _WIND = _Background(Kind.BACKGROUND, (-25, -10, 0, 0, -3), {3600: 3.0, 720: 1.0})
 _RAIN = _Background(Kind.RAIN, (-40, -25, -8, -2, 0), {480: 8.0})
-# Its place among the sources.
+# If no octave lies above this, showers are not heard, and would only soak up hidden vessels.
+_LOWEST_RAIN_HZ = 400
+# The rain's place among the sources.
 RAIN_SOURCE = 0
 
 
@@ -75,7 +78,8 @@ class Listener:
         if len(known) > _MOST_VESSELS:
             known.sort(key=lambda source: -source.expected_db.mean(axis=0).max())
             known[_MOST_VESSELS:] = [_as_one(known[_MOST_VESSELS:], self.minutes.time_s)]
-        return [*map(self._background, (_RAIN, _WIND, _SHIPPING)), *known]
+        rain = _RAIN if self.minutes.hz[-1] > _LOWEST_RAIN_HZ else replace(_RAIN, wander_db={})
+        return [*map(self._background, (rain, _WIND, _SHIPPING)), *known]
 
     def _vessel(self, vessel: Vessel, track: Run) -> Source:
         range_km, ahead, closing = _geometry(track)
@@ -135,7 +139,7 @@ def _as_one(vessels: Sequence[Source], time_s: Floats) -> Source:
     shares = powers.mean(axis=1) / powers.mean(axis=1).sum(axis=0)
     return Source(
         10 * np.log10(powers.sum(axis=0)),
-        _HULL_DB * _tents(time_s, 600),
+        np.vstack([np.full(len(time_s), _HULL_DB), _CROWD_DB * _tents(time_s, _CROWD_S)]),
         _HULL_BAND_DB,
         np.einsum("vs,vts->ts", shares, [each.sea_shapes_db for each in vessels]),
         np.full(len(time_s), len(_KINDS_KM)),

@@ -32,7 +32,7 @@ _CLOCK_TRIES, _HARMLESS_LAG_S = 4, 30
 # A peak needs levels on both sides of it, within this time.
 _FLANK_S = 1200
 # A vessel that is too far off to be in the tracks makes a wide peak, even at this speed.
-_FASTEST_KN = 30
+_FASTEST_KN, _WIDTHS_A_PASSAGE = 30, 3
 # Without calibration, this many known vessels must come near to set the scale.
 _FEWEST_TO_SCALE = 3
 
@@ -121,6 +121,7 @@ def _is_certain(passage: Unexplained, minutes: Minutes, surroundings: Surroundin
     peak_s, width_s = passage.run.peak_s, passage.run.width_s
     lags_s = (minutes.time_s - peak_s)[abs(minutes.time_s - peak_s) <= _FLANK_S]
     has_flanks = (lags_s < -STEP_S).any() and (lags_s > STEP_S).any()
-    is_near = width_s < surroundings.kept_km / (_FASTEST_KN * KM_PER_S_PER_KNOT)
+    far_s = surroundings.kept_km / (_FASTEST_KN * KM_PER_S_PER_KNOT)
+    is_near = width_s < far_s and passage.end_s - passage.start_s < _WIDTHS_A_PASSAGE * far_s
     around_s = peak_s + max(STEP_S, width_s / 2) * np.linspace(-1, 1, 17)
     return bool(has_flanks and is_near and surroundings.is_known(around_s).all())

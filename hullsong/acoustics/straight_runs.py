@@ -17,8 +17,9 @@ TYPICAL_VESSEL = Vessel(0, type="fishing", length_m=30)
 REACH_S = 2400
 _WIDTH_LIMITS_S, _SPEED_LIMITS_KN = (10, 1500), (4, 30)
 _LEVEL_DB, _BAND_DB, _PER_DECADE_DB, _FORE_AND_AFT_DB = 10.0, 3.5, 2.5, 1.0
-_NEAR_KM = 5
+_NEAR_KM, _FEW_SOURCES = 5, 16
 _LAG_STEP_S = 10
+_LOOSE_ERROR_DB = 4.0
 # A source's first terms stand for the moves of its run, and the next for its level.
 _MOVES = 3
 _NUDGE, _LARGEST_MOVE = 0.25, 1.2
@@ -61,6 +62,11 @@ class Fit:
     def known_count(self) -> int:
         return len(self.mixture.powers) - len(self.runs)
 
+    @property
+    def is_quiet(self) -> bool:
+        """So few vessels say little of the sea, and a loud run can bend the whole fit."""
+        return self.known_count < _FEW_SOURCES
+
     def passing_powers(self, run: StraightRun, delays_s: Floats) -> Floats:
         """Of the typical vessel on this run, after each delay: (bands, minutes, delays)."""
         lags_s = np.arange(-REACH_S, REACH_S + 1.0, _LAG_STEP_S)
@@ -73,9 +79,9 @@ class Fit:
         """Add these, and fit again."""
         members = [*self.mixture.members, *map(self._first_guess, runs)]
         fit = Fit(self.listener, self.mixture.with_members(members), (*self.runs, *runs))
-        for _ in range(2):
-            fit = fit.fitted(3)._recentred()
-        return fit.fitted(3)
+        if self.is_quiet:
+            return min(fit._settled(5), self._afresh(runs), key=lambda each: each.mixture.cost)
+        return fit._settled(2)
 
     def without_runs(self, numbers: Sequence[int]) -> "Fit":
         members = enumerate(self.mixture.members, -self.known_count)
@@ -85,6 +91,23 @@ class Fit:
 
     def fitted(self, most_steps: int) -> "Fit":
         return replace(self, mixture=self.mixture.fitted(most_steps))
+
+    def _settled(self, moves: int) -> "Fit":
+        fit = self
+        for _ in range(moves):
+            fit = fit.fitted(3)._recentred()
+        return fit.fitted(3)
+
+    def _afresh(self, runs: Sequence[StraightRun]) -> "Fit":
+        """Start the known sources from their priors, as they may have taken the runs' sound."""
+        members = self.mixture.members
+        known = [source for source, _ in members[: self.known_count]]
+        mixture = Mixture.of(self.mixture.levels_db, _LOOSE_ERROR_DB, known)
+        guesses = map(replace(self, mixture=mixture)._first_guess, runs)
+        mixture = mixture.with_members([*mixture.members, *members[self.known_count :], *guesses])
+        fit = Fit(self.listener, mixture, (*self.runs, *runs))._settled(2)
+        mixture = replace(fit.mixture, errors_db=self.mixture.errors_db)
+        return replace(fit, mixture=mixture)._settled(3)
 
     def _first_guess(self, run: StraightRun) -> tuple[Source, Weights]:
         """At its peak it makes up what is missing, and a little of what is not."""
@@ -124,6 +147,10 @@ class Fit:
             _PER_DECADE_DB * np.log10(apart_s / run.width_s),
             _FORE_AND_AFT_DB * lag_s / apart_s,
         ]
+        if self.is_quiet:
+            # It has the sea's terms as its own, but for the level and the clock.
+            _, sea_shapes_db = self.listener.received_db(TYPICAL_VESSEL, run.at(self.time_s))
+            shapes_db += list(sea_shapes_db[1:-1])
         kinds = np.where(run.at(self.time_s).range_km < _NEAR_KM, Kind.HIDDEN_NEAR, Kind.HIDDEN_FAR)
         no_sea = np.zeros((SEA_TERMS, count))
         return Source(self._shape_db(run), np.array(shapes_db), _BAND_DB, no_sea, kinds)

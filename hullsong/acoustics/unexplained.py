@@ -19,7 +19,7 @@ from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats
 
 TYPICAL_KN, TYPICAL_KM = 9.0, 2.0
 _TRIED_WIDTHS_S = (40.0, 130.0, 400.0)
-_ROUNDS = 3
+_ROUNDS, _QUIET_ROUNDS = 3, 5
 # Runs that are tried together are far enough apart for each to have a saving of its own.
 _APART_S, _SAME_S = 1800, 300
 # A run is tried at this score, stays in the fit if it saves this cost, and is reported on this
@@ -27,6 +27,7 @@ _APART_S, _SAME_S = 1800, 300
 _LEAST_SCORE, _LEAST_SAVING, _LEAST_EVIDENCE = 1.8, 15.0, 70.0
 # Errors last about this long, so the minutes of a wider peak are not independent.
 _ERRORS_LAST_S = 300
+_FIRST_ERROR_DB, _BENDING_DB = 1.5, 3.0
 _NOTICEABLE_EVERY_S = 240
 
 
@@ -54,18 +55,23 @@ def rough_fit(listener: Listener, known: Sequence[Source]) -> Fit:
 
 
 def with_passages(rough: Fit) -> Fit:
-    fit = _relearned(rough).fitted(5)
+    # In little audio, a loud hidden vessel swells the errors until it hides in them.
+    errors_db = _relearned(rough).mixture.errors_db
+    errors_db *= min(1.0, _FIRST_ERROR_DB / float(np.median(errors_db)))
+    fit = replace(rough, mixture=replace(rough.mixture, errors_db=errors_db)).fitted(5)
     failed: list[StraightRun] = []
-    for _ in range(_ROUNDS):
-        if not (runs := _proposals(fit, failed)):
+    for _ in range(_QUIET_ROUNDS if fit.is_quiet else _ROUNDS):
+        alone = _loudest_missing(fit, failed)
+        if not (runs := alone or _proposals(fit, failed)):
             break
         trial = fit.with_runs(runs)
         useless = np.flatnonzero(_savings(fit, trial, runs) < _LEAST_SAVING)
-        if len(useless) == len(runs):
-            break
         failed += [runs[number] for number in useless]
-        fit = _relearned(trial).without_runs((useless + len(fit.runs)).tolist()).fitted(4)
-    return fit
+        if len(useless) < len(runs):
+            fit = _relearned(trial).without_runs((useless + len(fit.runs)).tolist()).fitted(4)
+        elif not alone:
+            break
+    return fit if fit.runs else _relearned(fit)
 
 
 def unexplained_in(fit: Fit) -> list[Unexplained]:
@@ -122,6 +128,16 @@ def _proposals(fit: Fit, failed: Sequence[StraightRun]) -> list[StraightRun]:
         if is_apart and all(abs(run.peak_s - other.peak_s) > _SAME_S for other in failed):
             runs.append(run)
     return runs
+
+
+def _loudest_missing(fit: Fit, failed: Sequence[StraightRun]) -> list[StraightRun]:
+    """A sound that has bent the fit is tried alone, as the scores of a bent fit mislead."""
+    missing_db = np.nanmean(fit.mixture.residuals_db, axis=0)
+    for run in failed:
+        missing_db[abs(fit.time_s - run.peak_s) <= _SAME_S] = 0
+    if not fit.is_quiet or missing_db.max() < _BENDING_DB:
+        return []
+    return [StraightRun(float(fit.time_s[missing_db.argmax()]), _TRIED_WIDTHS_S[1])]
 
 
 def _savings(fit: Fit, trial: Fit, runs: Sequence[StraightRun]) -> Floats:
