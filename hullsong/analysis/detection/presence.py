@@ -41,7 +41,10 @@ def count_presence(results: Results, by: Period, site: str | None, span: Conditi
         if not (stored := summary_store.load_efforts(table.session, each.id, HOUR_S, from_s, to_s)):
             continue
         hours_s, efforts_s = np.array(stored).T
-        is_here = (table["site_id"] == each.id) & ~np.isnan(table["start_s"])
+        # The hour before shows whether a detection began before the span.
+        first_s, end_s = hours_s[0] - HOUR_S, hours_s[-1] + HOUR_S
+        is_near = (table["start_s"] >= first_s) & (table["start_s"] < end_s)
+        is_here = (table["site_id"] == each.id) & is_near
         present_s = _seconds_in(results, is_here & results.is_detected, hours_s)
         confirmed_s += _seconds_in(results, is_here & results.said_present, hours_s).sum()
         counts = _detections_in(results, is_here, hours_s)
