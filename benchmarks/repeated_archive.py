@@ -25,6 +25,7 @@ from hullsong.acoustics.packing import STEP_DB
 from hullsong.db import Session, detection_store, tables
 from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, mark_columns
 from hullsong.index.derived.refresh import store_columns
+from hullsong.index.detections import _ALWAYS_READ_FROM, _SHARE_READ
 from hullsong.index.noise.soundscape import HOUR_S, Soundscape
 from hullsong.index.store import Store
 
@@ -103,9 +104,14 @@ def _repeat_clips(session: Session, repeats: int) -> None:
     _repeat(session, tables.RecordingRow, repeats, id=files, start_s=_SEED_S)
     _repeat(session, tables.ClipRow, repeats, id=clips, recording_id=files, start_s=_SEED_S)
     _repeat(session, tables.PredictionRow, repeats, clip_id=clips)
-    _repeat(session, tables.DetectionRow, repeats, clip_id=clips)
     (detector,) = _rows(session, tables.DetectorRow)
-    scores = np.tile(detection_store.load_scores(session, detector["id"]), repeats)
+    scores = detection_store.load_scores(session, detector["id"])
+    # A detector reads all of two hours, but only the likely clips of a long archive.
+    least = min(np.quantile(scores["logit"], 1 - _SHARE_READ, method="lower"), _ALWAYS_READ_FROM)
+    unread = scores["clip_id"][scores["logit"] < least].tolist()
+    session.execute(delete(tables.DetectionRow).where(tables.DetectionRow.clip_id.in_(unread)))
+    _repeat(session, tables.DetectionRow, repeats, clip_id=clips)
+    scores = np.tile(scores, repeats)
     scores["clip_id"] += np.arange(repeats).repeat(clips) * clips
     cuts = np.flatnonzero(np.diff(scores["clip_id"] // COLUMN_BLOCK_IDS)) + 1
     for block in np.split(scores, cuts):

@@ -96,6 +96,8 @@ def test_a_second_run_leaves_no_stale_table_and_nothing_else_is_touched(archive,
     (folder := tmp_path / "reports").mkdir()
     (mine := folder / "out-ships.csv").write_text("my own ships")
     first = archive.report(folder / "out.html")
+    older = folder / "out-days.csv"  # As a version with one column fewer wrote it.
+    older.write_bytes(older.read_bytes().replace(b",level_unit\r\n", b"\r\n"))
     second = archive.report(folder / "out.html", before="2024-03-01 12:00:30")
     assert str(folder / "out-levels.csv") in set(first.files) - set(second.files)
     assert set(folder.iterdir()) == {mine, *map(Path, second.files)}

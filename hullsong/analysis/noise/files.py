@@ -13,7 +13,7 @@ from hullsong.export.csv_file import as_cell
 
 # The page has this in its head.
 MARK = '<meta name="generator" content="Hullsong noise report">'
-_HEAD_BYTES = 2048
+_HEAD_BYTES, _FEWEST_COLUMNS = 2048, 8
 
 
 def check_name(out: Path) -> None:
@@ -56,8 +56,9 @@ def _write_table(path: Path, columns: Sequence[str], rows: Sequence[Row]) -> Non
 
 
 def _is_ours(path: Path, table: Table) -> bool:
-    """A table is known by its header, even after its page has been moved away."""
-    return _head(path).partition("\r\n")[0] == ",".join(table.columns)
+    """A table is known by its header, to which a later version may have added columns."""
+    header = _head(path).partition("\r\n")[0].split(",")
+    return len(header) >= _FEWEST_COLUMNS and header == table.columns[: len(header)]
 
 
 def _head(path: Path) -> str:

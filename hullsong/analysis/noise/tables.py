@@ -30,7 +30,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return ["site", *self.own_columns, "simulated"]
+        return ["site", "simulated", *self.own_columns]
 
 
 def _statistics(levels: LevelStatistics, prefix: str = "") -> Row:
