@@ -74,7 +74,7 @@ def test_a_name_is_typed_and_two_vessels_that_share_it_are_offered(page, url):
     expect(page.locator("#vessel h2")).to_have_text(TWIN_NAME)
 
 
-def test_a_report_is_asked_for_reloaded_read_and_downloaded(page, url):
+def test_a_report_is_asked_for_reloaded_read_and_downloaded(page, url, folder):
     visit(page, f"{url}/?tab=report")
     fill(page, after="2024-03-01 17:00", before="2024-03-01", compare_after="1 March 2024")
     press(page, "Make the report")
@@ -83,7 +83,9 @@ def test_a_report_is_asked_for_reloaded_read_and_downloaded(page, url):
     press(page, "Make the report")
     found = findings(page)
     assert BOLD_NAME in "".join(found)
-    assert "2024-03-01 00:00" in "".join(found)
+    with Archive(folder / "archive") as archive:
+        period = {"after": "2024-03-01T17:00", "compare": "2024-03-01/2024-03-01T17:00"}
+        assert found == archive.report(site="Haro", **period).findings
     reload(page)
     assert findings(page) == found
     assert field(page, "Compare before (UTC)").input_value() == "2024-03-01 17:00"
