@@ -31,6 +31,10 @@ class Waveguide:
         return _critical_angle_rad(self.seabed)
 
     @property
+    def critical_angle_deg(self) -> float:
+        return round(float(np.degrees(self.critical_angle_rad)), 1)
+
+    @property
     def cut_off_hz(self) -> float:
         """The water carries no mode below this. A slow seabed is taken as a soft boundary."""
         if not (sine := np.sin(_critical_angle_rad(self.seabed))):

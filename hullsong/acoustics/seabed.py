@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hullsong.acoustics.jomopans import SOURCE_DEPTH_M
 from hullsong.acoustics.propagation import Waveguide, propagation_loss_db
 from hullsong.acoustics.source_levels import known_mean
 from hullsong.ais.geodesy import Floats
@@ -21,6 +22,7 @@ _LEAST_RANGE_RATIO, _FEWEST_BANDS = 3, 4
 _WORST_MISFIT_DB = 3.0
 # The assumed seabed stands unless its misfit is this many times the best one.
 _CLEARLY_WORSE = 1.15
+_TYPICAL_DEPTHS, _TYPICAL_HZ, _FIT_ERROR_DB = 10, 125.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ def fit_seabeds(assumed: Waveguide, departures: Sequence[Departure]) -> list[Wav
     lasting = filter(None, (_in_bands_that_last(assumed, each) for each in departures))
     fits = filter(None, (_best_fit(assumed, each) for each in lasting))
     return sorted(fits, key=lambda fit: fit.critical_angle_rad)
+
+
+def contradicts(fitted: Waveguide, given: Waveguide) -> bool:
+    """Whether they differ by more than a fit's own error, for a typical ship some way off."""
+    range_m, hz = np.array([_TYPICAL_DEPTHS * given.water_depth_m]), np.array([_TYPICAL_HZ])
+    one_db, other_db = (
+        propagation_loss_db(w, SOURCE_DEPTH_M, range_m, hz) for w in (fitted, given)
+    )
+    return abs(one_db - other_db).item() > _FIT_ERROR_DB
 
 
 def _best_fit(assumed: Waveguide, departure: Departure) -> Waveguide | None:

@@ -43,7 +43,7 @@ _PASSAGE_FIELDS = """
     clips clip_id simulated peak_level_db level_unit reviewed_as passage_id complete draught_m
     """.split()
 _LEVEL_FIELDS = """
-    usable reasons source_level_db radiated_noise_level_db excess_db source_depth_m
+    usable reasons source_level_db radiated_noise_level_db excess_db source_depth_m critical_angle_deg
     """.split()
 Row = dict[str, Any]
 
@@ -124,10 +124,9 @@ def _deployment(site: Site, time: datetime | None) -> Row:
 
 
 def of_deployment(deployment: Deployment) -> Row:
-    """The seabed is the one that source levels assume."""
     row: Row = dict.fromkeys(_DEPLOYMENT_COLUMNS) | {"site_depth_m": deployment.depth_m}
     row["site_water_depth_m"] = deployment.water_depth_m
-    row["seabed"] = (deployment.waveguide or deployment).seabed
+    row["seabed"] = deployment.seabed
     if position := deployment.position:
         row |= {"site_lat": position.lat, "site_lon": position.lon}
     if curve := deployment.sensitivity:

@@ -1,4 +1,4 @@
-"""Settle how sound travels in a block, from the ships that passed close by if need be."""
+"""Settle how sound travels in a block, from its seabed and the ships that passed close by."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hullsong.acoustics.propagation import Waveguide
-from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, fit_seabeds
+from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, contradicts, fit_seabeds
 from hullsong.acoustics.source_levels import known_mean, source_depth_m
 from hullsong.audio.levels import CENTRES_HZ
 from hullsong.db.noise_store import REACH_S
@@ -37,11 +37,11 @@ class Propagation:
 
 
 def settle_propagation(surroundings: Surroundings) -> Propagation | None:
-    """A seabed that was given is taken on trust. None without both depths."""
+    """A seabed that was given stands unless close ships contradict it. None without both depths."""
     block = surroundings.block
     if (assumed := block.deployment.waveguide) is None:
         return None
-    if block.deployment.seabed or not block.deployment.sensitivity:
+    if not block.deployment.sensitivity:
         return Propagation(assumed, math.inf)
     departures = [
         _departure(surroundings, assumed, each)
@@ -51,6 +51,8 @@ def settle_propagation(surroundings: Surroundings) -> Propagation | None:
     fits = fit_seabeds(assumed, list(filter(None, departures)))
     # A vessel with no AIS can only make a sound seem to carry farther, so a tie goes to the softer.
     waveguide = fits[(len(fits) - 1) // 2] if fits else assumed
+    if block.deployment.seabed and not contradicts(waveguide, assumed):
+        return Propagation(assumed, math.inf)
     depths = _FARTHEST_DEPTHS[min(len(fits), len(_FARTHEST_DEPTHS) - 1)]
     return Propagation(waveguide, depths * assumed.water_depth_m)
 

@@ -42,13 +42,13 @@ def upgrade() -> None:
     op.create_table(
         "blade_rates", _owner("clip_id", "clips"), sa.Column("blade_rate_hz", sa.Double())
     )
-    levels = "source_level_db radiated_noise_level_db excess_db source_depth_m blade_rate_hz"
+    levels = "source_level_db radiated_noise_level_db excess_db source_depth_m critical_angle_deg"
     op.create_table(
         "source_levels",
         _owner("passage_id", "passages"),
         *_columns(sa.Boolean, "usable"),
         *_columns(sa.JSON, "reasons"),
-        *_columns(sa.Double, levels, nullable=True),
+        *_columns(sa.Double, f"{levels} blade_rate_hz", nullable=True),
         *_columns(sa.JSON, "source_bands_db excess_bands_db"),
     )
     _by_site_and_time("outdated_noise", "start_s")
