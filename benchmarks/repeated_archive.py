@@ -25,7 +25,7 @@ from hullsong.acoustics.packing import STEP_DB
 from hullsong.db import Session, detection_store, tables
 from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, mark_columns
 from hullsong.index.derived.refresh import store_columns
-from hullsong.index.detections import _ALWAYS_READ_FROM, _SHARE_READ
+from hullsong.index.detections import ALWAYS_READ_FROM, SHARE_READ
 from hullsong.index.noise.soundscape import HOUR_S, Soundscape
 from hullsong.index.store import Store
 
@@ -107,7 +107,7 @@ def _repeat_clips(session: Session, repeats: int) -> None:
     (detector,) = _rows(session, tables.DetectorRow)
     scores = detection_store.load_scores(session, detector["id"])
     # A detector reads all of two hours, but only the likely clips of a long archive.
-    least = min(np.quantile(scores["logit"], 1 - _SHARE_READ, method="lower"), _ALWAYS_READ_FROM)
+    least = min(np.quantile(scores["logit"], 1 - SHARE_READ, method="lower"), ALWAYS_READ_FROM)
     unread = scores["clip_id"][scores["logit"] < least].tolist()
     session.execute(delete(tables.DetectionRow).where(tables.DetectionRow.clip_id.in_(unread)))
     _repeat(session, tables.DetectionRow, repeats, clip_id=clips)

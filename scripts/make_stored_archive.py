@@ -1,6 +1,6 @@
 """Make the archive that tests/db/test_stored_archives.py opens, in the format of this version.
 
-    python scripts/make_stored_archive.py /data/harbour tests/archives/0005.zip
+    python scripts/make_stored_archive.py /data/harbour tests/archives/0006.zip
 
 The first folder must not exist. Its name is recorded in the archive, and it is deleted afterwards.
 """
@@ -92,7 +92,7 @@ def _fill(archive: Archive, root: Path) -> None:
     archive.review(3, "Orca", reviewer="test", offset_s=9, duration_s=1.5, band_hz=(200, 900))
     archive.review(6, "rain", reviewer="test", present=False)
     later = archive.status().sites[0].last.replace(minute=0, second=0)
-    archive.index(sensitivity=-165, depth_m=20, deployed=later)
+    archive.index(sensitivity=-165, depth_m=20, water_depth_m=30, seabed="silt", deployed=later)
     archive.teach("knock", text="a knock", examples=[4], counter_examples=[7])
     archive.detectors.answer("knock", {8: "unsure"})
     archive.detect("knock")

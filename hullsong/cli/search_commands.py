@@ -7,6 +7,7 @@ from typer import Argument, Option
 from hullsong.archive import Archive
 from hullsong.cli import display, options
 from hullsong.records.conditions import Conditions, Sort
+from hullsong.webui.hit_passages import passages_by_clip
 from hullsong.webui.typed import read_examples
 
 
@@ -200,7 +201,10 @@ def search(
             channel=channel,
             caption_fields=options.split_commas(caption_fields),
         )
-    (display.show_json if as_json else display.show_hits)(result)
+        if as_json:
+            display.show_json(result)
+        else:
+            display.show_hits(result, passages_by_clip(opened, result, result.hits))
     display.show_warnings(result.warnings)
 
 

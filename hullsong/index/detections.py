@@ -20,7 +20,7 @@ from hullsong.taxonomy.sounds import NAMES, names_a_vessel
 
 # The audio of this many of the likeliest clips is read, or of this share if that is more, and that
 # of any clip whose logit reaches the last.
-_CLIPS_READ, _SHARE_READ, _ALWAYS_READ_FROM = 300, 0.02, -1.0
+_CLIPS_READ, SHARE_READ, ALWAYS_READ_FROM = 300, 0.02, -1.0
 _NAMES_BY_PHRASE = {
     phrase: name
     for name, entry in NAMES.items()
@@ -91,9 +91,9 @@ class Results:
     def is_waiting(self) -> Mask:
         """The likely clips whose audio has yet to be read."""
         scored = self.logits[np.isfinite(self.logits)]
-        count = min(len(scored), max(_CLIPS_READ, round(_SHARE_READ * len(scored))))
+        count = min(len(scored), max(_CLIPS_READ, round(SHARE_READ * len(scored))))
         least = np.partition(scored, -count)[-count] if count else 0
-        return (self.logits >= min(least, _ALWAYS_READ_FROM)) & ~self.is_read
+        return (self.logits >= min(least, ALWAYS_READ_FROM)) & ~self.is_read
 
     @cached_property
     def own_probability(self) -> NDArray[np.float64]:

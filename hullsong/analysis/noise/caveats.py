@@ -1,9 +1,10 @@
 """What a report leaves out and how to add it, and what its reader must be warned of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from hullsong.ais.reading import DAY_S
+from hullsong.analysis.noise.fleet import usable_among
 from hullsong.analysis.noise.level_changes import FEWEST_DAYS
 from hullsong.analysis.noise.periods import Period
 from hullsong.analysis.noise.wording import UNITS, band_title, lasting, listed, percent
@@ -11,6 +12,7 @@ from hullsong.db.site_store import Deployment
 from hullsong.index.status import untimed_warning
 from hullsong.numerals import counted
 from hullsong.records.report import Comparison, NoiseReport
+from hullsong.records.results import Passage
 
 _MEASURE = "run `hullsong check --repair` to measure it"
 _NO_CLASSIFIER = (
@@ -120,6 +122,22 @@ def _of_levels(report: NoiseReport, deployments: list[Deployment]) -> Iterator[s
         yield (
             f"The sample rate changes: the bands from {band_title(partial[0])} up have less effort "
             "than the rest, and the broadband level does not always cover the same frequencies."
+        )
+
+
+def of_seabed(period: Period, passages: Sequence[Passage]) -> Iterator[str]:
+    """Say so if source levels were worked out with another seabed than the one that was given."""
+    is_fitted = []
+    for passage in usable_among(passages):
+        deployment = period.site.deployment_at(passage.closest.timestamp())
+        if deployment.seabed and (given := deployment.waveguide):
+            is_fitted.append(passage.critical_angle_deg != given.critical_angle_deg)
+    if any(is_fitted):
+        yield (
+            "The sound of ships that passed close by contradicts the seabed that was given. A "
+            f"seabed that was fitted to them is used for {sum(is_fitted):,} of the "
+            f"{counted(len(is_fitted), 'usable passage')}, and the levels of any others may be "
+            "several decibels wrong: check the seabed and the depths."
         )
 
 

@@ -94,6 +94,7 @@ def _read(table: ClipTable, job: ReportJob, on_progress: OnProgress) -> Contents
     )
     report.left_out = caveats.left_out(report, period)
     report.warnings = [*warnings, *caveats.of_period(report, period, totals.untimed_recordings)]
+    report.warnings += caveats.of_seabed(period, passages)
     if other_period:
         other = _survey(table, other_period, on_progress, True, survey.is_calibrated)
         report.comparison = _compare(table.session, survey, passages, other)

@@ -26,11 +26,11 @@ _STYLE = {
     ("text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"), INK
 )
 # Matplotlib's settings and fonts are shared by all threads.
-_DRAWING = threading.Lock()
+DRAWING = threading.Lock()
 
 
 def render(draw: Callable[[Figure], None], width_inches: float = 5.6) -> bytes:
-    with _DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((width_inches, 3.2), layout="constrained")
         draw(figure)
         figure.savefig(content := io.BytesIO(), format="png", dpi=140, transparent=True)

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from hullsong.ais.geodesy import Floats
 from hullsong.ais.reading import DAY_S
 from hullsong.analysis.noise.survey import Survey
-from hullsong.analysis.pictures.canvas import _DRAWING
+from hullsong.analysis.pictures.canvas import DRAWING
 
 # From Okabe and Ito's colours, which people with any kind of colour blindness can tell apart.
 BLUE, SKY, ORANGE, VERMILION, PURPLE = "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#cc79a7"
@@ -63,7 +63,7 @@ def drawn(draw: Callable[[Figure], None], height_inches: float) -> Drawing:
 
 
 def _as_url(draw: Callable[[Figure], None], width_inches: float, height_inches: float) -> str:
-    with _DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    with DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         draw(figure := Figure((width_inches, height_inches), layout="constrained"))
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         content, dpi = io.BytesIO(), _WIDTH_PX / width_inches
