@@ -46,4 +46,4 @@ def _shares_by_kind(mixture: Mixture) -> Floats:
 
 def _ridge(squares: Floats, products: Floats, guess: Floats, weight: float) -> Floats:
     sides = (products + weight * guess)[..., None]
-    return np.linalg.solve(squares + weight * np.eye(len(guess)), sides)[..., 0]
+    return np.linalg.solve(squares + weight * np.eye(len(guess)), sides)[..., 0].astype(float)

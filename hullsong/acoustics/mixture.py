@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -197,5 +198,6 @@ class Mixture:
         return NormalEquations(np.ascontiguousarray(shared), np.ascontiguousarray(own))
 
 
-def power_of(levels_db: Floats) -> Floats:
+def power_of(levels_db: NDArray[Any]) -> NDArray[Any]:
+    """It keeps their precision, which is single in the large arrays."""
     return np.exp(levels_db * _PER_DB)

@@ -70,7 +70,7 @@ class Fit:
     def passing_powers(self, run: StraightRun, delays_s: Floats) -> Floats:
         """Of the typical vessel on this run, after each delay: (bands, minutes, delays)."""
         lags_s = np.arange(-REACH_S, REACH_S + 1.0, _LAG_STEP_S)
-        powers = power_of(self._level_db(run, run.peak_s + lags_s)).astype(np.float32)
+        powers = power_of(self._level_db(run, run.peak_s + lags_s).astype(np.float32))
         powers[:, [0, -1]] = 0
         places = np.rint((self.time_s[:, None] - run.peak_s - delays_s + REACH_S) / _LAG_STEP_S)
         return powers[:, places.astype(int).clip(0, len(lags_s) - 1)]

@@ -23,7 +23,7 @@ _ROUNDS, _QUIET_ROUNDS = 3, 5
 # Runs that are tried together are far enough apart for each to have a saving of its own.
 _APART_S, _SAME_S = 1800, 300
 # A run is tried at this score, stays in the fit if it saves this cost, and is reported on this
-# evidence. The last was chosen on a simulated strait, for under one false finding a day.
+# evidence. The last was chosen on a simulated strait, for about one false finding a day.
 _LEAST_SCORE, _LEAST_SAVING, _LEAST_EVIDENCE = 1.8, 15.0, 70.0
 # Errors last about this long, so the minutes of a wider peak are not independent.
 _ERRORS_LAST_S = 300
