@@ -22,7 +22,7 @@ _LEAST_RANGE_RATIO, _FEWEST_BANDS = 3, 4
 _WORST_MISFIT_DB = 3.0
 # The assumed seabed stands unless its misfit is this many times the best one.
 _CLEARLY_WORSE = 1.15
-_TYPICAL_DEPTHS, _TYPICAL_HZ, _FIT_ERROR_DB = 10, 125.0, 3.0
+_TYPICAL_DEPTHS, _TYPICAL_HZ = 10, 125.0
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,12 @@ def fit_seabeds(assumed: Waveguide, departures: Sequence[Departure]) -> list[Wav
     return sorted(fits, key=lambda fit: fit.critical_angle_rad)
 
 
-def contradicts(fitted: Waveguide, given: Waveguide) -> bool:
-    """Whether they differ by more than a fit's own error, for a typical ship some way off."""
+def fitted_change_db(given: Waveguide, fitted_angle_deg: float) -> float:
+    """How much higher the fitted angle would put a typical ship's source level, some way off."""
+    fitted = replace(given, fitted_angle_rad=float(np.radians(fitted_angle_deg)))
     range_m, hz = np.array([_TYPICAL_DEPTHS * given.water_depth_m]), np.array([_TYPICAL_HZ])
-    one_db, other_db = (
-        propagation_loss_db(w, SOURCE_DEPTH_M, range_m, hz) for w in (fitted, given)
-    )
-    return abs(one_db - other_db).item() > _FIT_ERROR_DB
+    new_db, old_db = (propagation_loss_db(w, SOURCE_DEPTH_M, range_m, hz) for w in (fitted, given))
+    return (new_db - old_db).item()
 
 
 def _best_fit(assumed: Waveguide, departure: Departure) -> Waveguide | None:

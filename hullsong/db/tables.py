@@ -527,7 +527,7 @@ class SourceLevelRow(Base):
     radiated_noise_level_db: Mapped[float | None]
     excess_db: Mapped[float | None]
     source_depth_m: Mapped[float | None]
-    critical_angle_deg: Mapped[float | None]
+    fitted_angle_deg: Mapped[float | None]
     blade_rate_hz: Mapped[float | None]
     source_bands_db: Mapped[dict[str, float]]
     excess_bands_db: Mapped[dict[str, float]]

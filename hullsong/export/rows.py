@@ -43,7 +43,7 @@ _PASSAGE_FIELDS = """
     clips clip_id simulated peak_level_db level_unit reviewed_as passage_id complete draught_m
     """.split()
 _LEVEL_FIELDS = """
-    usable reasons source_level_db radiated_noise_level_db excess_db source_depth_m critical_angle_deg
+    usable reasons source_level_db radiated_noise_level_db excess_db source_depth_m fitted_angle_deg
     """.split()
 Row = dict[str, Any]
 

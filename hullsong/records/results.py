@@ -245,9 +245,9 @@ class Passage(BaseModel):
     radiated_noise_level_db: float | None = None
     # Over JOMOPANS-ECHO's level for its class, speed and length, with both at a depth of 6 m.
     excess_db: float | None = None
-    # What the source level assumes. The angle is the seabed's, as given or as fitted to the sound.
     source_depth_m: float | None = None
-    critical_angle_deg: float | None = None
+    # The seabed's critical angle as close ships showed it. It is used if no seabed was given.
+    fitted_angle_deg: float | None = None
     blade_rate_hz: float | None = None
     # By the names of the decidecade bands that have a value.
     source_bands_db: dict[str, float] = {}

@@ -142,17 +142,16 @@ def test_close_ships_show_a_seabed_that_was_not_given(archive, tmp_path):
     assert found[2].source_level_db == pytest.approx(ships[1].level_db, abs=2.5)
     assert found[3].reasons == [reasons.NO_SEABED]
 
-    archive.index(tmp_path / "audio", seabed="silt")
-    far = by_number(archive)[3]
-    assert (far.usable, far.critical_angle_deg) == (True, 17.4)
-    assert far.source_level_db == pytest.approx(ships[2].level_db, abs=0.5)
-    assert "seabed" not in " ".join(archive.report().warnings)
+    archive.index(tmp_path / "audio", seabed="sand")
+    assert by_number(archive)[2].source_level_db == pytest.approx(alone[2].source_level_db, abs=0.1)
+    assert by_number(archive)[3].usable
 
     archive.index(tmp_path / "audio", seabed="gravel")
-    doubted = by_number(archive)
-    assert doubted[2].source_level_db == pytest.approx(ships[1].level_db, abs=2.5)
-    assert doubted[3].reasons == [reasons.DOUBTED_SEABED]
-    assert "contradicts the seabed that was given" in " ".join(archive.report().warnings)
+    (warning,) = (each for each in archive.report().warnings if "seabed" in each)
+    assert ("does not fit a seabed of gravel" in warning, "too low" in warning) == (True, True)
+    archive.index(tmp_path / "audio", seabed="silt")
+    assert by_number(archive)[3].fitted_angle_deg == pytest.approx(17.4, abs=4)
+    assert "seabed" not in " ".join(archive.report().warnings)
 
 
 def test_a_recording_of_the_passage_alone_has_no_background(archive, tmp_path):

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import median
 
+from hullsong.acoustics.seabed import fitted_change_db
 from hullsong.ais.reading import DAY_S
-from hullsong.analysis.noise.fleet import usable_among
 from hullsong.analysis.noise.level_changes import FEWEST_DAYS
 from hullsong.analysis.noise.periods import Period
 from hullsong.analysis.noise.wording import UNITS, band_title, lasting, listed, percent
@@ -21,6 +22,7 @@ _NO_CLASSIFIER = (
 )
 # AIS that covers less of the usable audio than this gets a warning.
 _NEARLY_ALL = 0.95
+_FIT_ERROR_DB = 3
 _YEAR_S = 366 * DAY_S
 
 
@@ -126,19 +128,23 @@ def _of_levels(report: NoiseReport, deployments: list[Deployment]) -> Iterator[s
 
 
 def of_seabed(period: Period, passages: Sequence[Passage]) -> Iterator[str]:
-    """Say so if source levels were worked out with another seabed than the one that was given."""
-    is_fitted = []
-    for passage in usable_among(passages):
-        deployment = period.site.deployment_at(passage.closest.timestamp())
-        if deployment.seabed and (given := deployment.waveguide):
-            is_fitted.append(passage.critical_angle_deg != given.critical_angle_deg)
-    if any(is_fitted):
-        yield (
-            "The sound of ships that passed close by contradicts the seabed that was given. A "
-            f"seabed that was fitted to them is used for {sum(is_fitted):,} of the "
-            f"{counted(len(is_fitted), 'usable passage')}, and the levels of any others may be "
-            "several decibels wrong: check the seabed and the depths."
-        )
+    """Warn if the way in which close ships' sound fell off does not fit the given seabed."""
+    for deployment in (each for each in period.deployments if each.seabed):
+        angles_deg = [
+            each.fitted_angle_deg
+            for each in passages
+            if each.fitted_angle_deg is not None
+            and deployment.start_s <= each.closest.timestamp() < deployment.end_s
+        ]
+        if not (angles_deg and (given := deployment.waveguide)):
+            continue
+        if abs(change_db := fitted_change_db(given, median(angles_deg))) > _FIT_ERROR_DB:
+            yield (
+                f"The sound of ships that passed close by does not fit a seabed of {given.seabed}, "
+                f"whose critical angle is {given.critical_angle_deg:.0f}°, but one of about "
+                f"{median(angles_deg):.0f}°. Source levels may be some {abs(change_db):.0f} dB too "
+                f"{'low' if change_db > 0 else 'high'}: check the seabed and the depths."
+            )
 
 
 def of_comparison(

@@ -184,11 +184,12 @@ def _of_ships(change: ClassChange) -> str:
         if change.paired
         else f"all vessels, with {change.vessels:,} measured against {change.other_vessels:,}"
     )
-    if change.too_few or not (change.speed_kn and change.source_level_db):
+    speed_kn = change.usable_speed_kn or change.speed_kn
+    if change.too_few or not (speed_kn and change.source_level_db):
         return f"Among {who}, there are too few ships to compare source levels."
     clear = "is clear" if change.source_level_db.is_clear else "may be chance"
     return (
-        f"Among {who}, speed changed by {_change(change.speed_kn, 'knots')} and source level by "
+        f"Among {who}, speed changed by {_change(speed_kn, 'knots')} and source level by "
         f"{_change(change.source_level_db, 'dB')}. The change in level {clear}."
     )
 

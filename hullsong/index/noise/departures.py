@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hullsong.acoustics.propagation import Waveguide
-from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, contradicts, fit_seabeds
+from hullsong.acoustics.seabed import FARTHEST_START_DEPTHS, Departure, fit_seabeds
 from hullsong.acoustics.source_levels import known_mean, source_depth_m
 from hullsong.audio.levels import CENTRES_HZ
 from hullsong.db.noise_store import REACH_S
@@ -34,10 +34,14 @@ class Propagation:
 
     waveguide: Waveguide
     farthest_m: float
+    fitted_angle_deg: float | None = None
 
 
 def settle_propagation(surroundings: Surroundings) -> Propagation | None:
-    """A seabed that was given stands unless close ships contradict it. None without both depths."""
+    """None without both depths.
+
+    A seabed that was given is used whatever the fit, as a constant error spoils no comparison.
+    """
     block = surroundings.block
     if (assumed := block.deployment.waveguide) is None:
         return None
@@ -51,10 +55,11 @@ def settle_propagation(surroundings: Surroundings) -> Propagation | None:
     fits = fit_seabeds(assumed, list(filter(None, departures)))
     # A vessel with no AIS can only make a sound seem to carry farther, so a tie goes to the softer.
     waveguide = fits[(len(fits) - 1) // 2] if fits else assumed
-    if block.deployment.seabed and not contradicts(waveguide, assumed):
-        return Propagation(assumed, math.inf)
+    fitted_angle_deg = waveguide.critical_angle_deg if fits else None
+    if block.deployment.seabed:
+        return Propagation(assumed, math.inf, fitted_angle_deg)
     depths = _FARTHEST_DEPTHS[min(len(fits), len(_FARTHEST_DEPTHS) - 1)]
-    return Propagation(waveguide, depths * assumed.water_depth_m)
+    return Propagation(waveguide, depths * assumed.water_depth_m, fitted_angle_deg)
 
 
 def _departure(

@@ -66,7 +66,7 @@ def _row(window: Window, beat_hz: float | None) -> Values:
         "radiated_noise_level_db": radiated_db,
         "excess_db": window.excess_db if has_excess else None,
         "source_depth_m": round(window.source_depth_m, 2) if has_source else None,
-        "critical_angle_deg": window.waveguide.critical_angle_deg if has_source else None,
+        "fitted_angle_deg": window.propagation and window.propagation.fitted_angle_deg,
         "blade_rate_hz": beat_hz if beat_hz and _is_loudest_in_clip(window) else None,
         "source_bands_db": _by_band_db(window.source) if has_source else {},
         "excess_bands_db": _by_band_db(window.source_at_6_m / window.expected)

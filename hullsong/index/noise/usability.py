@@ -36,12 +36,10 @@ def faults_of(window: Window) -> list[str]:
         reasons.NO_PEAK: seems_alone and _has_loud_shoulder(window),
         reasons.TOO_LOUD: seems_alone and _is_too_loud(window),
     }
-    deployment = window.surroundings.block.deployment
     is_too_far = propagation and passing.closest_m > propagation.farthest_m
-    too_far = reasons.DOUBTED_SEABED if deployment.seabed else reasons.NO_SEABED
     return [
-        *reasons.deployment_faults(deployment),
-        *([too_far] if is_too_far else []),
+        *reasons.deployment_faults(window.surroundings.block.deployment),
+        *([reasons.NO_SEABED] if is_too_far else []),
         *reasons.audio_faults(window.seconds, math.ceil(to_s) - math.ceil(from_s)),
         *passing.track_faults(from_s, to_s),
         *(reason for reason, applies in faults.items() if applies),

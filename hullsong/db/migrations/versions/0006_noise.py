@@ -42,7 +42,7 @@ def upgrade() -> None:
     op.create_table(
         "blade_rates", _owner("clip_id", "clips"), sa.Column("blade_rate_hz", sa.Double())
     )
-    levels = "source_level_db radiated_noise_level_db excess_db source_depth_m critical_angle_deg"
+    levels = "source_level_db radiated_noise_level_db excess_db source_depth_m fitted_angle_deg"
     op.create_table(
         "source_levels",
         _owner("passage_id", "passages"),
