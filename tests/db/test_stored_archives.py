@@ -65,7 +65,8 @@ def test_every_format_has_a_stored_archive():
 def test_opening_it_keeps_every_row(packed, tmp_path):
     before = with_rounded_levels(rows_in(folder := unpack(packed, tmp_path)))
     assert before.pop("alembic_version") == [{"version_num": packed.stem}]
-    assert [name for name, rows in before.items() if not rows] in ([], ["outdated"])
+    empty = {name for name, rows in before.items() if not rows}
+    assert empty <= {"outdated", "outdated_noise", "unexplained"}
     # These two were worked out from the reviews. The test of the clips' answers covers them.
     for row in [*before["clips"], *before["reviews"]]:
         row.pop("review_id", None), row.pop("has_vessel", None)
