@@ -128,7 +128,10 @@ def _of_hidden(hidden: HiddenVessels) -> Iterator[str]:
         found += "was taken for a vessel." if count == 1 else "were taken for vessels."
     if hidden.watched_s:
         share = percent(hidden.noticeable_s / hidden.watched_s)
-        found += f" One could have been noticed for {share} of the time that had audio and AIS."
+        found += (
+            f" A typical hidden vessel could have been noticed for {share} of the time that had "
+            "audio and AIS."
+        )
     yield found
 
 

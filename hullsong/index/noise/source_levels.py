@@ -21,6 +21,7 @@ from hullsong.index.noise.window import Window
 
 # Closer than this, the range along the surface is no guide to the slant range.
 _NEAREST_WITHOUT_DEPTH_M = 200
+_BY_6_DB = 10**0.6
 _IS_CAVITATION = (CENTRES_HZ >= 500) & (CENTRES_HZ <= 10_000)
 
 
@@ -76,11 +77,11 @@ def _row(window: Window, beat_hz: float | None) -> Values:
 
 
 def _is_loudest_in_clip(window: Window) -> bool:
-    """Otherwise the clip's beat may be another vessel's."""
+    """By a margin, as a ship may be louder than its class. Otherwise the beat may be another's."""
     seconds = window.surroundings.block.seconds
     time_s = seconds.start_s[seconds.clip_ids == window.passing.clip_id]
     own, others = window.predicted(*time_s[[0, -1]] if len(time_s) else window.passing.window_s)
-    return bool(own[_IS_CAVITATION].sum() > others[_IS_CAVITATION].sum())
+    return bool(own[_IS_CAVITATION].sum() > _BY_6_DB * others[_IS_CAVITATION].sum())
 
 
 def _by_band_db(power: Floats) -> dict[str, float]:
