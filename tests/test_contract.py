@@ -78,7 +78,8 @@ def test_tables_keep_their_columns(run, log, tmp_path):
     assert (clips := header("export"))[:11] == CLIP_COLUMNS[:11]
     assert {*clips} >= {*CLIP_COLUMNS}
     assert {*header("export", "--query", "tanker")} >= {*CLIP_COLUMNS, "score", "matched_by"}
-    assert {*header("export", "--passages")} >= fields(read_pinned()["Passage"]) - {"clip_ids"}
+    not_columns = {"clip_ids", "source_bands_db", "excess_bands_db"}
+    assert {*header("export", "--passages")} >= fields(read_pinned()["Passage"]) - not_columns
 
 
 def fields(parts):

@@ -244,7 +244,6 @@ class _Checker:
             with self._store.database.writing() as session:
                 level_store.delete_levels(session, spoiled)
             backfill_levels(self._store.database, ready, ThisMachine(), self._on_progress)
-            update_noise(self._store.database, self._on_progress)
 
         if ready := [row for row in rows if row.id not in self._gone_ids or spoiled]:
             yield _Fault("database", f"{_named(ready)} no levels for each second.", measure)

@@ -23,7 +23,7 @@ from hullsong.index.derived.columns import build_block
 from hullsong.index.derived.contacts import Joiner
 from hullsong.index.derived.passages import refresh_passages
 from hullsong.index.derived.summaries import HOUR_S, refresh_summaries
-from hullsong.index.noise.update import update_noise
+from hullsong.index.noise.update import fill_site, update_noise
 from hullsong.progress import OnProgress, Progress, quietly
 
 # Give this a new name whenever the same clips, AIS and reviews would give other derived rows.
@@ -148,7 +148,6 @@ def catch_up(database: Database, on_progress: OnProgress = quietly) -> None:
     store_columns(database, on_progress)
     while _refresh_one_piece(database):
         on_progress(Progress("Summing up"))
-    update_noise(database, on_progress)
 
 
 def _refresh_one_piece(database: Database) -> bool:
@@ -160,6 +159,8 @@ def _refresh_one_piece(database: Database) -> bool:
         site = load_sites(session).get(mark.site_id)
         if site and (piece := next(pieces(session, site.id, mark.from_s, mark.to_s), None)):
             refresh_span(session, site, *piece, only_labels=mark.only_labels)
+            if not mark.only_labels:  # Now, as the next opening would not look for outdated noise.
+                fill_site(session, site)
             done_to_s = piece[1] if piece[1] < mark.to_s else math.inf
         outdated_store.shorten_mark(session, mark, done_to_s)
     return True

@@ -18,6 +18,7 @@ from hullsong.index.derived import refresh
 from hullsong.index.files import missing
 from hullsong.index.ingest.infer import InferenceConfig, Task, ThisMachine, Workers
 from hullsong.index.ingest.models import Embedder, Labeller, Outputs, store_new_states
+from hullsong.index.noise.update import update_noise
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import to_time
 
@@ -87,6 +88,7 @@ def backfill_flags(
     """Measure the quality flags of clips that have none."""
     work = _Work("Measuring", InferenceConfig(None, None, measures=True), clip_store.LACKS_FLAGS)
     _infer(database, work, recordings, workers, on_progress)
+    update_noise(database, on_progress)
 
 
 def backfill_levels(
@@ -108,6 +110,7 @@ def backfill_levels(
     _infer(database, work, recordings, workers, on_progress)
     with database.writing() as session:  # A file that grew may have had no clip left to measure.
         level_store.note_measured(session, [row.id for row in recordings])
+    update_noise(database, on_progress)
 
 
 def backfill_levels_of(

@@ -29,6 +29,13 @@ def update_noise(database: Database, on_progress: OnProgress = quietly) -> None:
                 _fill_block(session, load_sites(session)[site_id], start_s)
 
 
+def fill_site(session: Session, site: Site) -> None:
+    """Fill all of a site's outdated blocks within the caller's transaction."""
+    for site_id, start_s in noise_store.outdated_blocks(session):
+        if site_id == site.id and noise_store.take_mark(session, site_id, start_s):
+            _fill_block(session, site, start_s)
+
+
 def _fill_block(session: Session, site: Site, start_s: float) -> None:
     parts = measured_parts(session, site, start_s)
     for part in parts:

@@ -61,7 +61,11 @@ def check_nothing_moves(visit: Visit, request: JobRequest, earlier: JobRequest) 
 def _check_depths(site: SiteStatus | None, request: JobRequest) -> None:
     """Which of several deployments a date or some recordings belong to is for the job to find."""
     check_depths(request.depth_m, request.water_depth_m)
-    if site and not (site.deployments[1:] and (request.paths or request.deployed)):
+    if (
+        site
+        and site.deployments
+        and not (site.deployments[1:] and (request.paths or request.deployed))
+    ):
         kept = site.deployments[-1]
         depth_m = kept.depth_m if request.depth_m is None else request.depth_m
         check_in_the_water(site.name, depth_m, request.water_depth_m or kept.water_depth_m)
