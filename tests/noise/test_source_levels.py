@@ -100,9 +100,9 @@ def test_an_unusable_passage_says_why_and_keeps_what_numbers_it_can(passages, na
     assert (passages[name].source_level_db is None) == (name in ("unrecorded", "quiet"))
 
 
-def test_a_blade_rate_goes_only_to_the_loudest_ship_in_a_clip_that_beats(passages):
+def test_a_blade_rate_goes_only_to_a_ship_that_is_clearly_the_loudest_in_its_clip(passages):
     rates_hz = {name: each.blade_rate_hz for name, each in passages.items() if each.blade_rate_hz}
-    assert rates_hz == pytest.approx({"plain": 9.25, "abreast": 7}, abs=0.1)
+    assert rates_hz == pytest.approx({"plain": 9.25}, abs=0.1)
 
 
 def test_each_fact_about_the_deployment_adds_what_it_can(archive, tmp_path):
