@@ -16,8 +16,14 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
     # This also keeps a slip of the hand from overwriting a recording.
     if path.suffix.lower() not in (".csv", ".txt", "") or path.is_dir():
         raise HullsongError(f"For CSV, name a file ending in .csv, not {path}.")
+    with whole_or_absent(path) as draft:
+        return write_rows(draft, columns, rows)
+
+
+def write_rows(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> int:
+    """Write straight to the path, which should be a draft."""
     count = 0
-    with whole_or_absent(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_cell, columns))
         for row in rows:

@@ -20,6 +20,7 @@ from hullsong.index.clips.labels import best_labels
 from hullsong.index.clips.levels import level_unit
 from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.index.derived.columns import Evidence
+from hullsong.index.noise.soundscape import HOUR_S
 from hullsong.records.hidden import HiddenVessel, HiddenVessels
 
 NOTICEABLE_FOR = (
@@ -28,7 +29,6 @@ NOTICEABLE_FOR = (
 )
 # The classifier's verdict is that of most of this many clips, which are those nearest the peak.
 JUDGED_CLIPS = 3
-_HOUR_S = 3600
 
 
 @dataclass(frozen=True)
@@ -144,11 +144,11 @@ def _described(table: ClipTable, site: Site, passage: _Passage) -> HiddenVessel:
 
 def _watched_and_noticeable_s(table: ClipTable, site: Site, from_s: float, to_s: float) -> Any:
     """An hour that the span cuts counts in proportion."""
-    rows = noise_store.load_rows(table.session, LookoutRow, site.id, from_s - _HOUR_S, to_s)
+    rows = noise_store.load_rows(table.session, LookoutRow, site.id, from_s - HOUR_S, to_s)
     hours = np.array([(row.start_s, row.watched_s, row.noticeable_s) for row in rows], float)
     start_s, counts_s = hours.reshape(-1, 3)[:, 0], hours.reshape(-1, 3)[:, 1:]
     # A row ends with its hour, or where the next deployment's begins.
-    end_s = np.minimum((start_s // _HOUR_S + 1) * _HOUR_S, np.append(start_s[1:], np.inf))
+    end_s = np.minimum((start_s // HOUR_S + 1) * HOUR_S, np.append(start_s[1:], np.inf))
     inside_s = (np.minimum(end_s, to_s) - np.maximum(start_s, from_s)).clip(0)
     return inside_s / (end_s - start_s) @ counts_s
 

@@ -1,15 +1,14 @@
 """Write a report and its tables together, and touch no file that is not a report's."""
 
-import csv
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from hullsong.analysis.noise.contents import Contents
-from hullsong.analysis.noise.tables import TABLES, Row, Table
+from hullsong.analysis.noise.tables import TABLES, Table
 from hullsong.atomic import whole_or_absent
 from hullsong.errors import HullsongError
-from hullsong.export.csv_file import as_cell
+from hullsong.export.csv_file import write_rows
 
 # The page has this in its head.
 MARK = '<meta name="generator" content="Hullsong noise report">'
@@ -41,18 +40,11 @@ def write_report(
         for path, rows in filled.items():
             shared = contents.report.model_dump(include={"site", "level_unit", "simulated"})
             draft = drafts.enter_context(whole_or_absent(path))
-            _write_table(draft, tables[path].columns, [shared | row for row in rows])
+            write_rows(draft, tables[path].columns, [shared | row for row in rows])
         for path in tables.keys() - filled.keys():
             if _is_ours(path, tables[path]):
                 path.unlink()
     return [str(path) for path in (out, *filled)]
-
-
-def _write_table(path: Path, columns: Sequence[str], rows: Sequence[Row]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([as_cell(row.get(column)) for column in columns] for row in rows)
 
 
 def _is_ours(path: Path, table: Table) -> bool:

@@ -57,21 +57,22 @@ def writing(
         earlier_id = outdated_store.last_mark_id(session)
         yield session
         marks = outdated_store.take_marks(session, earlier_id)
-        outdates_noise = not all(mark.only_labels for mark in marks)
-        _work_off(session, marks, joiner or Joiner())
+        only_labels = all(mark.only_labels for mark in marks)
+        _work_off(session, marks, joiner or Joiner(), only_labels)
     # The write has committed. What cannot be stored now, as on a full disk, only costs time later.
     with suppress(HullsongError):
         store_columns(database, allowed=_MOST_UNSTORED_BLOCKS if defer_columns else 0)
-        if outdates_noise and not defer_columns:
+        if not (only_labels or defer_columns):
             update_noise(database)
 
 
-def _work_off(session: Session, marks: Sequence[OutdatedRow], joiner: Joiner) -> None:
+def _work_off(
+    session: Session, marks: Sequence[OutdatedRow], joiner: Joiner, only_labels: bool
+) -> None:
     sites = load_sites(session) if marks else {}
     for span in _merged([mark for mark in marks if mark.needs_join]):
         for piece in pieces(session, span.site_id, span.from_s, span.to_s):
             joiner.join(session, sites[span.site_id], piece[0], math.nextafter(piece[1], math.inf))
-    only_labels = all(mark.only_labels for mark in marks)
     for span in _merged(marks):
         for piece in pieces(session, span.site_id, span.from_s, span.to_s):
             refresh_span(session, sites[span.site_id], *piece, only_labels=only_labels)

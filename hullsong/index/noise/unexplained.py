@@ -11,10 +11,10 @@ from hullsong.db.clip_store import Values
 from hullsong.db.noise_store import REACH_S
 from hullsong.db.vessel_store import load_histories
 from hullsong.index.noise.block import Block
+from hullsong.index.noise.soundscape import HOUR_S
 
 # The fit takes in this much beyond the block, so that a passage at its edge is whole.
 MARGIN_S = 3600
-_HOUR_S = 3600
 
 
 def unexplained_rows(block: Block) -> tuple[list[Values], list[Values]]:
@@ -60,11 +60,11 @@ def _passage_row(block: Block, passage: Unexplained) -> Values:
 
 def _lookout_rows(block: Block, lookout: Lookout) -> list[Values]:
     time_s, effort_s = lookout.minutes.time_s, lookout.minutes.effort_s
-    is_inside, hours = (block.from_s <= time_s) & (time_s < block.to_s), time_s // _HOUR_S
+    is_inside, hours = (block.from_s <= time_s) & (time_s < block.to_s), time_s // HOUR_S
     return [
         {
             "site_id": block.site.id,
-            "start_s": float(max(hour * _HOUR_S, block.from_s)),
+            "start_s": float(max(hour * HOUR_S, block.from_s)),
             "watched_s": float(effort_s[is_inside & (hours == hour)].sum()),
             "noticeable_s": float(
                 effort_s[is_inside & (hours == hour) & lookout.is_noticeable].sum()
