@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -36,7 +37,7 @@ class ClipCache:
             return torch.from_numpy(np.load(path)).float()
         sound = example.load()
         if view:
-            sound = augment(sound, np.random.default_rng(list(_digest(example, view))))
+            sound = augment(sound, _generator(sound, view))
         with torch.no_grad():
             values = self._compute(sound).half().cpu().contiguous().numpy()
         # NumPy's own writing does not say why it failed.
@@ -50,6 +51,11 @@ class ClipCache:
                 "the same command to go on."
             ) from error
         return torch.from_numpy(values).float()
+
+
+def _generator(sound: Sound, view: int) -> np.random.Generator:
+    """The audio seeds it, so that a data set trains the same model in any folder."""
+    return np.random.default_rng([view, zlib.crc32(sound.samples.tobytes())])
 
 
 def _digest(example: Example, view: int) -> bytes:

@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def write_set(folder, vessels=8):
 
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
-    return write_set(tmp_path_factory.mktemp("pitches"))
+    # The folder names the vessels, and their names decide the split.
+    return write_set(tmp_path_factory.mktemp("set") / "pitches")
 
 
 def check_lora(backbone):
@@ -133,6 +135,15 @@ def test_a_stopped_run_goes_on_to_the_same_weights(archive, dataset, tmp_path):
         for folder in (archive.folder, tmp_path / "unbroken")
     ]
     assert weights[0] == weights[1]
+
+
+def test_a_copy_of_a_data_set_trains_the_same_weights(archive, dataset, tmp_path):
+    copy = shutil.copytree(dataset, tmp_path / "copy", copy_function=shutil.copy)
+    short = QUICK.model_copy(update={"steps": 4})
+    for name, folder in (("first", dataset), ("second", copy)):
+        archive.train_clapp(folder, name=name, backbone="tiny", tuning=short)
+    first, second = sorted(archive.folder.glob("models/*/adapter.safetensors"))
+    assert first.read_bytes() == second.read_bytes()
 
 
 def test_training_stops_early_when_validation_stops_improving(archive, dataset, monkeypatch):
