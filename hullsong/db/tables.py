@@ -113,6 +113,8 @@ class RecordingRow(Base):
     dataset: Mapped[str | None]
     # It was indexed before schema 0006, and some of its clips have no `clip_levels` yet.
     lacks_levels: Mapped[bool] = mapped_column(server_default=false(), default=False, index=True)
+    # Hullsong saved its file from a stream, and has deleted it as the user asked.
+    audio_deleted: Mapped[bool] = mapped_column(server_default=false(), default=False)
 
 
 class ClipRow(Base):
@@ -370,6 +372,125 @@ class QuestionRow(Base):
     # A validation clip's range of probabilities, and how many clips that held when it was drawn.
     stratum: Mapped[int | None]
     stratum_clips: Mapped[int | None]
+
+
+class FeedRow(Base):
+    """A folder, a file or a stream that a site's audio or AIS is followed in."""
+
+    __tablename__ = "feeds"
+    __table_args__ = (UniqueConstraint("site_id", "kind", "address"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    site_id: Mapped[int] = _owner("sites.id")
+    kind: Mapped[str]  # "audio" or "ais".
+    address: Mapped[str]  # Without any password.
+    # When the watcher last wrote the columns below. Null while none follows the feed.
+    reported_s: Mapped[float | None]
+    last_arrival_s: Mapped[float | None]
+    # When the oldest of the files that have yet to be read arrived.
+    waiting_since_s: Mapped[float | None]
+    problem: Mapped[str | None]
+
+
+class EarlierFileRow(Base):
+    """A file that was there before its feed was first watched, and has yet to be indexed."""
+
+    __tablename__ = "earlier_files"
+
+    feed_id: Mapped[int] = _owner("feeds.id", primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+
+
+class LogPositionRow(Base):
+    """How much of a followed AIS log has been stored."""
+
+    __tablename__ = "log_positions"
+
+    feed_id: Mapped[int] = _owner("feeds.id", primary_key=True)
+    path: Mapped[str] = mapped_column(primary_key=True)
+    read_bytes: Mapped[int] = mapped_column(BigInteger)
+    # Of some of those bytes, which tells a log that was replaced from one that has grown.
+    digest: Mapped[str]
+
+
+class ArrivalRow(Base):
+    """A clip that may fire alerts. The row goes once late AIS is no longer expected."""
+
+    __tablename__ = "arrivals"
+
+    clip_id: Mapped[int] = _owner("clips.id", primary_key=True)
+    site_id: Mapped[int] = _owner("sites.id")
+    # The clip's start, or its arrival if it has no time.
+    start_s: Mapped[float] = mapped_column(index=True)
+    arrived_s: Mapped[float] = mapped_column(index=True)
+    # It arrived while no watcher was running.
+    is_late: Mapped[bool]
+    # A db.arrival_store.Stage: the kinds of alert that it has been checked against.
+    stage: Mapped[int] = mapped_column(index=True)
+
+
+class DestinationRow(Base):
+    """Where alerts may be sent. The address may hold a password, and is never shown whole."""
+
+    __tablename__ = "destinations"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    url: Mapped[str] = mapped_column(unique=True)
+
+
+class AlertRow(Base):
+    __tablename__ = "alerts"
+    __table_args__ = _IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(unique=True)  # The name_key of its name.
+    name: Mapped[str]
+    query: Mapped[str]
+    rule: Mapped[str]  # JSON: how the query was read when it was saved, and its settings.
+    destination_ids: Mapped[list[int]]
+    created_s: Mapped[float]
+
+
+class EventRow(Base):
+    """One firing of an alert. It outlives the alert and the clip."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index("ix_events_span", "site_id", "end_s"), _IDS_NEVER_REUSED)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str] = mapped_column(unique=True)
+    # Null for a built-in alert, and for one that was removed.
+    alert_id: Mapped[int | None] = mapped_column(
+        ForeignKey("alerts.id", ondelete="SET NULL"), index=True
+    )
+    name: Mapped[str]
+    kind: Mapped[str]  # "match", "fault" or "recovery".
+    site_id: Mapped[int] = mapped_column(ForeignKey("sites.id", ondelete="CASCADE"))
+    # The vessel, for an alert that gives one event for each.
+    mmsi: Mapped[int | None]
+    start_s: Mapped[float]
+    # This moves on as the event does. It is null while a fault lasts.
+    end_s: Mapped[float | None]
+    clip_id: Mapped[int | None] = mapped_column(
+        ForeignKey("clips.id", ondelete="SET NULL"), index=True
+    )
+    created_s: Mapped[float]
+    message: Mapped[str]  # JSON: the records.live.AlertMessage that is sent.
+    review_id: Mapped[int | None]
+
+
+class DeliveryRow(Base):
+    __tablename__ = "deliveries"
+
+    event_id: Mapped[int] = _owner("events.id", primary_key=True)
+    destination_id: Mapped[int] = _owner("destinations.id", primary_key=True)
+    attempts: Mapped[int]
+    # Null once it has been delivered.
+    next_try_s: Mapped[float | None] = mapped_column(index=True)
+    delivered_s: Mapped[float | None]
+    error: Mapped[str | None]
 
 
 # These two are derived. hullsong.index.ingest.detecting fills in what they lack.

@@ -13,8 +13,8 @@ from hullsong.records.times import Moment
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 
 
-class JobRequest(Checked):
-    """Arguments of `Archive.index`, or with `train`, the kind of model to train on the archive."""
+class IndexOptions(Checked):
+    """The arguments of `Archive.index` that say what to read, and how."""
 
     paths: list[str] = []
     ais: list[str] = []
@@ -40,6 +40,11 @@ class JobRequest(Checked):
     columns: dict[str, str] | None = None
     date_order: DateOrder | None = None
     encoding: str | None = None
+
+
+class JobRequest(IndexOptions):
+    """Arguments of `Archive.index`, or with `train`, the kind of model to train on the archive."""
+
     model: str | None = None
     classifier: str | None = None
     train: Literal["clapp", "bcnn"] | None = None

@@ -1,0 +1,46 @@
+"""The clips that may fire alerts, to and from the database."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from sqlalchemy import delete, insert, update
+from sqlalchemy.orm import Session
+
+from hullsong.db.clip_store import Values
+from hullsong.db.expressions import among
+from hullsong.db.tables import ArrivalRow
+
+
+class Stage(IntEnum):
+    """What a clip has been checked against. Each stage includes those before it."""
+
+    NEW = 0
+    # The alerts that need only the audio.
+    AUDIO = 1
+    # Those with a condition on vessels, which wait for AIS.
+    VESSELS = 2
+    # Those that read the noise tables, such as for a source level.
+    NOISE = 3
+
+
+def add_arrivals(session: Session, arrivals: Sequence[Values]) -> None:
+    """A clip that has grown arrives again."""
+    if arrivals:
+        again = among(ArrivalRow.clip_id, [each["clip_id"] for each in arrivals])
+        session.execute(delete(ArrivalRow).where(again))
+        session.connection().execute(insert(ArrivalRow).values(stage=Stage.NEW.value), [*arrivals])
+
+
+def check_again(session: Session, site_id: int, from_s: float, to_s: float) -> None:
+    """Call this when AIS is stored that may change the clips that start in the span."""
+    checked = update(ArrivalRow).filter_by(site_id=site_id).where(ArrivalRow.stage > Stage.AUDIO)
+    in_span = checked.where(ArrivalRow.start_s.between(from_s, to_s))
+    session.connection().execute(in_span.values(stage=Stage.AUDIO.value))
+
+
+def forget_arrivals(session: Session, before_s: float) -> None:
+    """Of those that arrived before then, and have been checked."""
+    old = delete(ArrivalRow).where(
+        ArrivalRow.arrived_s < before_s, ArrivalRow.stage >= Stage.VESSELS
+    )
+    session.connection().execute(old)

@@ -1,0 +1,1 @@
+"""Follow folders and feeds as they grow, and send alerts."""
