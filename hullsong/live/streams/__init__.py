@@ -1,0 +1,1 @@
+"""Save HLS and Icecast streams as timed WAV files."""
