@@ -1,7 +1,7 @@
 FROM python:3.11-slim
 
 COPY . /tmp/hullsong
-RUN pip install --no-cache-dir --constraint /tmp/hullsong/constraints.txt "/tmp/hullsong[ray]" \
+RUN pip install --no-cache-dir --constraint /tmp/hullsong/constraints.txt "/tmp/hullsong[apprise,ray]" \
     && rm -r /tmp/hullsong
 
 # faiss-cpu and faiss-gpu are both imported as faiss, so one must be removed to install the other.

@@ -56,6 +56,24 @@ services:
       interval: 30s
       start_period: 60s
 
+  watcher:
+    <<: *hullsong
+    profiles: [watch]
+    command: hullsong watch --settings /settings/watch.toml
+    restart: unless-stopped
+    # This leaves it time to finish the file that it is indexing.
+    stop_grace_period: 60s
+    volumes:
+      - archive:/archive
+      - weights:/weights
+      - ${RECORDINGS:?name the folder of recordings}:/recordings:ro
+      - type: bind
+        source: ${WATCH_SETTINGS:-./watch.toml}
+        target: /settings/watch.toml
+        read_only: true
+        # Docker would otherwise make a folder in the place of a missing file.
+        bind: {create_host_path: false}
+
   ray-head:
     <<: *hullsong
     profiles: [ray]
