@@ -27,6 +27,7 @@ from hullsong.records.embeddings import EmbedResult
 from hullsong.records.hidden import HiddenVessel, HiddenVessels
 from hullsong.records.jobs import Job, JobRequest
 from hullsong.records.library import Batch, Change, RecordingInfo, TimeChange
+from hullsong.records.live_status import LiveStatus
 from hullsong.records.report import NoiseReport
 from hullsong.records.results import (
     AisSummary,
@@ -76,6 +77,7 @@ __all__ = [
     "Job",
     "JobRequest",
     "Library",
+    "LiveStatus",
     "ModelList",
     "MoveReport",
     "NoiseReport",

@@ -4,6 +4,7 @@ Modules that are slow to import are imported where they are needed.
 """
 
 import os
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -45,6 +46,7 @@ from hullsong.index.status import read_status
 from hullsong.index.store import Store
 from hullsong.learning.report import Evaluation
 from hullsong.library import Library
+from hullsong.live.status import read_live
 from hullsong.paths import AnyPath, Paths, as_given, as_path, as_paths
 from hullsong.progress import OnProgress, quietly, warn_only
 from hullsong.records.conditions import Conditions, Sort
@@ -69,6 +71,7 @@ from hullsong.records.limits import (
     checked_conditions,
     checked_length,
 )
+from hullsong.records.live_status import LiveStatus
 from hullsong.records.periods import GivenPeriod, read_period
 from hullsong.records.report import NoiseReport
 from hullsong.records.results import (
@@ -276,6 +279,13 @@ class Archive:
             return Status(warnings=[str(EmptyArchiveError(self.folder))])
         with self._store.database.reading() as session:
             return read_status(self._store.clip_tables.current(session))
+
+    def live(self, *, count_events: bool = False) -> LiveStatus:
+        """Say whether a watcher runs, in any process, and how its sites stand. Quick at any size.
+
+        `count_events` adds how often each alert has fired, which reads every event.
+        """
+        return read_live(self._store, time.time(), count_events)
 
     def ping(self) -> None:
         """Raises HullsongError if the database does not answer. Quick, whatever its size."""
@@ -726,6 +736,14 @@ class Archive:
 
         with self._store.database.reading() as session:
             return spectrogram_png(read_sound(session, clip_id))
+
+    def recent_spectrogram(self, site: str, *, before: datetime | str | None = None) -> bytes:
+        """A site's ten minutes until now, or until `before`, as a PNG picture with no axes."""
+        from hullsong.analysis.pictures.of_minutes import minutes_picture
+
+        end = Conditions.checked(before=before).before
+        with self._store.database.reading() as session:
+            return minutes_picture(session, site, end.timestamp() if end else time.time())
 
     def picture(self, clip_id: int, kind: PictureKind) -> bytes:
         """One view of the clip, with axes, as a PNG picture."""

@@ -22,6 +22,7 @@ from hullsong.webui.access import Access, NotAllowedError
 from hullsong.webui.api import make_router
 from hullsong.webui.examples import Examples
 from hullsong.webui.gate import Gate, is_loopback
+from hullsong.webui.metrics import metrics_response
 from hullsong.webui.mounting import mount_page
 from hullsong.webui.phrases import API_PREFIX
 from hullsong.webui.request_limits import MAX_FIELD_BYTES, MAX_FILES
@@ -43,6 +44,7 @@ def make_app(archive: Archive, access: Access, token: str | None) -> FastAPI:
     app.get(f"{API_PREFIX}/docs", include_in_schema=False)(
         lambda: HTMLResponse(views.render("api_docs", schema=app.openapi()))
     )
+    app.get("/metrics", include_in_schema=False)(lambda: metrics_response(archive))
     app.add_exception_handler(HullsongError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     mount_page(app, archive, access)

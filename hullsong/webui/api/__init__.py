@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from hullsong.archive import Archive
 from hullsong.webui.access import Access
-from hullsong.webui.api import clips, detectors, library, noise, searching, sites
+from hullsong.webui.api import clips, detectors, library, live, noise, searching, sites
 from hullsong.webui.phrases import API_PREFIX
 
 
@@ -23,6 +23,7 @@ def make_router(archive: Archive, access: Access) -> APIRouter:
     clips.add_routes(router, archive)
     detectors.add_routes(router, archive)
     library.add_routes(router, archive, access)
+    live.add_routes(router, archive)
     noise.add_routes(router, archive)
     sites.add_routes(router, archive)
     return router
