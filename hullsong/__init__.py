@@ -3,6 +3,7 @@
 These names are the public Python API. Everything in the submodules is internal.
 """
 
+from hullsong.alerting import Alerts
 from hullsong.analysis.overview import Overview
 from hullsong.archive import Archive
 from hullsong.bcnn.prediction import Prediction
@@ -13,6 +14,7 @@ from hullsong.errors import HullsongError
 from hullsong.learning.report import Evaluation
 from hullsong.library import Library
 from hullsong.progress import Progress
+from hullsong.records.alerts import Alert, AlertPreview, PreviewEvent
 from hullsong.records.conditions import Conditions
 from hullsong.records.detectors import (
     AnnotateReport,
@@ -27,6 +29,7 @@ from hullsong.records.embeddings import EmbedResult
 from hullsong.records.hidden import HiddenVessel, HiddenVessels
 from hullsong.records.jobs import Job, JobRequest
 from hullsong.records.library import Batch, Change, RecordingInfo, TimeChange
+from hullsong.records.live import AlertMessage, Delivery, Destination, Event
 from hullsong.records.live_status import LiveStatus
 from hullsong.records.report import NoiseReport
 from hullsong.records.results import (
@@ -52,6 +55,10 @@ from hullsong.standalone import classify, embed, read_ais, simulate
 
 __all__ = [
     "AisSummary",
+    "Alert",
+    "AlertMessage",
+    "AlertPreview",
+    "Alerts",
     "AnnotateReport",
     "Archive",
     "Batch",
@@ -62,12 +69,15 @@ __all__ = [
     "CompactReport",
     "Conditions",
     "CopyReport",
+    "Delivery",
+    "Destination",
     "Detection",
     "Detections",
     "DetectorInfo",
     "Detectors",
     "EmbedResult",
     "Evaluation",
+    "Event",
     "Findings",
     "HiddenVessel",
     "HiddenVessels",
@@ -85,6 +95,7 @@ __all__ = [
     "Passage",
     "Prediction",
     "Presence",
+    "PreviewEvent",
     "Progress",
     "Questions",
     "RecordingInfo",

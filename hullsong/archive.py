@@ -13,6 +13,7 @@ from typing import BinaryIO, Literal, Self
 from hullsong.ais.captions import CAPTION_FIELDS, check_caption_fields
 from hullsong.ais.geodesy import Position
 from hullsong.ais.reading import DateOrder, TableHints
+from hullsong.alerting import Alerts
 from hullsong.analysis.classification import classify_files
 from hullsong.analysis.detection.listing import list_detections
 from hullsong.analysis.detection.presence import count_presence
@@ -120,6 +121,7 @@ class Archive:
         )
         self.library = Library(self._store)
         self.detectors = Detectors(self._store)
+        self.alerts = Alerts(self._store)
         self._jobs = JobRunner(self._store, self._run_job)
 
     def index(

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from hullsong.cli import (
+    alert_commands,
     archive_commands,
     detector_commands,
     file_commands,
@@ -54,6 +55,7 @@ for command in (
     serve_commands.serve,
 ):
     app.command()(command)
+app.add_typer(alert_commands.app, name="alerts")
 app.add_typer(train_commands.app, name="train")
 
 

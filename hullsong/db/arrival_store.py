@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from sqlalchemy import delete, insert, update
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.clip_store import Values
-from hullsong.db.expressions import among
+from hullsong.db.clip_store import Rows, Values
+from hullsong.db.expressions import among, as_tuples
 from hullsong.db.tables import ArrivalRow
 
 
@@ -29,6 +29,22 @@ def add_arrivals(session: Session, arrivals: Sequence[Values]) -> None:
         again = among(ArrivalRow.clip_id, [each["clip_id"] for each in arrivals])
         session.execute(delete(ArrivalRow).where(again))
         session.connection().execute(insert(ArrivalRow).values(stage=Stage.NEW.value), [*arrivals])
+
+
+def load_unchecked(session: Session, site_id: int, stage: Stage, arrived_by_s: float) -> Rows:
+    """Those below the stage, as named tuples in order of clip."""
+    # The sums make SQLite search by stage, which leaves the fewest rows.
+    is_due = (ArrivalRow.site_id + 0 == site_id) & (ArrivalRow.arrived_s + 0 <= arrived_by_s)
+    rows = select(*ArrivalRow.__table__.c).where(ArrivalRow.stage < stage.value, is_due)
+    return sorted(as_tuples(session.connection().execute(rows)), key=lambda row: row.clip_id)
+
+
+def raise_stage(session: Session, arrivals: Rows, stage: Stage) -> None:
+    """A clip that has arrived again since they were loaded stays as it is."""
+    is_same = ArrivalRow.arrived_s + 0 <= max(each.arrived_s for each in arrivals)
+    rows = update(ArrivalRow).where(among(ArrivalRow.clip_id, [each.clip_id for each in arrivals]))
+    rows = rows.where(is_same, ArrivalRow.stage + 0 < stage.value)
+    session.connection().execute(rows.values(stage=stage.value))
 
 
 def check_again(session: Session, site_id: int, from_s: float, to_s: float) -> None:

@@ -1,6 +1,6 @@
 """The addresses that alerts may be sent to, to and from the database."""
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from hullsong.db.tables import DestinationRow
@@ -18,3 +18,8 @@ def load_destinations(session: Session) -> dict[int, str]:
     """Their whole addresses, by id. Show one only through `shown_destination`."""
     rows = select(DestinationRow.id, DestinationRow.url).order_by(DestinationRow.id)
     return dict(session.execute(rows).all())
+
+
+def delete_destination(session: Session, destination_id: int) -> None:
+    """Its deliveries go with it, whether or not they were made."""
+    session.execute(delete(DestinationRow).filter_by(id=destination_id))

@@ -24,24 +24,35 @@ def silent_among(session: Session, clip_ids: NDArray[np.int64]) -> NDArray[np.bo
     return np.isin(clip_ids, session.scalars(select(ClipRow.id).where(is_near, IS_SILENT)).all())
 
 
-def load_scores(session: Session, detector_id: int, number: int | None = None) -> Scores:
-    """Those of one block, or of all. Some may be of clips that have since been deleted."""
+def blocks_of(clip_ids: list[int]) -> list[int]:
+    return sorted({clip_id // COLUMN_BLOCK_IDS for clip_id in clip_ids})
+
+
+def scored_blocks(session: Session, detector_id: int) -> list[int]:
+    return sorted(session.scalars(select(ScoreBlockRow.number).filter_by(detector_id=detector_id)))
+
+
+def load_scores(session: Session, detector_id: int, blocks: list[int] | None = None) -> Scores:
+    """Those of some blocks, or of all. Some may be of clips that have since been deleted."""
     rows = select(ScoreBlockRow.scores).filter_by(detector_id=detector_id)
-    rows = rows if number is None else rows.filter_by(number=number)
+    rows = rows if blocks is None else rows.where(among(ScoreBlockRow.number, blocks))
     return np.frombuffer(b"".join(session.scalars(rows.order_by(ScoreBlockRow.number))), SCORE)
 
 
 def add_scores(session: Session, detector_id: int, scores: Scores) -> None:
     """They are all of one block."""
     number = scores["clip_id"].item(0) // COLUMN_BLOCK_IDS
-    joined = np.concatenate([scores, load_scores(session, detector_id, number)])
+    joined = np.concatenate([scores, load_scores(session, detector_id, [number])])
     kept = joined[np.unique(joined["clip_id"], return_index=True)[1]]
     session.merge(ScoreBlockRow(detector_id=detector_id, number=number, scores=kept.tobytes()))
 
 
-def load_detections(session: Session, detector_id: int) -> Sequence[DetectionRow]:
-    """As named tuples, in order of clip and offset."""
+def load_detections(
+    session: Session, detector_id: int, clip_ids: list[int] | None = None
+) -> Sequence[DetectionRow]:
+    """Those of some clips or of all, as named tuples, in order of clip and offset."""
     rows = select(*DetectionRow.__table__.c).filter_by(detector_id=detector_id)
+    rows = rows if clip_ids is None else rows.where(among(DetectionRow.clip_id, clip_ids))
     ordered = rows.order_by(DetectionRow.clip_id, DetectionRow.offset_s)
     return as_tuples(session.connection().execute(ordered))
 
@@ -62,7 +73,9 @@ def delete_results(session: Session, detector_id: int) -> None:
 
 
 def forget_clips(session: Session, clip_ids: list[int]) -> None:
-    """Their blocks are scored again, and they alone are read again."""
-    numbers = list({clip_id // COLUMN_BLOCK_IDS for clip_id in clip_ids})
-    session.execute(delete(ScoreBlockRow).where(among(ScoreBlockRow.number, numbers)))
+    """They alone are scored and read again."""
+    rows = select(ScoreBlockRow).where(among(ScoreBlockRow.number, blocks_of(clip_ids)))
+    for block in session.scalars(rows):
+        scores = np.frombuffer(block.scores, SCORE)
+        block.scores = scores[~np.isin(scores["clip_id"], clip_ids)].tobytes()
     session.execute(delete(DetectionRow).where(among(DetectionRow.clip_id, clip_ids)))

@@ -60,8 +60,9 @@ def load_passages(
             yield passage
 
 
-def disagreeing_clip_ids(session: Session) -> list[int]:
-    lists = session.connection().scalars(select(PassageRow.disagreeing_clip_ids).where(DISAGREES))
+def disagreeing_clip_ids(session: Session, *clauses: Clause) -> list[int]:
+    rows = select(PassageRow.disagreeing_clip_ids).where(DISAGREES, *clauses)
+    lists = session.connection().scalars(rows)
     return [clip_id for each in lists for clip_id in each or ()]
 
 

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from sqlalchemy import Text, cast, func, null, select
 from sqlalchemy.orm import Session
 
+from hullsong.db import Clause
 from hullsong.db.expressions import among
 from hullsong.db.tables import PassageRow, SourceLevelRow
 
 _PLACE = PassageRow.id, PassageRow.site_id, PassageRow.mmsi, PassageRow.start_s, PassageRow.end_s
 
 
-def load_columns(session: Session, band: str | None) -> dict[str, NDArray[np.float64]]:
+def load_columns(
+    session: Session, band: str | None, *passages: Clause
+) -> dict[str, NDArray[np.float64]]:
     """Levels are broadband, or in the band of that name. What is not known is NaN.
 
     `usable` is 1 or 0, or NaN for a passage that has not been measured.
@@ -33,9 +36,11 @@ def load_columns(session: Session, band: str | None) -> dict[str, NDArray[np.flo
         }
     named = [column.label(name) for name, column in levels.items()]
     rows = select(*_PLACE, SourceLevelRow.usable, *named).outerjoin(SourceLevelRow)
-    result = session.connection().execute(rows.order_by(PassageRow.id))
+    result = session.connection().execute(rows.where(*passages))
     names = list(result.keys())
     values = np.array(list(map(tuple, result)), float).reshape(-1, len(names))
+    # ORDER BY id would tempt SQLite to read the whole table.
+    values = values[np.argsort(values[:, 0])]
     return dict(zip(names, values.T, strict=True))
 
 

@@ -478,6 +478,8 @@ class EventRow(Base):
     )
     created_s: Mapped[float]
     message: Mapped[str]  # JSON: the records.live.AlertMessage that is sent.
+    # What a review of it says is present or absent. Null for a built-in alert.
+    review_words: Mapped[list[str] | None]
     review_id: Mapped[int | None]
 
 

@@ -13,7 +13,7 @@ from hullsong.db.ais_store import day_of, hand_over
 from hullsong.db.expressions import among
 from hullsong.db.outdated_store import mark_span
 from hullsong.db.site_store import revise_ais
-from hullsong.db.tables import ParticularsRow, TrackRow, VesselNameRow, VesselRow
+from hullsong.db.tables import ParticularsRow, SiteRow, TrackRow, VesselNameRow, VesselRow
 from hullsong.taxonomy.vessels import Vessel
 
 
@@ -32,15 +32,19 @@ def vessel_names(session: Session) -> Sequence[str]:
     return session.connection().scalars(select(VesselNameRow.name)).all()
 
 
-def mmsis_by_imo(session: Session) -> dict[int, list[int]]:
+def mmsis_by_imo(session: Session, only: list[int] | None = None) -> dict[int, list[int]]:
     """Map each IMO number to the MMSIs under which its vessel came near a site, in order.
 
-    This reads every day's particulars, so call it only when a number is to be looked up.
+    Unless `only` names some MMSIs, this reads every day's particulars, so call it only when a
+    number is to be looked up.
     """
     rows = select(ParticularsRow.mmsi, ParticularsRow.statements).where(
         ParticularsRow.mmsi.in_(select(VesselRow.mmsi)),
         cast(ParticularsRow.statements, String).contains('"imo"'),
     )
+    if only is not None:
+        at_any_site = ParticularsRow.site_id.in_(select(SiteRow.id))  # It leads the index.
+        rows = rows.where(at_any_site, among(ParticularsRow.mmsi, only))
     mmsis = defaultdict(set)
     for mmsi, said in session.connection().execute(rows):
         for field, value, *_ in said:

@@ -21,6 +21,7 @@ from hullsong.taxonomy.sounds import NAMES, names_a_vessel
 # The audio of this many of the likeliest clips is read, or of this share if that is more, and that
 # of any clip whose logit reaches the last.
 _CLIPS_READ, SHARE_READ, ALWAYS_READ_FROM = 300, 0.02, -1.0
+_BLOCKS_SAMPLED = 32
 _NAMES_BY_PHRASE = {
     phrase: name
     for name, entry in NAMES.items()
@@ -76,12 +77,14 @@ class Results:
     @cached_property
     def logits(self) -> NDArray[np.float32]:
         """From the trunk's output alone. NaN has yet to be scored, and minus infinity is silent."""
-        scores = detection_store.load_scores(self.table.session, self.row.id)
+        ids = self.table.only_ids
+        blocks = None if ids is None else detection_store.blocks_of(ids)
+        scores = detection_store.load_scores(self.table.session, self.row.id, blocks)
         return self._by_row(scores["clip_id"], scores["logit"], np.nan).astype(np.float32)
 
     @cached_property
     def places(self) -> Sequence[DetectionRow]:
-        return detection_store.load_detections(self.table.session, self.row.id)
+        return detection_store.load_detections(self.table.session, self.row.id, self.table.only_ids)
 
     @cached_property
     def is_read(self) -> Mask:
@@ -90,7 +93,8 @@ class Results:
     @property
     def is_waiting(self) -> Mask:
         """The likely clips whose audio has yet to be read."""
-        scored = self.logits[np.isfinite(self.logits)]
+        logits = self.logits if self.table.only_ids is None else self._logits_of_archive()
+        scored = logits[np.isfinite(logits)]
         count = min(len(scored), max(_CLIPS_READ, round(SHARE_READ * len(scored))))
         least = np.partition(scored, -count)[-count] if count else 0
         return (self.logits >= min(least, ALWAYS_READ_FROM)) & ~self.is_read
@@ -149,6 +153,12 @@ class Results:
     @cached_property
     def _in_reviews(self) -> tuple[Mask, Mask]:
         return said_in_reviews(self.table, self.card.labels)
+
+    def _logits_of_archive(self) -> NDArray[np.float32]:
+        """In a large archive, those of some blocks that are spread evenly through it."""
+        blocks = detection_store.scored_blocks(self.table.session, self.row.id)
+        spread = blocks[:: -(-len(blocks) // _BLOCKS_SAMPLED) or 1]
+        return detection_store.load_scores(self.table.session, self.row.id, spread)["logit"]
 
     def _given(self, answer: str) -> Mask:
         return self.among([each.clip_id for each in self.asked("example") if each.answer == answer])

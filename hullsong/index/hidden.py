@@ -61,10 +61,11 @@ def list_hidden(table: ClipTable, site_id: int | None, from_s: float, to_s: floa
 
 def hidden_clip_ids(table: ClipTable) -> list[int]:
     """The clips in which a hidden vessel is heard, in ascending order."""
+    from_s, to_s = table.span_s[0] - noise_store.REACH_S, table.span_s[1] + noise_store.REACH_S
     rows = [
         _heard_clips(table, passage)
         for site in load_sites(table.session).values()
-        for passage in _passages(table, site, -FOREVER_S, FOREVER_S)
+        for passage in _passages(table, site, from_s, to_s)
         if _is_vessel(table, passage)
     ]
     return np.unique(table.ids[np.concatenate(rows)]).tolist() if rows else []

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 _SEAM_S = 0.1
 # Names give times to the second, and a recorder may lose a second or two between files.
-_FILE_SEAM_S = 3.0
+FILE_SEAM_S = 3.0
 # The fields that `follows` reads.
 FIELDS = ("recording_id", "site_id", "channel", "offset_s", "duration_s", "start_s")
 Clips = dict[str, NDArray[Any]]
@@ -23,7 +23,7 @@ def follows(earlier: Clips, later: Clips) -> NDArray[np.bool_]:
         earlier["channel"] == later["channel"]
     )
     is_one_file = earlier["recording_id"] == later["recording_id"]
-    return np.where(is_one_file, in_one_file, is_one_stream & (pause_s <= _FILE_SEAM_S))
+    return np.where(is_one_file, in_one_file, is_one_stream & (pause_s <= FILE_SEAM_S))
 
 
 def each_follows(clips: Clips) -> NDArray[np.bool_]:

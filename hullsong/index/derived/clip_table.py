@@ -9,7 +9,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hullsong.db import Session, column_store
+from hullsong.db import Clause, Session, clip_store, column_store, passage_store
+from hullsong.db.recording_store import ids_sampled_at_most
+from hullsong.db.tables import FOREVER_S
+from hullsong.index.clips.facts import load_facts
 from hullsong.index.derived import columns
 from hullsong.index.derived.columns import Evidence, Identity, Totals
 
@@ -56,6 +59,10 @@ class ClipTable:
         self.session = session
         self._blocks, self._held, self._built = blocks, held, built
         self._of_snapshot: dict[Hashable, Any] = {}
+        # A table of only some clips sets these, so that little of the other tables is read.
+        self.only_ids: list[int] | None = None
+        self.span_s = -FOREVER_S, FOREVER_S
+        self.passage_clauses: tuple[Clause, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -118,6 +125,9 @@ class ClipTable:
             held = self._held["band"] = band, self._band_db(band)
         return held[1]
 
+    def sampled_at_most(self, rate_hz: float) -> Mask:
+        return np.isin(self["recording_id"], ids_sampled_at_most(self.session, rate_hz))
+
     def _band_db(self, band: int) -> NDArray[np.float64]:
         if band >= len(columns.BANDS):
             return np.full(len(self), np.nan)
@@ -155,6 +165,30 @@ class ClipTable:
             if built := self._built[block]:
                 parts.append(built.get(name, b""))
         return parts
+
+
+class SmallTable(ClipTable):
+    """Some of one site's clips, built from their own rows. It has no totals."""
+
+    def __init__(self, session: Session, site_id: int, clip_ids: list[int]) -> None:
+        super().__init__(session, (), {}, {})
+        clips = load_facts(session, clip_store.with_ids(clip_ids), brief=True)
+        self._columns = columns.build_columns(session, clips) if clips else {}
+        self._rates_hz = np.array([clip.row.rate_hz for clip in clips])
+        self.only_ids = [clip.row.id for clip in clips]
+        timed = [clip.row for clip in clips if clip.row.start_s is not None]
+        # A passage's times are rounded to the second.
+        self.span_s = (
+            min((row.start_s for row in timed), default=0) - 1,
+            max((row.start_s + row.duration_s for row in timed), default=0) + 1,
+        )
+        self.passage_clauses = passage_store.at_site(site_id), passage_store.during(*self.span_s)
+
+    def sampled_at_most(self, rate_hz: float) -> Mask:
+        return self._rates_hz <= rate_hz
+
+    def _parts(self, name: str) -> list[bytes]:
+        return [self._columns.get(name, b"")] if self._columns else []
 
 
 class ClipTableCache:

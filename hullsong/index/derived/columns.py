@@ -84,6 +84,12 @@ def build_block(session: Session, number: int) -> dict[str, bytes]:
     """Return the block's columns by name, or none if it has no clips."""
     if not (clips := load_facts(session, clip_store.in_column_block(number), brief=True)):
         return {}
+    totals = json.dumps(list(_totals(session, clips))).encode()
+    return build_columns(session, clips) | {"totals": totals}
+
+
+def build_columns(session: Session, clips: Sequence[ClipFacts]) -> dict[str, bytes]:
+    """Return all but the totals, for at least one clip."""
     contacts = [contact for clip in clips for contact in clip.contacts]
     numbers = _numbers(clips, contacts)
     bands_db = _add_what_depends_on_the_site(numbers, clips, load_sites(session))
@@ -94,7 +100,6 @@ def build_block(session: Session, number: int) -> dict[str, bytes]:
     return columns | {
         "evidence": _coded(map(_evidence, clips)),
         "contact_vessel": _coded(Identity(c.mmsi, c.name, c.type, c.length_m) for c in contacts),
-        "totals": json.dumps(list(_totals(session, clips))).encode(),
     }
 
 

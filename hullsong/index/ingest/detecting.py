@@ -17,10 +17,11 @@ from hullsong.detectors.detector import Detector
 from hullsong.detectors.files import Card, Stored
 from hullsong.errors import HullsongError
 from hullsong.index.clips.sounds import over_sounds
+from hullsong.index.derived.clip_table import SmallTable
 from hullsong.index.detections import Results, find_detector
 from hullsong.index.ingest.backfill import backfill_states
 from hullsong.index.store import Store
-from hullsong.progress import OnProgress, Progress
+from hullsong.progress import OnProgress, Progress, quietly
 
 # A call that the edge of a clip cuts in two is matched whole.
 _CONTEXT_S = 1.5
@@ -69,6 +70,25 @@ def update_detector(
             zip(results.table.ids[waiting].tolist(), results.logits[waiting], strict=True)
         )
     _place(store, row, stored.detector, logits, on_progress)
+
+
+def update_on_clips(store: Store, name: str, site_id: int, clip_ids: list[int]) -> None:
+    """Do what `update_detector` would for these clips, and read nothing of the others."""
+    with store.database.reading() as session:
+        table, row = SmallTable(session, site_id, clip_ids), find_detector(session, name)
+        results = Results(table, row)
+        unscored = table.ids[np.isnan(results.logits)]
+        if not (len(unscored) or results.is_waiting.any()):
+            return
+        stored = Stored.unpacked(row.card, row.weights)
+    if len(unscored):
+        _score(store, row, stored, unscored, quietly)
+    with store.database.reading() as session:
+        table.session = session
+        results = Results(table, row)
+        waiting = results.is_waiting
+        logits = dict(zip(table.ids[waiting].tolist(), results.logits[waiting], strict=True))
+    _place(store, row, stored.detector, logits, quietly)
 
 
 def has_wrong_scores(results: Results) -> bool:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from hullsong.clapp.catalogue import STARTER, Model
 from hullsong.clapp.matching import Matching
-from hullsong.db.recording_store import ids_sampled_at_most
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.search.ranking import BySound
 from hullsong.index.vectors.scoring import Scorer
@@ -69,7 +68,7 @@ class Chances:
         """Tell of each sound that lies outside what was recorded, or what the model hears."""
         for name, band in self._bands.items():
             lies = f"“{name.capitalize()}” lies from {_pitch(band[0])} to {_pitch(band[1])}"
-            if count := int(np.count_nonzero(self.searched & self._cannot_hold(band[0]))):
+            if count := int(np.count_nonzero(self.searched & _cannot_hold(self.table, band[0]))):
                 is_all = count == np.count_nonzero(self.searched)
                 clips = "these recordings" if is_all else f"{counted(count, 'clip')} of these"
                 yield f"{lies}, outside what was recorded: the sample rate of {clips} is too low."
@@ -87,24 +86,41 @@ class Chances:
 
     @cached_property
     def _names(self) -> list[str]:
-        return [n for part in spelt_out(self.sound).split(" or ") for n in names_in(part)]
+        return _names_in(self.sound)
 
     @cached_property
     def _bands(self) -> dict[str, tuple[float, float]]:
-        return {name: band for name in self._names if (band := band_of(name))}
+        return bands_of(self.sound)
 
     @cached_property
     def _undersampled(self) -> Mask:
-        """The clips that can hold none of the sounds that are named."""
-        lowest_hz = min((self._bands.get(name, (0, 0))[0] for name in self._names), default=0)
-        return self._cannot_hold(lowest_hz)
+        return undersampled(self.table, self.sound)
 
-    def _cannot_hold(self, pitch_hz: float) -> Mask:
-        def find() -> Mask:
-            ids = ids_sampled_at_most(self.table.session, 2 * pitch_hz) if pitch_hz else []
-            return np.isin(self.table["recording_id"], ids)
 
-        return self.table.derived(("cannot hold", pitch_hz), find)
+def bands_of(sound: str) -> dict[str, tuple[float, float]]:
+    """The lowest and highest pitch of each known sound that the description names."""
+    return {name: band for name in _names_in(sound) if (band := band_of(name))}
+
+
+@lru_cache(maxsize=256)
+def lowest_pitch_hz(sound: str) -> float:
+    """0 unless the pitch of every sound that is named is known."""
+    return min(((band_of(name) or (0, 0))[0] for name in _names_in(sound)), default=0)
+
+
+def undersampled(table: ClipTable, sound: str) -> Mask:
+    """The clips that can hold none of the sounds that are named."""
+    return _cannot_hold(table, lowest_pitch_hz(sound))
+
+
+def _names_in(sound: str) -> list[str]:
+    return [name for part in spelt_out(sound).split(" or ") for name in names_in(part)]
+
+
+def _cannot_hold(table: ClipTable, pitch_hz: float) -> Mask:
+    if not pitch_hz:
+        return np.zeros(len(table), bool)
+    return table.derived(("cannot hold", pitch_hz), lambda: table.sampled_at_most(2 * pitch_hz))
 
 
 def _pitch(hz: float) -> str:

@@ -129,7 +129,8 @@ def _of_type(table: ClipTable, types: list[str]) -> Mask:
 def _identified(table: ClipTable, names: list[str], mmsis: list[int], imos: list[int]) -> Mask:
     keys, numbers = set(map(name_key, names)), set(mmsis)
     if imos:
-        known = mmsis_by_imo(table.session)
+        near = [vessel.mmsi for vessel in table.contact_vessels.values]
+        known = mmsis_by_imo(table.session, None if table.only_ids is None else near)
         numbers.update(mmsi for imo in imos for mmsi in known.get(imo, ()))
 
     def is_meant(vessel: Identity) -> bool:
@@ -234,7 +235,7 @@ def _predicted(table: ClipTable, c: Conditions) -> Iterator[Mask]:
         yield table.of_snapshot("without_ais", lambda: _without_ais(table))
     if c.disagrees:
         disagrees = np.zeros(len(table), bool)
-        disagrees[table.rows_of(disagreeing_clip_ids(table.session))] = True
+        disagrees[table.rows_of(disagreeing_clip_ids(table.session, *table.passage_clauses))] = True
         yield disagrees
 
 

@@ -53,7 +53,7 @@ def passage_table(table: ClipTable, band_hz: float | None) -> PassageTable:
     band = None if band_hz is None else band_name(band_number(band_hz))
 
     def load() -> PassageTable:
-        columns = load_columns(table.session, band)
+        columns = load_columns(table.session, band, *table.passage_clauses)
         return PassageTable(columns, *_pairs(table, columns), len(table.contact_rows))
 
     return table.of_snapshot(("passages", band), load)

@@ -87,7 +87,7 @@ def update_noise_for(store: Store, request: Request, on_progress: OnProgress = q
         update_noise(store.database, on_progress)
 
 
-def _settled(conditions: Conditions, sort: Sort | None) -> Conditions:
+def settled(conditions: Conditions, sort: Sort | None) -> Conditions:
     """An order by a passage's level lists only the passages that have one."""
     bounds = conditions.min_radiated_noise_level_db, conditions.max_radiated_noise_level_db
     is_radiated = bounds != (None, None) or sort in PASSAGE_LEVELS["radiated_noise_level_db"]
@@ -109,7 +109,7 @@ class Search:
         self._store, self._table, self._model, self._request = store, table, model, request
         self._query = query = read_query(table.session, request.text, request.by_sound)
         self._sort = request.sort or query.sort
-        self._conditions = _settled(query.conditions.overridden_by(request.where), self._sort)
+        self._conditions = settled(query.conditions.overridden_by(request.where), self._sort)
         self.is_described = query.describes_sound or bool(request.examples)
         asked = query.sound, query.not_sounds, query.sort, self._conditions.given()
         # A sentence of which nothing was understood has warnings that say so, and no hits.

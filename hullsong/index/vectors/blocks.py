@@ -55,6 +55,12 @@ class Block:
                     yield pair
             wanted *= 8
 
+    def scores(self, query: Floats) -> tuple[Ids, Floats]:
+        """Return every clip's id and approximate score."""
+        with openmp.one_thread():
+            scores, ids = self.index.search(query[None], len(self.ids))
+        return ids[0][ids[0] >= 0], scores[0][ids[0] >= 0]
+
     def _search(self, queries: Floats, count: int, selector: Any) -> tuple[Any, Any]:
         self._searches += 1
         may_use_gpu = self._searches > _SEARCHES_BEFORE_GPU and count <= gpu.MOST_RESULTS

@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import replace
 
 from hullsong.checked import check_text
+from hullsong.db.alert_store import follow_site_name
 from hullsong.db.recording_store import ids_at_sites, set_site
 from hullsong.db.site_store import ensure_site, load_sites, site_named, store_site
 from hullsong.errors import HullsongError
@@ -35,6 +36,7 @@ def rename_site(store: Store, old: str, name: str, preview: bool) -> Change:
             )
         with correcting(store, preview, ids, watched_ids=[]) as (session, change):
             store_site(session, replace(site, name=name))
+            follow_site_name(session, site.name, name)
             change.effects.append(
                 f"{site.name} becomes {name}, with its {counted(len(ids), 'recording')}, its "
                 "deployments and any AIS."

@@ -100,6 +100,7 @@ def _create_alerts() -> None:
         _link("clip_id", "clips"),
         *_columns(sa.String, "event_id name kind message"),
         *_columns(sa.Integer, "mmsi review_id", nullable=True),
+        *_columns(sa.JSON, "review_words", nullable=True),
         *_columns(sa.Double, "start_s created_s"),
         *_columns(sa.Double, "end_s", nullable=True),
         sa.UniqueConstraint("event_id"),
