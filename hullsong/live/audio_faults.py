@@ -21,8 +21,8 @@ _SECONDS = 8
 _FEWEST_SECONDS = 4
 _LOWEST_HZ = 20
 _LOWEST_RATE_HZ = 1_000
-# A grid holds its frequency this closely, and few ships' engines happen to.
-_MAINS_HZ = np.add.outer([50, 60], np.linspace(-0.2, 0.2, 21)).ravel()
+# A grid holds its frequency this closely.
+_MAINS_HZ, _DRIFTS_HZ = (50, 60), np.linspace(-0.2, 0.2, 41)
 _HIGHEST_HARMONIC_HZ = 3_000
 _LINE_BINS = np.arange(-2, 3)
 _FLOOR_BINS = np.r_[-20:-4, 5:21]
@@ -30,12 +30,14 @@ _PROMINENT = 10
 _FEWEST_HARMONICS = 3
 # Hum with this share of the power drowns whatever else there is.
 _DROWNING_SHARE = 0.9
-# With this share, it is a fault only if what lies between its lines never changes.
-_LEADING_SHARE = 0.5
+# An open input picks up a buzz, with this many prominent harmonics or more.
+_BUZZING_HARMONICS = 25
+_OCTAVES_FROM_HZ = [25 * 2**number for number in range(9)]
 # Octaves of the sea vary from second to second by more than chance alone would give.
 _STEADY_RATIO = 1.5
 _FLAT_DB = 6
 _FAINT_DBFS = -60
+_TINY = np.finfo(np.float32).tiny
 
 
 def fault_in(sound: Sound) -> AudioFault | None:
@@ -53,23 +55,10 @@ def fault_in(sound: Sound) -> AudioFault | None:
         return "clipping"
     if len(some) < _FEWEST_SECONDS or rate_hz < _LOWEST_RATE_HZ:
         return None
-    return _fault_in_spectra(_powers_of(some))
-
-
-def _fault_in_spectra(powers: Powers) -> AudioFault | None:
-    spectrum = powers.mean(axis=0)
-    hum_share, line_bins = _hum_in(spectrum)
-    if hum_share >= _DROWNING_SHARE:
+    powers = _powers_of(some)
+    if _is_hum(powers.mean(axis=0)):
         return "mains hum"
-    octaves = _octaves_between(line_bins, len(spectrum))
-    if _unsteadiness(powers, octaves) > _STEADY_RATIO:
-        return None
-    if hum_share >= _LEADING_SHARE and len(line_bins) >= _FEWEST_HARMONICS:
-        return "mains hum"
-    is_faint = spectrum[_LOWEST_HZ:].sum() < 10 ** (_FAINT_DBFS / 10)
-    levels = [spectrum[bins].mean() for bins in octaves]
-    is_flat = max(levels) < min(levels) * 10 ** (_FLAT_DB / 10)
-    return "electronic noise" if is_faint and is_flat else None
+    return "electronic noise" if _is_hiss(powers) else None
 
 
 def _powers_of(seconds: Samples) -> Powers:
@@ -82,36 +71,48 @@ def _powers_of(seconds: Samples) -> Powers:
     return powers
 
 
-def _hum_in(spectrum: Powers) -> tuple[float, NDArray[np.intp]]:
-    """The share of the power that is in harmonics of the mains, and their (lines, 5) bins."""
-    top_hz = min(_HIGHEST_HARMONIC_HZ, len(spectrum) - 1 - _FLOOR_BINS[-1])
-
-    def harmonics(mains_hz: float) -> NDArray[np.intp]:
-        return np.rint(np.arange(mains_hz, top_hz, mains_hz)).astype(np.intp)
-
-    centres = harmonics(max(_MAINS_HZ, key=lambda hz: spectrum[harmonics(hz)].sum()))
+def _is_hum(spectrum: Powers) -> bool:
+    """A working hydrophone often hums a little, and so does a ship's generator."""
+    centres = _mains_harmonics(spectrum)
     floors = np.median(spectrum[centres[:, None] + _FLOOR_BINS], axis=1)
     is_line = spectrum[centres] > _PROMINENT * floors
-    bins = centres[is_line, None] + _LINE_BINS
+    if is_line.sum() >= _BUZZING_HARMONICS:
+        return True
     if is_line.sum() < _FEWEST_HARMONICS and not is_line[0]:
-        return 0, bins
-    excess = (spectrum[bins] - floors[is_line, None]).sum()
-    return float(excess / spectrum[_LOWEST_HZ:].sum()), bins
+        return False
+    excess = spectrum[centres[is_line, None] + _LINE_BINS] - floors[is_line, None]
+    return bool(excess.sum() >= _DROWNING_SHARE * spectrum[_LOWEST_HZ:].sum())
 
 
-def _octaves_between(line_bins: NDArray[np.intp], size: int) -> list[NDArray[np.intp]]:
-    """The bins of each octave from 25 Hz, below the filters of a recorder or a codec."""
-    is_free = np.ones(size, bool)
-    is_free[line_bins] = False
-    lows = [low for low in 25 * 2 ** np.arange(9) if 2 * low <= 0.8 * size]
-    return [low + np.flatnonzero(is_free[low : 2 * low]) for low in lows]
+def _mains_harmonics(spectrum: Powers) -> NDArray[np.intp]:
+    """The bins of the comb that fits best. In decibels, the faint high lines count too."""
+    top_hz = min(_HIGHEST_HARMONIC_HZ, len(spectrum) - 1 - _FLOOR_BINS[-1])
+    levels = np.log(spectrum[: top_hz + _FLOOR_BINS[-1]] + _TINY)
+    fits = []
+    for nominal_hz in _MAINS_HZ:
+        numbers = np.arange(1, int(top_hz / (nominal_hz + _DRIFTS_HZ[-1])) + 1)
+        combs = np.rint(np.outer(nominal_hz + _DRIFTS_HZ, numbers)).astype(np.intp)
+        best = combs[levels[combs].sum(axis=1).argmax()]
+        fits.append(((levels[best] - levels[best + 10]).sum(), best))
+    comb: NDArray[np.intp] = max(fits, key=lambda fit: fit[0])[1]
+    return comb
 
 
-def _unsteadiness(powers: Powers, octaves: list[NDArray[np.intp]]) -> float:
+def _is_hiss(powers: Powers) -> bool:
+    """Faint, white and steady. The octaves stop below the filters of a recorder or a codec."""
+    spectrum = powers.mean(axis=0)
+    if spectrum[_LOWEST_HZ:].sum() > 10 ** (_FAINT_DBFS / 10):
+        return False
+    octaves = [slice(low, 2 * low) for low in _OCTAVES_FROM_HZ if 2 * low <= 0.8 * len(spectrum)]
+    levels = [spectrum[octave].mean() for octave in octaves]
+    if max(levels) >= min(levels) * 10 ** (_FLAT_DB / 10):
+        return False
+    return _unsteadiness((powers + _TINY) / (spectrum + _TINY), octaves) <= _STEADY_RATIO
+
+
+def _unsteadiness(whitened: Powers, octaves: list[slice]) -> float:
     """How much the octaves vary between seconds, where steady Gaussian noise gives 1."""
-    tiny = np.finfo(np.float32).tiny
-    whitened, ratios = (powers + tiny) / (powers.mean(axis=0) + tiny), []
-    for bins in octaves:
-        # Under a Hann window, 1.94 neighbouring bins vary as one.
-        ratios.append(whitened[:, bins].mean(axis=1).var(ddof=1) / (1.94 / len(bins)))
+    bands = [whitened[:, octave] for octave in octaves]
+    # Under a Hann window, 1.94 neighbouring bins vary as one.
+    ratios = [band.mean(axis=1).var(ddof=1) * band.shape[1] / 1.94 for band in bands]
     return float(np.sqrt(np.mean(ratios)))

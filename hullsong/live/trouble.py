@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from hullsong.errors import HullsongError
+
 Log = Callable[[str], None]
 
 
@@ -29,3 +31,8 @@ class Trouble:
         if kind not in self._noted:
             self._noted.add(kind)
             self._log(f"{self._subject}: {words}")
+
+
+def problem_in(error: Exception) -> str:
+    """An unforeseen error is only named, as its text may quote an address."""
+    return str(error) if isinstance(error, HullsongError) else f"{type(error).__name__}."

@@ -6,7 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import event, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from hullsong.db.destination_store import ensure_destination
 from hullsong.db.event_store import add_event
@@ -33,11 +35,11 @@ def store_events(store, event_ids, *urls, text="Orcas <b>near</b> Ærø"):
                 alert="orca", event_id=event_id, site="Haro", start=datetime.now(UTC), hit=None,
                 link="http://127.0.0.1:7860/?tab=live", kind="match", late=False, text=text,
             )  # fmt: skip
-            event = EventRow(
+            row = EventRow(
                 event_id=event_id, name="orca", kind="match", site_id=site_id, start_s=0, end_s=30,
                 created_s=time.time(), message=message.model_dump_json(),
             )  # fmt: skip
-            add_event(session, event, destination_ids)
+            add_event(session, row, destination_ids)
 
 
 def deliveries(store):
@@ -58,3 +60,19 @@ def sending(store, log=lambda line: None, **timing):
         stop.set()
         thread.join(60)
     assert not thread.is_alive()
+
+
+@contextmanager
+def full_disk():
+    """Yields a list of the writes that were refused."""
+    refused = []
+
+    def refuse(*_):
+        refused.append(time.time())
+        raise OperationalError("COMMIT", None, OSError("database or disk is full"))
+
+    event.listen(Session, "before_commit", refuse)
+    try:
+        yield refused
+    finally:
+        event.remove(Session, "before_commit", refuse)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.sound import Sound
 from hullsong.live.audio_faults import fault_in
 
@@ -32,7 +33,10 @@ CASES = {
     "hum at 60 Hz": (harmonics(0.01, 60.03) + hiss(1e-4), "mains hum"),
     "hum at 50 Hz, without harmonics": (harmonics(0.01, 49.9, [1]) + hiss(1e-4), "mains hum"),
     "a rectifier's hum": (harmonics(0.01, 50, [2, 4, 6]) + hiss(1e-4), "mains hum"),
-    "hum over as much hiss": (harmonics(0.015, 60) + hiss(0.01), "mains hum"),
+    "a buzz over loud hiss": (
+        np.sign(np.sin(377 * TIMES_S) - 0.99) / 50 + hiss(0.005),
+        "mains hum",
+    ),
     "faint hiss": (hiss(1e-4), "electronic noise"),
     "the last bit of a converter": (np.rint(hiss(1)) / 2**15, "electronic noise"),
     "the sea": (sea(0.01), None),
@@ -55,3 +59,13 @@ def test_a_fault_is_told_from_the_sea(case):
 @pytest.mark.parametrize(("size", "rate_hz"), [(0, 8000), (10, 8000), (9000, 8000), (6000, 200)])
 def test_a_scrap_or_a_low_rate_is_not_a_fault(size, rate_hz):
     assert fault_in(Sound(hiss(1e-4)[:size].astype(np.float32), rate_hz)) is None
+
+
+def test_real_segments_of_a_humming_hydrophone_are_told_from_normal_ones(samples):
+    """These segments were also used in development. One is faint noise, which is not found."""
+    faults = {
+        path.stem: fault_in(*read_clips(path, [Clip(0, 10)], 0))
+        for path in (samples / "sea" / "orcasound_stream").glob("*.ts")
+    }
+    assert [fault for name, fault in faults.items() if name.startswith("normal")] == [None] * 6
+    assert [*faults.values()].count("mains hum") >= 5

@@ -7,8 +7,8 @@ from hullsong.db.delivery_store import waiting_deliveries
 from hullsong.db.destination_store import load_destinations
 from hullsong.index.store import Store
 from hullsong.live.sending.queue import Timing
-from hullsong.live.sending.worker import Worker, database_problem
-from hullsong.live.trouble import Log, Trouble
+from hullsong.live.sending.worker import Worker
+from hullsong.live.trouble import Log, Trouble, problem_in
 
 
 class Sender:
@@ -35,7 +35,7 @@ class Sender:
                 self._hand_out()
                 self._trouble.clear()
             except Exception as error:
-                self._trouble.report(database_problem(error))
+                self._trouble.report(problem_in(error))
             self._woken.wait(self._timing.database_pause_s if self._trouble.problem else None)
             self._woken.clear()
         self._wait_for_workers()

@@ -6,17 +6,11 @@ from collections.abc import Mapping
 
 from hullsong.db import delivery_store
 from hullsong.db.delivery_store import Outcome
-from hullsong.errors import HullsongError
 from hullsong.index.store import Store
 from hullsong.live.addresses import shown_destination
 from hullsong.live.sending.destinations import send
 from hullsong.live.sending.queue import Queue, Timing
-from hullsong.live.trouble import Log, Trouble
-
-
-def database_problem(error: Exception) -> str:
-    """SQLAlchemy's own errors quote their parameters."""
-    return str(error) if isinstance(error, HullsongError) else f"{type(error).__name__}."
+from hullsong.live.trouble import Log, Trouble, problem_in
 
 
 class Worker:
@@ -51,7 +45,7 @@ class Worker:
             try:
                 wait_s = self._step()
             except Exception as error:
-                self._storing.report(database_problem(error))
+                self._storing.report(problem_in(error))
                 wait_s = self._timing.database_pause_s
             if not self._save():
                 retry_s = self._timing.database_pause_s
@@ -98,7 +92,7 @@ class Worker:
             with self._store.database.writing() as session:
                 delivery_store.save_outcomes(session, self._id, self._unsaved.items())
         except Exception as error:
-            self._storing.report(database_problem(error))
+            self._storing.report(problem_in(error))
             return False
         self._unsaved.clear()
         self._storing.clear()
