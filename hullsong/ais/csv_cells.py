@@ -22,9 +22,7 @@ _LINES_FOR_WIDTH = 50
 
 def read_cells(text: IO[str], named: Mapping[str, str], notes: Notes) -> Iterator[pd.DataFrame]:
     """Yield blocks of cells, in columns named by field."""
-    header, delimiter = find_header(
-        text, lambda names: len(find_columns(names, named)), _FIELDS_IN_A_HEADER
-    )
+    header, delimiter = read_header(text, named)
     if len(find_columns(header, named)) < 2:
         raise NotAisError(
             "it has neither NMEA sentences nor a header that names mmsi, time, lat and lon: "
@@ -37,6 +35,11 @@ def read_cells(text: IO[str], named: Mapping[str, str], notes: Notes) -> Iterato
             block = "\n".join(_closed_lines(block.split("\n"), delimiter, notes))
         cells = _split_cells(block, delimiter, _width(block, header, delimiter), columns, notes)
         yield with_headers(cells.dropna(how="all"), header, columns)
+
+
+def read_header(text: IO[str], named: Mapping[str, str]) -> tuple[list[str], str]:
+    """Read past the header, and return its names and their delimiter."""
+    return find_header(text, lambda names: len(find_columns(names, named)), _FIELDS_IN_A_HEADER)
 
 
 def _width(block: str, header: list[str], delimiter: str) -> int:

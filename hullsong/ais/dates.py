@@ -96,9 +96,16 @@ def parse_times(written: pd.Series, order: Callable[[], DateOrder]) -> NDArray[n
     return seconds[codes]
 
 
-def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
-    """Read the dates until only one order of day, month and year makes them all real."""
-    possible: list[DateOrder] = list(get_args(DateOrder))
+def infer_date_order(
+    columns: Iterable[pd.Series], remedy: str, left: list[DateOrder] | None = None
+) -> DateOrder:
+    """Read the dates until only one order of day, month and year makes them all real.
+
+    `left` has the orders that earlier dates allow, and loses those that these rule out.
+    """
+    possible: list[DateOrder] = left or list(get_args(DateOrder))
+    if len(possible) == 1:
+        return possible[0]
     seen: dict[str, dict[DateOrder, float]] = {}
     for written in columns:
         for date in _split(written.dropna().drop_duplicates())["date"].unique():
@@ -119,6 +126,8 @@ def infer_date_order(columns: Iterable[pd.Series], remedy: str) -> DateOrder:
             raise HullsongError(
                 f"the date {date!r} could be read {'two' if ways == 2 else 'three'} ways: {remedy}"
             )
+    if left:
+        left[:] = possible
     return possible[0]
 
 

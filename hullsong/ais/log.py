@@ -24,7 +24,7 @@ from hullsong.ais.reading import (
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.taxonomy.vessels import Vessel
 
-_NO_TIME, _IMPOSSIBLE, _NO_MMSI = "no date and time", "impossible position", "no MMSI"
+NO_TIME, _IMPOSSIBLE, _NO_MMSI = "no date and time", "impossible position", "no MMSI"
 # Radio loses a few lines in a hundred. More suggests that the file is being misread.
 _TOLERATED_LOSS = 0.1
 _PLAUSIBLE_TIME_S = (631_152_000, 4_102_444_800)  # 1990 to 2100.
@@ -50,8 +50,10 @@ class Block(NamedTuple):
 class AisLog:
     """A log to be read once, by `blocks` or `positions`. Its counts are complete after that."""
 
-    def __init__(self, path: Path, hints: TableHints | None = None) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, hints: TableHints | None = None, *, may_be_empty: bool = False
+    ) -> None:
+        self.path, self._may_be_empty = path, may_be_empty
         self.hints = hints or TableHints()
         self.notes = Notes()
         self.position_count = 0
@@ -64,7 +66,7 @@ class AisLog:
 
     def blocks(self) -> Iterator[Block]:
         try:
-            for reports in read_reports(self.path, self.hints, self.notes):
+            for reports in self._reports():
                 particulars = _plausible_particulars(reports)
                 self._note_latest(particulars)
                 positions = self._usable(reports[reports["role"] != PARTICULARS])
@@ -75,7 +77,7 @@ class AisLog:
                     self.first_s = min(self.first_s, ships["time_s"].min())
                     self.last_s = max(self.last_s, ships["time_s"].max())
                 yield Block(positions, _of_ships(particulars, reports))
-            if not self.position_count:
+            if not (self.position_count or self._may_be_empty):
                 raise HullsongError(self._why_empty())
         except HullsongError as error:
             raise UnusableFileError(self.path, str(error)) from error
@@ -92,7 +94,7 @@ class AisLog:
     @property
     def warnings(self) -> list[str]:
         counts = +self.notes.warnings
-        for reason in (GARBLED, _IMPOSSIBLE, _NO_MMSI, _NO_TIME):
+        for reason in (GARBLED, _IMPOSSIBLE, _NO_MMSI, NO_TIME):
             if (count := self.notes.skipped[reason]) > _TOLERATED_LOSS * self.position_count:
                 counts[f"lines were passed over ({reason})"] = count
         return [f"In {self.path.name}, {count:,} {what}." for what, count in counts.items()]
@@ -105,6 +107,9 @@ class AisLog:
             vessels[int(mmsi)] = Vessel(int(mmsi), tidy_name(name), kind, length_m, draught_m)
         return vessels
 
+    def _reports(self) -> Iterator[pd.DataFrame]:
+        return read_reports(self.path, self.hints, self.notes)
+
     def _note_latest(self, particulars: pd.DataFrame) -> None:
         latest = particulars.groupby("mmsi")[list(PARTICULAR_FIELDS)].last().astype(object)
         self._particulars = latest.combine_first(self._particulars)
@@ -115,7 +120,7 @@ class AisLog:
             "no position fix": _has_no_fix(reports),
             _IMPOSSIBLE: (lat.abs() > 90) | (lon.abs() > 180),
             _NO_MMSI: ~is_identity(mmsi),
-            _NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
+            NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
         }
         is_ship = (reports["role"] == SHIP) & ~is_station(mmsi)
         self.notes.skipped["not a ship"] += int((~is_ship).sum())
@@ -132,7 +137,7 @@ class AisLog:
         return positions[is_usable].astype({"mmsi": "int64"})
 
     def _why_empty(self) -> str:
-        if undated := self.skipped.get(_NO_TIME):
+        if undated := self.skipped.get(NO_TIME):
             first = self.notes.unread.get("time")
             return (
                 f"its {undated:,} positions have no date and time that can be read"

@@ -13,7 +13,7 @@ from hullsong.ais.log import AisLog
 from hullsong.ais.particulars import Statement
 from hullsong.ais.placing import StatementCollector, Zone
 from hullsong.ais.tracks import POINT_COLUMNS, merge_points
-from hullsong.ais.traffic import Waters
+from hullsong.ais.traffic import Waters, thinned
 from hullsong.errors import HullsongError
 
 # Positions are kept this far outside the clear radius, to see vessels coming and going.
@@ -56,18 +56,23 @@ def read_nearby(log: AisLog, waters: Waters, also_at: Sequence[Position] = ()) -
             zone = np.select([is_near, is_in_region], [Zone.NEAR, Zone.REGION], Zone.BEYOND)
             collector.add(positions[["mmsi", "time_s"]].assign(zone=zone)[is_ship], particulars)
             kept.append(positions[is_ship & is_near])
-            heard.append(_thinned(positions["time_s"].to_numpy()[is_in_region]))
+            heard.append(thinned(positions["time_s"].to_numpy()[is_in_region]))
             nearest_km = range_km[is_ship].min(initial=nearest_km)
             if nearest_km > waters.near_km:
                 for other, km in nearest_km_if.items():
                     nearest_km_if[other] = other.rough_range_km(lat, lon)[is_ship].min(initial=km)
         statements = collector.finish()
-    points = {
-        int(mmsi): merge_points(track[list(POINT_COLUMNS)].to_numpy(float))
-        for mmsi, track in pd.concat(kept).groupby("mmsi")
-    }
-    heard_s = _thinned(np.concatenate(heard))
-    return Nearby(points, heard_s, kept_km, nearest_km, nearest_km_if, statements)
+    heard_s = thinned(np.concatenate([[], *heard]))
+    return Nearby(_tracks(kept), heard_s, kept_km, nearest_km, nearest_km_if, statements)
+
+
+def _tracks(blocks: list[pd.DataFrame]) -> dict[int, Floats]:
+    if not blocks:
+        return {}
+    positions = pd.concat(blocks)
+    points = positions[list(POINT_COLUMNS)].to_numpy(float)
+    rows_of = positions.groupby("mmsi").indices
+    return {int(mmsi): merge_points(points[rows_of[mmsi]]) for mmsi in np.unique(positions["mmsi"])}
 
 
 def _mistypings(site: Position) -> list[Position]:
@@ -88,10 +93,3 @@ def _statement_collector(log: AisLog) -> Iterator[StatementCollector]:
             f"Reading {log.path.name} needs a temporary file, which cannot be written "
             f"({error.strerror}): set TMPDIR to a folder with free space."
         ) from error
-
-
-def _thinned(time_s: Floats) -> Floats:
-    """Keep the first and last time of each minute, in order, so that long silences stay exact."""
-    time_s = np.unique(time_s)
-    steps = np.diff(time_s // 60) > 0
-    return time_s[np.append(True, steps) | np.append(steps, True)] if len(time_s) else time_s

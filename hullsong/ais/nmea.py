@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 from math import nan
@@ -24,7 +24,7 @@ SENTENCE = re.compile(
 )
 SIMULATED_SOURCE = "SIMULATED"
 _TAG_GROUP = re.compile(r"[\\,]g:\d+-\d+-(\d{1,20})")
-_OTHER_SENTENCE = re.compile(r"[$!][A-Z]{2}(?!VD)[A-Z]{2,4},")
+OTHER_SENTENCE = re.compile(r"[$!][A-Z]{2}(?!VD)[A-Z]{2,4},")
 _INCOMPLETE = "incomplete message"
 _BATCH_MESSAGES = 50_000
 # The parts of a message follow within a few lines, even in a feed from many stations.
@@ -39,13 +39,31 @@ class _Message:
     fill: str = "0"
 
 
+@dataclass
+class Receiver:
+    """What the lines so far mean for the next one. A log that is read in portions keeps it."""
+
+    clock: GpsClock
+    unfinished: dict[tuple[str, ...], _Message] = field(default_factory=dict)
+    announced_s: float | None = None
+    date_orders: list[DateOrder] | None = None
+    # When the line that is being read arrived, if that is known.
+    arrived_s: float | None = None
+
+
 def read_nmea(
-    lines: Iterable[str], notes: Notes, date_order: DateOrder | None = None
+    lines: Iterable[str],
+    notes: Notes,
+    date_order: DateOrder | None = None,
+    receiver: Receiver | None = None,
 ) -> Iterator[pd.DataFrame]:
-    rows, written_dates = _rows(lines, notes), list[pd.Series]()
+    """With a `receiver`, the lines go on from those that it has seen, and more may follow."""
+    own = Receiver(GpsClock(notes))
+    rows, written_dates = _rows(lines, receiver or own, notes), list[pd.Series]()
 
     def order() -> DateOrder:
-        return date_order or infer_date_order(written_dates, DATE_ORDER_REMEDY)
+        left = (receiver or own).date_orders
+        return date_order or infer_date_order(written_dates, DATE_ORDER_REMEDY, left)
 
     while batch := list(islice(rows, _BATCH_MESSAGES)):
         reports = pd.DataFrame(batch, columns=["time_s", "written", *Report._fields])
@@ -53,31 +71,31 @@ def read_nmea(
             written_dates.append(written.iloc[[0, -1]])
             reports.loc[written.index, "time_s"] = parse_times(written, cache(order))
         yield reports
+    notes.skipped[_INCOMPLETE] += len(own.unfinished)
 
 
-def _rows(lines: Iterable[str], notes: Notes) -> Iterator[tuple[object, ...]]:
+def _rows(lines: Iterable[str], receiver: Receiver, notes: Notes) -> Iterator[tuple[object, ...]]:
     """Yield each report after its time, which is either in seconds or still as it was written."""
-    clock = GpsClock(notes)
-    for message in _messages(lines, clock, notes):
+    for message in _messages(lines, receiver, notes):
         if report := decode(message.payload, int(message.fill), notes):
-            time = message.time or clock.time_s(report.mmsi, report.lat, report.lon) or nan
+            time = message.time or receiver.clock.time_s(report.mmsi, report.lat, report.lon)
+            time = time or receiver.arrived_s or nan
             yield (nan, time, *report) if isinstance(time, str) else (time, None, *report)
 
 
-def _messages(lines: Iterable[str], clock: GpsClock, notes: Notes) -> Iterator[_Message]:
+def _messages(lines: Iterable[str], receiver: Receiver, notes: Notes) -> Iterator[_Message]:
     """Yield whole messages. Their parts may be interleaved, and any part may carry the time."""
-    unfinished: dict[tuple[str, ...], _Message] = {}
-    announced_s = None
+    clock, unfinished = receiver.clock, receiver.unfinished
     for line in lines:
         sentence = SENTENCE.search(line)
         if not sentence and "$PGHP,1," in line:
-            announced_s = gatehouse_time_s(line)
+            receiver.announced_s = gatehouse_time_s(line)
             continue
         if not line.strip() or (not sentence and clock.read(line)):
             continue
-        time_s, announced_s = announced_s, None
-        if not sentence or not _is_intact(sentence):
-            is_other = not sentence and _OTHER_SENTENCE.search(line)
+        time_s, receiver.announced_s = receiver.announced_s, None
+        if not sentence or not is_intact(sentence):
+            is_other = not sentence and OTHER_SENTENCE.search(line)
             notes.skipped["not an AIS sentence" if is_other else GARBLED] += 1
             continue
         before, after = line[: sentence.start()], line[sentence.end() :] + (sentence["extra"] or "")
@@ -103,9 +121,8 @@ def _messages(lines: Iterable[str], clock: GpsClock, notes: Notes) -> Iterator[_
                 continue
         message.fill = sentence["fill"]
         yield message
-    notes.skipped[_INCOMPLETE] += len(unfinished)
 
 
-def _is_intact(sentence: re.Match[str]) -> bool:
+def is_intact(sentence: re.Match[str]) -> bool:
     is_numbered = "1" <= sentence["part"] <= sentence["count"]
     return is_numbered and compute_checksum(sentence[0]) == int(sentence["checksum"], 16)

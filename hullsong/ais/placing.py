@@ -60,7 +60,7 @@ class StatementCollector:
         for messages in _chunks(self._message_file, _MESSAGE):
             placed = pd.DataFrame(messages).assign(zone=self._nearest_zones(messages))
             self._state(_daily_spans(placed, ["mmsi", "zone", "values_id"]))
-        if self._undated:
+        if self._undated and self._fix_file.tell():
             self._state(self._undated_spans())
         return {key: found for key, found in sorted(self._statements.items()) if found}
 

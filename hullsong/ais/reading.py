@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from hullsong.errors import HullsongError
 
@@ -24,6 +24,22 @@ GARBLED = "garbled line"
 
 class NotAisError(HullsongError):
     """The text lacks the sentences or the columns of an AIS log."""
+
+
+@dataclass
+class Conventions:
+    """What a reader has found out about how a log is written, which a few lines would not show."""
+
+    # The orders of day, month and year that its dates so far allow.
+    date_orders: list[DateOrder] = field(default_factory=lambda: [*get_args(DateOrder)], repr=False)
+    # What a row under the header adds to each field's name.
+    units: dict[str, str] = field(default_factory=dict)
+    # Its numbers are in AIS's own units.
+    is_raw: bool = False
+    has_tenths_of_degrees: bool = False
+    speed_unit: str | None = None
+    # The units hold for whatever is read next, which may be too little to judge them by.
+    is_settled: bool = False
 
 
 @dataclass(frozen=True)

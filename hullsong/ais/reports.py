@@ -20,7 +20,16 @@ from hullsong.ais.dates import (
 )
 from hullsong.ais.geodesy import Floats
 from hullsong.ais.identities import COAST_STATIONS, LARGEST_MMSI, stand_in
-from hullsong.ais.reading import DAY_S, PARTICULARS, SHIP, STATION, DateOrder, Notes, TableHints
+from hullsong.ais.reading import (
+    DAY_S,
+    PARTICULARS,
+    SHIP,
+    STATION,
+    Conventions,
+    DateOrder,
+    Notes,
+    TableHints,
+)
 from hullsong.ais.scales import Scales
 from hullsong.ais.units import MEASURED_FIELDS, unit_size
 from hullsong.taxonomy.vessels import type_from_text
@@ -45,22 +54,30 @@ _IMO = re.compile(r"(?i)\s*(?:imo\W*)?0*(\d)\W?(\d{3})\W?(\d{3})(?:[.,]0+)?\s*")
 _OWN_UNIT = {"speed_kn": "knots?|kts?|kn", "course_deg": "°|deg", "length_m": "m", "draught_m": "m"}
 
 
-def read_blocks(blocks: Blocks, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+def read_blocks(
+    blocks: Blocks, hints: TableHints, notes: Notes, conventions: Conventions | None = None
+) -> Iterator[pd.DataFrame]:
+    """`conventions` are those of the same table's earlier rows, and gain what these show."""
+    shown = conventions or Conventions()
+
     @cache
     def date_order(is_day_first: bool) -> DateOrder:
         if hints.date_order or is_day_first:
             return hints.date_order or "dmy"
-        return infer_date_order(map(_written_times, blocks(Notes())), DATE_ORDER_REMEDY)
+        written = map(_written_times, blocks(Notes()))
+        return infer_date_order(written, DATE_ORDER_REMEDY, shown.date_orders)
 
-    scales, units = None, {}
+    scales = None
     for cells in blocks(notes):
         header, headers = cells.attrs["header"], cells.attrs["headers"]
         cells.attrs = {}  # pandas would copy them at every step.
         if scales is None:
-            scales = Scales(notes, declares_raw_units(header))
-            if units := _row_of_units(cells):
+            scales = Scales(notes, declares_raw_units(header), shown)
+            first_row = _row_of_units(cells)
+            shown.units = shown.units if shown.is_settled else first_row
+            if first_row and first_row == shown.units:
                 cells = cells.iloc[1:]
-        headers = {field: name + units.get(field, "") for field, name in headers.items()}
+        headers = {field: name + shown.units.get(field, "") for field, name in headers.items()}
         require_utc(headers)
         if "geometry" in cells:
             cells["lat"], cells["lon"] = read_points(cells["geometry"])

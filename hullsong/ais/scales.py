@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hullsong.ais.geodesy import KM_PER_S_PER_KNOT, Floats, rough_distance_km
 from hullsong.ais.identities import is_station
-from hullsong.ais.reading import SHIP, Notes
+from hullsong.ais.reading import SHIP, Conventions, Notes
 from hullsong.ais.units import KNOTS_PER_UNIT, RAW_POSITION_DEG
 
 _UNKNOWN_SPEEDS = (102.3, 1023)
@@ -33,33 +33,38 @@ _CHECKED_REPORTS = 50_000
 class Scales:
     """Converts one table, block by block. What one block has shown holds for the later ones."""
 
-    def __init__(self, notes: Notes, declares_raw: bool) -> None:
+    def __init__(self, notes: Notes, declares_raw: bool, shown: Conventions) -> None:
         self._notes, self._declares_raw = notes, declares_raw
-        self._is_raw = self._has_tenths_of_degrees = False
-        self._speed_unit: str | None = None
+        self._shown = shown
 
     def apply(self, reports: pd.DataFrame, converted: set[str]) -> None:
         """Change the reports in place. The `converted` fields had a unit in their headers."""
-        if "course_deg" not in converted:
-            self._has_tenths_of_degrees |= _exceeds_a_circle(reports["course_deg"])
+        if not self._shown.is_settled:
+            self._find_raw_units(reports, converted)
         if "lat" not in converted:
             self._positions(reports)
-        elif _is_whole(reports["lat"] / RAW_POSITION_DEG) and self._has_tenths_of_degrees:
-            self._is_raw = True
         for field in {"speed_kn", "course_deg", "draught_m"} - converted:
             if self._is_in_tenths(field, reports[field], "speed_kn" in converted):
                 reports[field] /= 10
         if reports["speed_kn"].count():
             self._speeds(reports)
 
+    def _find_raw_units(self, reports: pd.DataFrame, converted: set[str]) -> None:
+        lat, lon = reports["lat"], reports["lon"]
+        if "course_deg" not in converted:
+            self._shown.has_tenths_of_degrees |= _exceeds_a_circle(reports["course_deg"])
+        if "lat" in converted:
+            self._shown.is_raw |= (
+                _is_whole(lat / RAW_POSITION_DEG) and self._shown.has_tenths_of_degrees
+            )
+        elif ((lat.abs() > 1000) | (lon.abs() > 1000)).sum() > lat.count() / 2:
+            self._shown.is_raw |= _is_whole(lat) and _is_whole(lon)
+
     def _positions(self, reports: pd.DataFrame) -> None:
         lat, lon = reports["lat"], reports["lon"]
-        is_large = (lat.abs() > 1000) | (lon.abs() > 1000)
-        if is_large.sum() > lat.count() / 2 and _is_whole(lat) and _is_whole(lon):
-            self._is_raw = True
-        if self._is_raw:
+        if self._shown.is_raw:
             reports[["lat", "lon"]] = (reports[["lat", "lon"]] * RAW_POSITION_DEG).round(7)
-            if not (self._declares_raw or self._has_tenths_of_degrees):
+            if not (self._declares_raw or self._shown.has_tenths_of_degrees):
                 self._notes.warnings[
                     "positions are whole numbers, and were read in AIS's own unit of 1/10,000 "
                     "minute: if they have another, put it in the header, as in lat (1e-6 deg)"
@@ -71,10 +76,10 @@ class Scales:
             reports["lon"] = lon.mask(is_west, lon - 360)
 
     def _is_in_tenths(self, field: str, values: pd.Series, has_speed_unit: bool) -> bool:
-        is_shown = self._is_raw
+        is_shown = self._shown.is_raw
         if field == "course_deg":
-            is_shown |= self._has_tenths_of_degrees
-        elif field == "draught_m" and (has_speed_unit or self._has_tenths_of_degrees):
+            is_shown |= self._shown.has_tenths_of_degrees
+        elif field == "draught_m" and (has_speed_unit or self._shown.has_tenths_of_degrees):
             is_shown |= bool(values.median() > _DEEPEST_DRAUGHT_M) if values.count() else False
         return is_shown and _is_whole(values)
 
@@ -82,17 +87,17 @@ class Scales:
         said, made_kn = _legs(reports)
         is_measured = made_kn <= _FASTEST_KN
         is_under_way = is_measured & (made_kn >= _UNDER_WAY_KN)
-        unit = _agreeing_unit(said[is_under_way], made_kn[is_under_way])
-        self._speed_unit = self._speed_unit or unit
+        if not (self._shown.is_settled or self._shown.speed_unit):
+            self._shown.speed_unit = _agreeing_unit(said[is_under_way], made_kn[is_under_way])
         count = int(reports["speed_kn"].count())
-        if self._speed_unit:
+        if self._shown.speed_unit:
             is_known = ~reports["speed_kn"].round(1).isin(_UNKNOWN_SPEEDS)
             reports["speed_kn"] = (
-                reports["speed_kn"].where(is_known) * _SPEED_UNITS[self._speed_unit][0]
+                reports["speed_kn"].where(is_known) * _SPEED_UNITS[self._shown.speed_unit][0]
             )
             self._notes.warnings[
-                f"speeds were read as {self._speed_unit}, because the tracks contradict knots: "
-                "check them with `hullsong ais --positions`"
+                f"speeds were read as {self._shown.speed_unit}, because the tracks contradict "
+                "knots: check them with `hullsong ais --positions`"
             ] += count
         elif _is_contradicted(said, made_kn):
             self._notes.warnings[

@@ -11,7 +11,7 @@ import pyarrow.parquet
 from hullsong.ais.cells import with_headers
 from hullsong.ais.columns import require_columns
 from hullsong.ais.csv_cells import read_cells
-from hullsong.ais.reading import Notes, TableHints
+from hullsong.ais.reading import Conventions, Notes, TableHints
 from hullsong.ais.reports import read_blocks
 from hullsong.ais.unpacking import OpenText, require_plausible_size
 
@@ -21,12 +21,14 @@ _ROW_BYTES = 20
 _FULL_SHEET_ROWS = (2**16, 2**20)
 
 
-def read_csv(open_text: OpenText, hints: TableHints, notes: Notes) -> Iterator[pd.DataFrame]:
+def read_csv(
+    open_text: OpenText, hints: TableHints, notes: Notes, conventions: Conventions | None = None
+) -> Iterator[pd.DataFrame]:
     def blocks(notes: Notes) -> Iterator[pd.DataFrame]:
         with open_text() as text:
             yield from read_cells(text, hints.columns, notes)
 
-    return read_blocks(blocks, hints, notes)
+    return read_blocks(blocks, hints, notes, conventions)
 
 
 def sheet_as_text(rows: list[list[str]], notes: Notes) -> OpenText:

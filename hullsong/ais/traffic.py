@@ -158,3 +158,10 @@ class Traffic:
             is_silence = 0 <= to_s - from_s <= LONGEST_DOUBT_S
             if is_silence and abs(line_km).min() <= clear_km and not stayed:
                 yield from_s, to_s
+
+
+def thinned(time_s: Floats) -> Floats:
+    """Keep the first and last time of each minute, in order, so that long silences stay exact."""
+    time_s = np.unique(time_s)
+    steps = np.diff(time_s // 60) > 0
+    return time_s[np.append(True, steps) | np.append(steps, True)] if len(time_s) else time_s

@@ -41,6 +41,13 @@ def open_file(path: Path, encoding: str | None) -> Iterator[IO[str]]:
         yield _as_text(_Limited(unpacked, packed.tell), encoding)
 
 
+def unpack(packed: IO[bytes], to: IO[bytes]) -> None:
+    with xopen(packed, "rb", threads=0) as unpacked:
+        limited = _Limited(unpacked, packed.tell)
+        while chunk := limited.read1():
+            to.write(chunk)
+
+
 def is_workbook(archive: zipfile.ZipFile, packed_bytes: int) -> bool:
     if _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
         return False

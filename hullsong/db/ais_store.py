@@ -13,13 +13,14 @@ from hullsong.ais.geodesy import Floats
 from hullsong.ais.identities import is_station
 from hullsong.ais.reading import DAY_S
 from hullsong.ais.tracks import POINT_COLUMNS, merge_points, without_corrected
-from hullsong.ais.traffic import LONGEST_DOUBT_S, Traffic, Waters
+from hullsong.ais.traffic import LONGEST_DOUBT_S, Traffic, Waters, thinned
 from hullsong.db.outdated_store import mark_span
 from hullsong.db.site_store import revise_ais
 from hullsong.db.tables import LARGEST_ID, ReceptionRow, TrackRow
 
 # How far in time a report can bear on a clip.
 REACH_S = LONGEST_DOUBT_S + 600
+Span = tuple[float, float]
 _FLOAT = "<f8"
 _TRACK = (
     select(TrackRow.points)
@@ -40,12 +41,12 @@ def days_of(track: Floats) -> list[int]:
 
 def store_tracks(
     session: Session, site_id: int, points: Mapping[int, Floats], heard_s: Floats
-) -> None:
+) -> list[Span]:
     """Merges with what is stored, so that logs may overlap. A report given again wins.
 
     A day that gains nothing outdates nothing, as a growing log is given whole each time.
     """
-    changed_days = set()
+    changed_days, spans = set(), []
     for mmsi, track in points.items():
         for day, rows in _by_day(track[:, 0]):
             stored = session.get(TrackRow, (site_id, day, mmsi))
@@ -57,13 +58,15 @@ def store_tracks(
     for day, rows in _by_day(heard_s):
         heard = session.get(ReceptionRow, (site_id, day))
         old_s = np.frombuffer(heard.times if heard else b"", _FLOAT)
-        times_s = np.union1d(old_s, heard_s[rows])
-        if len(times_s) == len(old_s) and day not in changed_days:
+        times_s = thinned(np.append(old_s, heard_s[rows]))
+        if np.array_equal(times_s, old_s) and day not in changed_days:
             continue
         session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(times_s)))
         from_s, to_s = float(heard_s[rows][0]) - REACH_S, float(heard_s[rows][-1]) + REACH_S
         mark_span(session, site_id, from_s, to_s, needs_join=True)
+        spans.append((from_s, to_s))
     revise_ais(session, site_id)
+    return spans
 
 
 def has_receptions(session: Session, site_id: int, from_s: float, to_s: float) -> bool:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from hullsong.ais.particulars import Statement, VesselHistory, merge_statements
 from hullsong.ais.reading import DAY_S
 from hullsong.audio.clips import MAX_CLIP_S
-from hullsong.db.ais_store import day_of, hand_over
+from hullsong.db.ais_store import Span, day_of, hand_over
 from hullsong.db.expressions import among
 from hullsong.db.outdated_store import mark_span
 from hullsong.db.site_store import revise_ais
@@ -58,7 +58,7 @@ def store_particulars(
     site_id: int,
     statements: Mapping[tuple[int, int], list[Statement]],
     track_days: Mapping[int, Collection[int]],
-) -> None:
+) -> list[Span]:
     """Merge statements, keyed by MMSI and day, and mark the days whose contacts they change.
 
     `track_days` has the days of each track that is about to be stored with them.
@@ -81,9 +81,11 @@ def store_particulars(
             first, last = map(day_of, span_s)
             changed_days.update(day for day in old_days[mmsi] if first <= day <= last)
         changed_days |= history.disputed_days ^ before[mmsi].disputed_days
-    for day in sorted(changed_days):
-        mark_span(session, site_id, day * DAY_S - MAX_CLIP_S, (day + 1) * DAY_S, needs_join=True)
+    spans = [(day * DAY_S - MAX_CLIP_S, (day + 1.0) * DAY_S) for day in sorted(changed_days)]
+    for span in spans:
+        mark_span(session, site_id, *span, needs_join=True)
     revise_ais(session, site_id)
+    return spans
 
 
 def merge_particulars(session: Session, from_id: int, to_id: int) -> None:

@@ -1,6 +1,7 @@
 """Join clips to the stored AIS: which vessels were in range, and what they then said they were."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,15 @@ class Joiner:
 
     def __init__(self) -> None:
         self._loaded: _Loaded | None = None
+
+    @contextmanager
+    def forgetting_on_failure(self) -> Iterator[None]:
+        """A write that is rolled back leaves its AIS revision to the next, whose AIS may differ."""
+        try:
+            yield
+        except BaseException:
+            self._loaded = None
+            raise
 
     def join(self, session: Session, site: Site, from_s: float, to_s: float) -> None:
         """Store the contacts of the site's clips that start in the span."""

@@ -53,12 +53,13 @@ def writing(
     A run of many writes may share one `joiner`. With `defer_columns` its writes need not each store
     a whole block of columns or noise, and it calls `store_columns` and `update_noise` at its end.
     """
-    with database.writing() as session:
+    joiner = joiner or Joiner()
+    with joiner.forgetting_on_failure(), database.writing() as session:
         earlier_id = outdated_store.last_mark_id(session)
         yield session
         marks = outdated_store.take_marks(session, earlier_id)
         only_labels = all(mark.only_labels for mark in marks)
-        _work_off(session, marks, joiner or Joiner(), only_labels)
+        _work_off(session, marks, joiner, only_labels)
     # The write has committed. What cannot be stored now, as on a full disk, only costs time later.
     with suppress(HullsongError):
         store_columns(database, allowed=_MOST_UNSTORED_BLOCKS if defer_columns else 0)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from hullsong.ais.reading import TableHints
 from hullsong.db import Session, ais_store, vessel_store
-from hullsong.db.site_store import Deployment, Site, store_site
+from hullsong.db.ais_store import Span
+from hullsong.db.site_store import Deployment, Site, load_sites, store_site
 from hullsong.errors import HullsongError, UnusableFileError, UnusableFilesError
 from hullsong.index.ingest.deployments import Starts, deploy
 from hullsong.index.ingest.options import SiteOptions
@@ -72,17 +73,40 @@ def update_site(
     if refusals and not logs and (uncovered or needs_ais):
         raise UnusableFilesError(refusals)
     refused = [Skipped(path=error.path, reason=error.reason) for error in refusals]
-    if logs:
-        site = _covered_to(site, logs[0].nearby.kept_km)
+    covered = _covered_to(site, logs[0].nearby.kept_km) if logs else site
     on_progress(Progress("Joining AIS"))
     with store.writing() as session:
-        site = store_site(session, site)
-        for each in uncovered:  # The old tracks have holes here, and cannot vouch for "no ship".
-            ais_store.forget_receptions(session, site.id, each.start_s, each.end_s)
-        _store_logs(session, site.id, logs)
+        outgrown, site = site, store_site(session, covered)
+        _forget_uncovered(session, outgrown)
+        for log in sorted(logs, key=lambda each: each.log.last_s):
+            _store_log(session, site.id, log)
     with store.database.reading() as session:
         moved = [describe_move(session, site, move, starts, dated=dated) for move in moves]
     return SiteUpdate(site, logs, refused, [*moved, *warnings])
+
+
+def read_log(site: Site, log: "AisLog") -> ReadLog:
+    """The site must have a position."""
+    from hullsong.ais.nearby import read_nearby
+
+    *_, waters = filter(None, map(site.waters, site.deployments))
+    return ReadLog(log, read_nearby(log, waters, site.positions))
+
+
+def add_log(session: Session, site_id: int, read: ReadLog) -> list[Span]:
+    """Store one more log at a stored site. Returns the spans whose clips it may change."""
+    site = load_sites(session)[site_id]
+    if (covered := _covered_to(site, read.nearby.kept_km)) != site:
+        store_site(session, covered)
+        _forget_uncovered(session, site)
+    return _store_log(session, site_id, read)
+
+
+def _forget_uncovered(session: Session, site: Site) -> None:
+    """The old tracks have holes where a deployment has outgrown them, and cannot show "no ship"."""
+    for each in site.deployments:
+        if _outgrows_its_ais(site, each):
+            ais_store.forget_receptions(session, site.id, each.start_s, each.end_s)
 
 
 def _outgrows_its_ais(site: Site, deployment: Deployment) -> bool:
@@ -104,25 +128,21 @@ def _read_logs(
     site: Site, paths: Sequence[Path], hints: TableHints, on_progress: OnProgress
 ) -> tuple[list[ReadLog], list[UnusableFileError]]:
     """Each log is read to its end before any of it is stored."""
-    from hullsong.ais.log import AisLog  # These bring in pandas and Arrow.
-    from hullsong.ais.nearby import read_nearby
+    from hullsong.ais.log import AisLog  # This brings in pandas and Arrow.
 
-    *_, waters = filter(None, map(site.waters, site.deployments))
     logs, refusals = [], []
     for number, path in enumerate(paths):
         on_progress(Progress("Reading AIS", number, len(paths)))
         try:
-            log = AisLog(path, hints)
-            logs.append(ReadLog(log, read_nearby(log, waters, site.positions)))
+            logs.append(read_log(site, AisLog(path, hints)))
         except UnusableFileError as error:
             refusals.append(error)
     return logs, refusals
 
 
-def _store_logs(session: Session, site_id: int, logs: Sequence[ReadLog]) -> None:
-    for each in sorted(logs, key=lambda each: each.log.last_s):
-        nearby = each.nearby
-        vessel_store.add_vessels(session, nearby.points, each.log.notes.simulated)
-        days = {mmsi: ais_store.days_of(track) for mmsi, track in nearby.points.items()}
-        vessel_store.store_particulars(session, site_id, nearby.statements, days)
-        ais_store.store_tracks(session, site_id, nearby.points, nearby.heard_s)
+def _store_log(session: Session, site_id: int, read: ReadLog) -> list[Span]:
+    nearby = read.nearby
+    vessel_store.add_vessels(session, nearby.points, read.log.notes.simulated)
+    days = {mmsi: ais_store.days_of(track) for mmsi, track in nearby.points.items()}
+    renamed = vessel_store.store_particulars(session, site_id, nearby.statements, days)
+    return renamed + ais_store.store_tracks(session, site_id, nearby.points, nearby.heard_s)
