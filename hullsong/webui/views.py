@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hullsong.errors import EmptyArchiveError, HullsongError, UnusableFileError
-from hullsong.webui import detector_phrases, phrases
+from hullsong.webui import detector_phrases, live_phrases, phrases
 from hullsong.webui.params import Params
 
 # The archive's messages name the command's options. These are the page's words for the same.
@@ -68,6 +68,7 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.globals.update(
     phrases=phrases,
     said=detector_phrases,
+    told=live_phrases,
     # Relative, so that it holds under a proxy's prefix.
     api=phrases.API_PREFIX.removeprefix("/"),
     params=Params.of,

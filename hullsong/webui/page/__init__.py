@@ -24,7 +24,7 @@ THEME = gr.themes.Base(
     font_mono=["ui-monospace", "monospace"],
 ).set(body_text_color_subdued="*neutral_600", body_text_color_subdued_dark="*neutral_300")
 # They share one scope, and the last starts the page.
-_SCRIPTS = ("memory", "drawing", "files", "player", "timeline", "boxes", "keys", "navigation")
+_SCRIPTS = "memory patching drawing files player timeline boxes keys navigation".split()
 _FRAME = '<p id="banner" role="alert"></p><div id="page" class="view"></div>'
 
 

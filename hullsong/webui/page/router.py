@@ -7,7 +7,6 @@ from typing import Any
 from hullsong.archive import Archive
 from hullsong.checked import Checked
 from hullsong.errors import HullsongError
-from hullsong.records.results import Status
 from hullsong.webui import views
 from hullsong.webui.access import Access
 from hullsong.webui.page import (
@@ -18,6 +17,7 @@ from hullsong.webui.page import (
     detectors,
     jobs,
     library,
+    live,
     overview,
     report,
     review,
@@ -29,6 +29,7 @@ from hullsong.webui.params import Params
 
 _TABS: dict[str, Callable[[Visit], str]] = {
     "search": search.show,
+    "live": live.show,
     "clip": clip.show,
     "vessel": vessel.show,
     "overview": overview.show,
@@ -40,6 +41,9 @@ _TABS: dict[str, Callable[[Visit], str]] = {
 }
 _ACTIONS: dict[str, Action] = {
     "search": search.ask,
+    "judge-event": live.judge,
+    "alert": live.preview_or_save,
+    "remove-alert": live.remove,
     "vessel": vessel.choose,
     "span": overview.choose_span,
     "report": report.choose,
@@ -91,7 +95,6 @@ def answer(archive: Archive, access: Access, sent: object) -> dict[str, Any]:
             archive=archive,
             access=access,
             address=Params(call.address.removeprefix("?")),
-            status=archive.status(),
             memory=call.memory,
             is_repeat=call.is_repeat,
         )
@@ -108,8 +111,8 @@ def _acted(visit: Visit, call: _Call) -> dict[str, Any]:
     outcome: Outcome = _ACTIONS[call.action](visit, Params(call.fields))
     if outcome.address is None:
         return {}
-    memory, status = [*visit.memory, outcome.remember], visit.archive.status()
-    shown = _shown(replace(visit, address=outcome.address, memory=memory, status=status))
+    memory, is_repeat = [*visit.memory, outcome.remember], outcome.is_repeat
+    shown = _shown(replace(visit, address=outcome.address, memory=memory, is_repeat=is_repeat))
     return shown | {"notice": outcome.notice, "remember": outcome.remember}
 
 
@@ -120,9 +123,12 @@ def _shown(visit: Visit) -> dict[str, Any]:
             visit = replace(visit, address=settle(visit))
         view = _TABS[tab](visit)
     except HullsongError as error:
+        if tab == "live" and visit.is_repeat:  # The browser keeps the view, and asks again.
+            raise
         view = views.render("notice", text=views.explain(error), kind="warning")
-    return {"address": visit.address.link, "tab": tab, "html": _framed(view, tab, visit.status)}
+    return {"address": visit.address.link, "tab": tab, "html": _framed(view, tab, visit)}
 
 
-def _framed(view: str, tab: str, status: Status) -> str:
+def _framed(view: str, tab: str, visit: Visit) -> str:
+    status = None if tab == "live" else visit.status
     return views.render("frame", view=view, tab=tab, tabs=list(_TABS), status=status)

@@ -19,11 +19,15 @@ class Visit:
     archive: Archive
     access: Access
     address: Params
-    status: Status
     # What this browser has been asked to remember, oldest first.
     memory: Sequence[str] = ()
     # The view itself asked to be shown again, as that of a running job does.
     is_repeat: bool = False
+
+    @cached_property
+    def status(self) -> Status:
+        """It is slow just after a write, so a view that repeats beside a watcher does without."""
+        return self.archive.status()
 
     @cached_property
     def parse(self) -> Callable[[str], Reading]:
@@ -41,6 +45,8 @@ class Outcome:
     address: Params | None = None
     notice: str = ""
     remember: str = ""
+    # The view is shown as a repeat, which spares its slow parts.
+    is_repeat: bool = False
 
 
 Action = Callable[[Visit, Params], Outcome]

@@ -1,5 +1,6 @@
 // A view is made of regions. One that the server draws as before is left alone, with whatever is
-// being typed or played in it.
+// being typed or played in it. So is one that it marks `data-unchanged`. One that is marked
+// `data-patched` changes all the time, and is mended in place, or only "until-sent".
 const page = element.querySelector("#page");
 const banner = element.querySelector("#banner");
 let drawn = new Map();
@@ -28,12 +29,15 @@ function draw(html, { sent = null, isAfresh = false, open = openPanels(), typedS
   const isSameView = !isAfresh && String([...fresh.keys()]) === String([...drawn.keys()]);
   for (const region of regions) {
     const name = region.dataset.region;
+    if (isSameView && region.matches("[data-unchanged]")) continue;
     if (isSameView && fresh.get(name) === drawn.get(name) && !current.get(name).contains(sent)) continue;
     for (const panel of region.querySelectorAll("details[id]")) panel.open = open.includes(panel.id);
     restoreTyping(region);
     restoreFiles(region);
     restoreSpeed(region);
-    if (isSameView) current.get(name).replaceWith(region);
+    const isSpent = region.dataset.patched === "until-sent" && current.get(name)?.contains(sent);
+    if (isSameView && region.matches("[data-patched]") && !isSpent) patch(current.get(name), region);
+    else if (isSameView) current.get(name).replaceWith(region);
   }
   if (!isSameView) page.replaceChildren(next.content);
   drawn = fresh;
@@ -77,6 +81,9 @@ element.addEventListener("change", ({ target }) => {
 
 document.addEventListener("click", ({ target }) => {
   for (const list of page.querySelectorAll(".choices[open]")) list.open = list.contains(target);
+  const heading = document.getElementById(target.closest("[data-goes-to]")?.dataset.goesTo);
+  heading?.scrollIntoView();
+  heading?.focus();
   const panel = document.getElementById(target.closest("[data-opens]")?.dataset.opens);
   if (!panel) return;
   panel.open = true;

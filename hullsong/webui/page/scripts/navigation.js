@@ -5,6 +5,7 @@ const NOT_SAVED = "Not saved: the server did not answer. Try again, or reload th
 let latest = 0;
 let isSending = false;
 let repeatTimer = null;
+let repeatTrouble = null;
 
 // Gives nothing if the server does not answer.
 async function ask(call) {
@@ -67,7 +68,7 @@ async function send(form, button = null) {
   const isNew = arrive(reply);
   clearMistakes();
   show(reply, { ...request, sent: form, open: openPanels().filter((id) => id !== button?.dataset.closes) });
-  if (isNew && reply.tab !== "review") scrollTo(0, 0);
+  if (isNew && reply.tab !== "review" && !form.matches("[data-stays]")) scrollTo(0, 0);
 }
 
 // A form that has `data-check` is tried with its files' names first, to spare a useless upload.
@@ -101,7 +102,7 @@ function show(reply, options) {
   draw(reply.html, options);
   document.title = `${reply.tab[0].toUpperCase()}${reply.tab.slice(1)} · Hullsong`;
   // Each tab leads back to where it was left, except those that have their own way round.
-  if (!["library", "detectors"].includes(reply.tab)) keep(sessionStorage, `tab ${reply.tab}`, reply.address);
+  if (!["library", "detectors", "live"].includes(reply.tab)) keep(sessionStorage, `tab ${reply.tab}`, reply.address);
   for (const tab of page.querySelectorAll("[data-tab]")) {
     tab.setAttribute("href", recall(sessionStorage, `tab ${tab.dataset.tab}`, tab.getAttribute("href")));
   }
@@ -118,10 +119,11 @@ function repeatIfAsked(leastMs = 0) {
     const reply = await ask({ is_repeat: true });
     if (number !== latest) return;
     if (!reply?.html) {
-      announce(NO_ANSWER, "warning");
+      repeatTrouble = reply?.errors?.[""] ?? NO_ANSWER;
+      announce(repeatTrouble, "warning");
       return repeatIfAsked(2000);
     }
-    if (banner.textContent === NO_ANSWER) announce("");
+    if ([NO_ANSWER, repeatTrouble].includes(banner.textContent)) announce("");
     show(reply, {});
   }, Math.max(leastMs, asking.dataset.repeatMs));
 }
