@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from sqlalchemy import delete, insert, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Session, aliased
 
 from hullsong.db.clip_store import Rows, Values
 from hullsong.db.expressions import among, as_tuples
-from hullsong.db.tables import ArrivalRow
+from hullsong.db.tables import ArrivalRow, ClipRow, DetectionRow
+
+_SEAM_S = 0.1
 
 
 class Stage(IntEnum):
@@ -45,6 +47,30 @@ def raise_stage(session: Session, arrivals: Rows, stage: Stage) -> None:
     rows = update(ArrivalRow).where(among(ArrivalRow.clip_id, [each.clip_id for each in arrivals]))
     rows = rows.where(is_same, ArrivalRow.stage + 0 < stage.value)
     session.connection().execute(rows.values(stage=stage.value))
+
+
+def newest_start_s(session: Session, site_id: int) -> float | None:
+    return session.scalar(select(func.max(ArrivalRow.start_s)).filter_by(site_id=site_id))
+
+
+def read_before_file_grew(session: Session, new_ids: list[int]) -> list[int]:
+    """The checked clips that a detector has read, and that a new clip now follows in their file."""
+    new = aliased(ClipRow)
+    is_just_before = (ClipRow.recording_id == new.recording_id) & (
+        func.abs(ClipRow.offset_s + ClipRow.duration_s - new.offset_s) < _SEAM_S
+    )
+    ids = select(ClipRow.id).select_from(new).join(ClipRow, is_just_before)
+    ids = ids.join(ArrivalRow, ArrivalRow.clip_id == ClipRow.id).where(among(new.id, new_ids))
+    is_read = select(DetectionRow.clip_id).where(DetectionRow.clip_id == ClipRow.id).exists()
+    return sorted(session.scalars(ids.where(ArrivalRow.stage + 0 > Stage.NEW.value, is_read)))
+
+
+def start_again(session: Session, clip_ids: list[int]) -> Rows:
+    """Have detectors read the clips again, and return their arrivals, which keep their times."""
+    is_one, connection = among(ArrivalRow.clip_id, clip_ids), session.connection()
+    connection.execute(update(ArrivalRow).where(is_one).values(stage=Stage.NEW.value))
+    connection.execute(delete(DetectionRow).where(among(DetectionRow.clip_id, clip_ids)))
+    return as_tuples(connection.execute(select(*ArrivalRow.__table__.c).where(is_one)))
 
 
 def check_again(session: Session, site_id: int, from_s: float, to_s: float) -> None:

@@ -133,7 +133,9 @@ def _read_band(sentence: Sentence, match: re.Match[str]) -> bool:
         r" ?(?:-|to|and|or) ?[\d.]+ ?k?hz", after
     )
     # Only the level stood beside the frequency in "125 Hz over 100 dB".
-    is_alone = after.startswith(f" {HOLE}") or (not after and before.endswith(f"{HOLE} "))
+    is_alone = re.match(rf"(?: is| was| goes| gets)? \{HOLE}", after) or (
+        not after and before.endswith(f"{HOLE} ")
+    )
     if is_one_of_two or match["negated"]:
         return False
     if is_band := bool(match["at"] or match["named"] or match["band"] or is_alone):

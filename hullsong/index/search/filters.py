@@ -194,17 +194,22 @@ def _levels(table: ClipTable, c: Conditions) -> Iterator[Mask]:
         yield from _bounded(c, "level_db", levels_db(table, c.band_hz).round(2))
 
 
+def results_of(table: ClipTable, name: str) -> Results:
+    """The filters, the order and the hints of one request share them."""
+    return table.of_snapshot(
+        ("detector", name), lambda: Results(table, find_detector(table.session, name))
+    )
+
+
 def detector_probability(table: ClipTable, names: list[str]) -> NDArray[np.float64]:
     """The highest that any of the detectors gives each clip."""
-    results = (Results(table, find_detector(table.session, name)) for name in names)
-    return np.fmax.reduce([each.probability for each in results])
+    return np.fmax.reduce([results_of(table, name).probability for name in names])
 
 
 def _detected(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     """A clip that a detector has not searched is neither detected nor free of its sound."""
     wanted, unwanted = (
-        [Results(table, find_detector(table.session, name)) for name in names]
-        for names in (c.detected, c.not_detected)
+        [results_of(table, name) for name in names] for names in (c.detected, c.not_detected)
     )
     if wanted:
         yield np.logical_or.reduce([each.is_detected for each in wanted])

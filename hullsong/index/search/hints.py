@@ -10,8 +10,7 @@ from hullsong.db import Session
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.vessel_store import mmsis_by_imo, vessel_names
 from hullsong.index.derived.clip_table import ClipTable
-from hullsong.index.detections import Results, find_detector
-from hullsong.index.search.filters import select_clips
+from hullsong.index.search.filters import results_of, select_clips
 from hullsong.index.search.ranking import PASSAGE_ORDERS, VESSEL_ORDERS
 from hullsong.index.search.source_hints import source_level_hints
 from hullsong.index.store import Store
@@ -95,7 +94,7 @@ def _unknown_names(kind: str, asked: list[str], known: Sequence[str]) -> Iterato
 
 def detector_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
     for name in [*c.detected, *c.not_detected]:
-        results = Results(table, find_detector(table.session, name))
+        results = results_of(table, name)
         if not results.is_validated:
             yield f"The detector {results.row.name} is not validated, so its errors are unknown."
         if count := int((results.is_waiting | np.isnan(results.logits)).sum()):

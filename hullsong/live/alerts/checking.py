@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,9 +13,9 @@ import numpy as np
 from hullsong.db import Session, alert_store, arrival_store, detector_store, event_store
 from hullsong.db.arrival_store import Stage
 from hullsong.db.clip_store import Rows
-from hullsong.db.tables import AlertRow, EventRow
+from hullsong.db.tables import AlertRow, DetectorRow, EventRow
 from hullsong.detectors.files import Card
-from hullsong.errors import HullsongError
+from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.derived.clip_table import ClipTable, SmallTable
 from hullsong.index.ingest.detecting import model_for, update_on_clips
 from hullsong.index.store import Store
@@ -68,69 +69,97 @@ def check_arrivals(
         if not (arrivals := arrival_store.load_unchecked(session, site_id, stage, arrived_by_s)):
             return []
         alerts = alert_store.load_alerts(session)
-        waits = stage == Stage.NOISE and any(stage in stored_rule(a.rule).stages for a in alerts)
-        if waits and not (arrivals := settled_arrivals(session, site_id, arrivals, time.time())):
-            return []
-        due = [each for alert in alerts if (each := _due(alert, arrivals, stage)).arrivals]
-        detecting = list(_detecting(store, session, arrivals, due))
-    for name, clip_ids in detecting:
-        update_on_clips(store, name, site_id, clip_ids)
-    found = _find(store, site_id, arrivals, due, stage, page_url) if due else []
+        detectors = detector_store.latest_versions(session)
+    if detectors:
+        arrivals = _with_cut_clips(store, arrivals)
+        _run_detectors(store, site_id, detectors, arrivals, _due(alerts, arrivals, stage))
+    arrivals, found = _find(store, site_id, alerts, arrivals, stage, page_url)
+    if not arrivals:
+        return []
     with store.database.writing() as session:
         messages = _store(session, site_id, found) if found else []
         arrival_store.raise_stage(session, arrivals, stage)
     return messages
 
 
-def _due(alert: AlertRow, arrivals: Rows, stage: Stage) -> _Due:
-    rule, saved_s = stored_rule(alert.rule), alert.created_s
-    reached = max((each for each in rule.stages if each <= stage), default=Stage.NEW)
-    own = (each for each in arrivals if each.stage < reached and each.arrived_s >= saved_s)
-    return _Due(alert, rule, {each.clip_id: each for each in own})
+def _due(alerts: Sequence[AlertRow], arrivals: Rows, stage: Stage) -> list[_Due]:
+    due = []
+    for alert in alerts:
+        rule, saved_s = stored_rule(alert.rule), alert.created_s
+        reached = max((each for each in rule.stages if each <= stage), default=Stage.NEW)
+        own = {a.clip_id: a for a in arrivals if a.stage < reached and a.arrived_s >= saved_s}
+        if own:
+            due.append(_Due(alert, rule, own))
+    return due
 
 
-def _detecting(
-    store: Store, session: Session, arrivals: Rows, due: Sequence[_Due]
-) -> Iterator[tuple[str, list[int]]]:
-    """Yield each detector that can be run, with the new clips and those that alerts ask it of."""
+def _with_cut_clips(store: Store, arrivals: Rows) -> Rows:
+    """Add the clips that ended a growing file when they were read, to be read and checked again.
+
+    A detector listens a little beyond a clip, for a call that its end cuts in two.
+    """
+    if not (new_ids := [each.clip_id for each in arrivals if each.stage == Stage.NEW]):
+        return arrivals
+    with store.database.reading() as session:
+        if not (cut_ids := arrival_store.read_before_file_grew(session, new_ids)):
+            return arrivals
+    with store.database.writing() as session:
+        again = arrival_store.start_again(session, cut_ids)
+    return [*again, *(each for each in arrivals if each.clip_id not in cut_ids)]
+
+
+def _run_detectors(
+    store: Store, site_id: int, rows: Sequence[DetectorRow], arrivals: Rows, due: Sequence[_Due]
+) -> None:
+    """Each is run on the new clips, and on those that alerts ask it of, as it may be retaught."""
     new_ids = {each.clip_id for each in arrivals if each.stage == Stage.NEW}
-    if not (new_ids or any(each.rule.detectors for each in due)):
-        return
-    for row in detector_store.latest_versions(session):
+    for row in rows:
         asking = (each for each in due if row.key in map(name_key, each.rule.detectors))
-        if clip_ids := new_ids.union(*(each.arrivals for each in asking)):
-            try:
-                model_for(store, Card.model_validate_json(row.card))
-            except HullsongError as error:
-                _warn_once(str(error))
-            else:
-                yield row.name, sorted(clip_ids)
+        if not (clip_ids := new_ids.union(*(each.arrivals for each in asking))):
+            continue
+        try:
+            model_for(store, Card.model_validate_json(row.card))
+        except HullsongError as error:
+            _warn_once(str(error))
+            continue
+        with suppress(NotFoundError):  # Another process has just removed it.
+            update_on_clips(store, row.name, site_id, sorted(clip_ids))
 
 
 def _find(
-    store: Store, site_id: int, arrivals: Rows, due: Sequence[_Due], stage: Stage, page_url: str
-) -> list[_Found]:
-    """An alert that cannot be checked is passed over."""
-    clip_ids, found = [clip_id for each in due for clip_id in each.arrivals], []
+    store: Store,
+    site_id: int,
+    alerts: Sequence[AlertRow],
+    arrivals: Rows,
+    stage: Stage,
+    page_url: str,
+) -> tuple[Rows, list[_Found]]:
+    """Return the arrivals that were checked. An alert that cannot be checked is passed over."""
+    if not (due := _due(alerts, arrivals, stage)):
+        return arrivals, []
+    clip_ids, found = [], []
     with store.database.reading() as session:
-        if stage == Stage.NOISE and any(each.rule.conditions.without_ais for each in due):
-            clip_ids += clips_of_unexplained(session, site_id, arrivals)
+        if stage == Stage.NOISE and any(stage in each.rule.stages for each in due):
+            arrivals = settled_arrivals(session, site_id, arrivals, time.time())
+            due = _due(alerts, arrivals, stage)
+            if any(each.rule.conditions.without_ais for each in due):
+                clip_ids = clips_of_unexplained(session, site_id, arrivals)
+        clip_ids += [clip_id for each in due for clip_id in each.arrivals]
         table = SmallTable(session, site_id, sorted(set(clip_ids)))
         for each in due if len(table) else ():
             try:
                 found += _find_for(store, table, site_id, each, page_url)
             except HullsongError as error:
                 _warn_once(f"The alert {each.alert.name} cannot be checked. {error}")
-    return found
+    return arrivals, found
 
 
 def _find_for(
     store: Store, table: ClipTable, site_id: int, due: _Due, page_url: str
 ) -> list[_Found]:
     arrivals = [due.arrivals.get(clip_id) for clip_id in table.ids.tolist()]
-    arrival_s = np.array([each.start_s if each else np.nan for each in arrivals])
-    matches = find_matches(store, table, due.rule, ~np.isnan(arrival_s))
-    start_s = np.where(np.isnan(table["start_s"]), arrival_s, table["start_s"])
+    start_s = np.array([each.start_s if each else np.nan for each in arrivals])
+    matches = find_matches(store, table, due.rule, ~np.isnan(start_s))
     spells, found = find_spells(matches, start_s, np.zeros(len(table), int)), []
     in_order = [spells[nth] for nth in np.argsort(spells.start_s, kind="stable")]
     events = _events_near(table.session, site_id, due, in_order)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from hullsong.audio.levels import band_name, band_number
+from hullsong.audio.levels import EDGES_HZ, band_name, band_number
 from hullsong.db import Session, alert_store
 from hullsong.db.arrival_store import Stage
 from hullsong.db.site_store import Site, load_sites
@@ -16,9 +16,6 @@ from hullsong.index.store import Store
 from hullsong.live.alerts.rule import Rule
 from hullsong.names import name_key
 from hullsong.records.conditions import Conditions
-
-# A third-octave band reaches this far above its centre.
-_BAND_TOP = 10**0.05
 
 
 def problem_of(store: Store, session: Session, rule: Rule) -> str | None:
@@ -56,7 +53,9 @@ def alert_hints(store: Store, session: Session, rule: Rule) -> list[str]:
 
 
 def time_hints(c: Conditions) -> Iterator[str]:
-    if c.before and c.before <= datetime.now(UTC):
+    if c.before and c.before > datetime.now(UTC):
+        yield f"It will never fire on audio from after {c.before:%Y-%m-%d %H:%M} UTC."
+    elif c.before:
         yield (
             f"It asks for audio from before {c.before:%Y-%m-%d %H:%M} UTC, which is past, so no "
             "new recording will fire it: leave the date out."
@@ -99,5 +98,5 @@ def _rate_hints(site: Site, rule: Rule, rate_hz: int | None) -> Iterator[str]:
     too_low = f"It can never fire at {site.name}, as its rate of {rate_hz:,} Hz is too low for"
     if rule.sound and rate_hz <= 2 * lowest_pitch_hz(rule.sound):
         yield f"{too_low} “{rule.sound}”."
-    if (band_hz := rule.conditions.band_hz) and rate_hz < 2 * _BAND_TOP * band_hz:
+    if (band_hz := rule.conditions.band_hz) and rate_hz < 2 * EDGES_HZ[band_number(band_hz) + 1]:
         yield f"{too_low} the {band_name(band_number(band_hz))} Hz band."

@@ -9,13 +9,14 @@ from hullsong.ais.captions import CAPTION_FIELDS
 from hullsong.audio.levels import band_name, band_number
 from hullsong.index.search.filters import detector_probability
 from hullsong.index.search.hits import describe_hits
+from hullsong.index.search.ranking import PASSAGE_ORDERS, implied_sort
 from hullsong.index.search.runs import find_runs
 from hullsong.live.alerts.matches import Matches
 from hullsong.live.alerts.rule import Rule
 from hullsong.live.alerts.spells import Spell
 from hullsong.live.links import clip_link
 from hullsong.numerals import counted
-from hullsong.records.conditions import PASSAGE_FIELDS
+from hullsong.records.conditions import PASSAGE_FIELDS, QUANTITIES
 from hullsong.records.live import AlertMessage
 from hullsong.records.results import Hit, VesselInRange
 from hullsong.taxonomy.vessels import TYPES
@@ -53,7 +54,7 @@ def message_for(
     caveats = ["simulated audio"] if seen.hit.simulated else []
     if is_late:
         caveats.append("reported late")
-    text = f"{name}: {what} at {seen.hit.site}, {start:%Y-%m-%d %H:%M:%S} UTC"
+    text = f"{name} at {seen.hit.site}, {start:%Y-%m-%d %H:%M:%S} UTC: {what}"
     return AlertMessage(
         alert=name,
         event_id=str(uuid4()),
@@ -80,11 +81,15 @@ def _findings(rule: Rule, seen: Sighting) -> Iterator[str]:
         yield "a vessel heard that AIS does not show"
     if rule.asked & {"min_level_db", "max_level_db"}:
         yield _level(hit, c.band_hz)
-    if c.min_vessels:
+    if c.max_vessels == 0 and not hit.vessels:
+        yield "no vessel in range"
+    elif c.min_vessels:
         yield f"{counted(len(hit.vessels), 'vessel')} in range"
     elif seen.vessel:
         yield _vessel(seen.vessel)
-    if c.asks_passages or c.disagrees:
+    if (sort := implied_sort(c)) in PASSAGE_ORDERS and hit.score and not (rule.sound or c.detected):
+        yield QUANTITIES[PASSAGE_ORDERS[sort][0]].format(f"{hit.score:.1f}")
+    elif c.asks_passages or c.disagrees:
         of_passage = c.only([*PASSAGE_FIELDS, "disagrees"]).parts()
         yield ", ".join(words for words, _ in of_passage)
 

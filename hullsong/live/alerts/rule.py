@@ -1,5 +1,8 @@
 """What an alert asks for. It is read from the sentence once, and stored as it was read."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Annotated
 
@@ -9,7 +12,8 @@ from hullsong.checked import Checked, check_text
 from hullsong.db.arrival_store import Stage
 from hullsong.errors import HullsongError
 from hullsong.index.query import Query, Vocabulary, parse_query
-from hullsong.index.query.lexicon import has_content
+from hullsong.index.query.lexicon import FILLER, has_content, words_of
+from hullsong.index.query.words import Kind, kind_of
 from hullsong.index.search.request import settled
 from hullsong.records.alerts import AlertReading
 from hullsong.records.conditions import PASSAGE_FIELDS, Conditions
@@ -29,6 +33,10 @@ _OF_SOUND = {
     *(f"{side}_{of}" for side in ("min", "max") for of in ("level_db", "vessel_probability")),
     *("min_uncertainty", "max_uncertainty"),
 }
+_REQUEST = re.compile(
+    r"(?i)^\s*(?:please )?(?:alert|notify|warn|tell|email|text)(?: me| us)? "
+    r"(?:when(?:ever)?|if|of|on|about)\b"
+)
 _EXAMPLE = 'as in "tanker within 1 km" or "125 Hz above 120 dB"'
 
 
@@ -100,16 +108,22 @@ def read_rule(
     check_text(query=text, site=site)
     if not text.strip():
         raise HullsongError(f"The alert's sentence is empty: say what to watch for, {_EXAMPLE}.")
-    query = parse_query(text, vocabulary)
+    where = checked_conditions(Conditions(sites=[] if site is None else [_named(site)]))
+    if where.sites and not vocabulary.site_names:
+        vocabulary = replace(vocabulary, site_names=where.sites)
+    query = parse_query(_REQUEST.sub("", text), vocabulary)
     # "Tanker, not rain" describes no sound that must be there.
     is_described = query.describes_sound and (
         has_content(query.sound) or not query.conditions.types
     )
     sound = query.sound if is_described else ""
     _refuse_what_cannot_fire(text, query, sound)
-    conditions = query.conditions
-    if site is not None:
-        conditions = conditions.overridden_by(checked_conditions(Conditions(sites=[_named(site)])))
+    if _is_unknown(query, sound) and not query.conditions.given() and min_probability is None:
+        raise HullsongError(
+            f"{sound[:80]!r} is no sound, detector or condition that Hullsong knows: check its "
+            "spelling, or give a least probability to listen for it all the same."
+        )
+    conditions = query.conditions.overridden_by(where)
     if min_probability is not None and not (sound or conditions.detected):
         raise HullsongError(
             "A least probability is for a described sound or a detector, and this alert has "
@@ -121,8 +135,27 @@ def read_rule(
         not_sounds=[each for each in query.not_sounds if has_content(each)],
         min_probability=LIKELY if sound and min_probability is None else min_probability,
         quiet_minutes=QUIET_MINUTES if quiet_minutes is None else quiet_minutes,
-        warnings=query.warnings,
+        warnings=[*query.warnings, *_reading_hints(text, query, sound)],
     )
+
+
+def _is_unknown(query: Query, sound: str) -> bool:
+    words = set(words_of(sound)) - FILLER
+    return bool(words and query.warnings) and all(kind_of(word) is Kind.UNKNOWN for word in words)
+
+
+def _reading_hints(text: str, query: Query, sound: str) -> Iterator[str]:
+    if _is_unknown(query, sound) and query.conditions.given():
+        yield (
+            f"If {sound} is a vessel that the archive has yet to see, give its MMSI, or put its "
+            "name in quotes after the word named."
+        )
+    is_of_sound = sound or query.conditions.detected
+    if is_of_sound and query.conditions.min_vessel_probability and "vessel" not in text.lower():
+        yield (
+            "The probability in the sentence is that of a vessel: set the sound's own least "
+            "probability beside the sentence."
+        )
 
 
 def _named(site: str) -> str:
