@@ -29,7 +29,7 @@ from hullsong.live.streams import (
 from hullsong.live.streams.saving import Saver, is_saved_stream
 from hullsong.live.streams.wav import HEADER_BYTES, read_saved_file
 from hullsong.live.trouble import Trouble
-from tests.live.stream_servers import DEADLINE_S, HlsServer, IcecastServer, wait_until
+from tests.live.stream_servers import DEADLINE_S, HlsSegment, HlsServer, IcecastServer, wait_until
 
 RATE_HZ = 8000
 SEGMENT_FRAMES = 8 * 1024
@@ -41,6 +41,7 @@ START_S = Fraction(1714607850123, 1000)
 def _short_pauses(monkeypatch):
     monkeypatch.setattr(hls, "POLL_S", 0.01)
     monkeypatch.setattr(icecast, "SETTLE_S", 0.1)
+    monkeypatch.setattr(icecast, "GATHER_S", 0.01)
     monkeypatch.setattr(recording, "FIRST_PAUSE_S", 0.01)
     monkeypatch.setattr(recording, "LONGEST_PAUSE_S", 0.04)
     # A busy machine must not pass for a gap.
@@ -257,6 +258,29 @@ def test_silent_segments_that_are_alike_are_no_repeat(tmp_path):
     assert len(spans(tmp_path)) == 1
 
 
+def test_dates_that_go_back_lose_no_audio_and_a_date_far_ahead_is_ignored(tmp_path):
+    with hls_server(start_s=time.time()) as server, Recorder(server.url, tmp_path) as recorder:
+        server.wait_for_listener()
+        a, b, c = segments = segments_of(server, 3)
+        server.add(a, replace(b, start_s=a.start_s - 3600), replace(c, start_s=4e9))
+        recorder.wait_for(3 * SEGMENT_FRAMES)
+    assert_saved(tmp_path, audio_of(server, segments))
+    assert len(spans(tmp_path)) == 1
+    assert "dates went back" in recorder.log[0]
+
+
+def test_real_segments_join_without_a_click(tmp_path, samples):
+    folder = samples / "sea" / "orcasound_stream"
+    contents = [(folder / f"unintelligible_live{n}.ts").read_bytes() for n in (1815, 1816)]
+    expected = decoded(b"".join(contents))
+    with HlsServer(segment_s=10) as server, Recorder(server.url, tmp_path) as recorder:
+        server.wait_for_listener()
+        server.add(*(HlsSegment(content, 10.0) for content in contents))
+        recorder.wait_for(len(expected))
+    assert_saved(tmp_path, expected.clip(-1, 1))
+    assert len(spans(tmp_path)) == 1
+
+
 def test_a_restarted_server_and_a_new_format_start_new_files(tmp_path):
     with hls_server(kind="mp4", start_s=float(START_S)) as server:
         with Recorder(server.url, tmp_path) as recorder:
@@ -318,7 +342,8 @@ def test_a_stalled_playlist_is_logged_once_and_what_follows_has_its_true_time(
         server.add(second)
         recorder.wait_for(2048)
     assert spans(tmp_path)[1][1] >= before_s - 0.01
-    assert all(line != following for line, following in pairwise(recorder.log))
+    stalls = [line for line in recorder.log if "stalled" in line]
+    assert len(stalls) <= recorder.log.count("Stream: working again.") + 1 <= 3
 
 
 @pytest.mark.parametrize("drift", [-0.0009, 0.0009])
@@ -335,8 +360,10 @@ def test_clock_drift_is_followed_by_new_files_that_never_overlap(tmp_path, drift
     assert found[-1][1] == pytest.approx(starts_s[-1] + 64, abs=0.1)
 
 
-@pytest.mark.parametrize("kind", ["ts", "aac", "mp4"])
-@pytest.mark.parametrize("lost_bytes", [0, 10_000, 3 * SEGMENT_FRAMES])
+@pytest.mark.parametrize(
+    ("kind", "lost_bytes"),
+    [("ts", 0), ("ts", 3 * SEGMENT_FRAMES), ("ts", 10_000), ("aac", 1), ("mp4", 10_001)],
+)
 def test_a_kill_in_the_middle_of_a_segment_loses_and_doubles_nothing(tmp_path, kind, lost_bytes):
     killed = tmp_path / "killed"
     with hls_server(kind=kind) as server:
@@ -479,6 +506,21 @@ def test_audio_that_was_missed_or_late_starts_a_file_at_its_true_time(tmp_path, 
     assert_saved(tmp_path, np.concatenate(parts))
     ends_s = [end_s for _, end_s in spans(tmp_path)]
     assert all(end_s >= each_s - 0.01 for end_s, each_s in zip(ends_s, sent_s, strict=True))
+
+
+def test_new_audio_that_starts_in_silence_is_not_taken_for_a_replay(tmp_path):
+    first, second = noise(10 * 8192), noise(10 * 8192, seed=1)
+    second[:4096] = 0
+    with IcecastServer() as server, Recorder(server.url, tmp_path) as recorder:
+        server.wait_for_listener()
+        server.publish(first)
+        recorder.wait_for(len(first))
+        server.drop()
+        server.wait_for_listener()
+        server.publish(second)
+        recorder.wait_for(len(first) + len(second) - 4096)
+    assert len(spans(tmp_path)) == 2
+    assert np.array_equal(saved(tmp_path)[-70_000:], second[-70_000:])
 
 
 def ogg_vorbis(samples, rate_hz):

@@ -25,6 +25,7 @@ LATE_S = 2.0
 _TRIES = 4
 # Among the newest segments, one that is not found may still be on its way to the server.
 _NEWEST = 3
+_NOTED_LEAD_S = 5.0
 _NOTE = ".hls.json"
 
 
@@ -91,8 +92,12 @@ class HlsFollower:
         try:
             media = source.media_of(segment)
         except StreamError:
+            self._failures += 1
+            if self._failures < _TRIES:
+                raise
+            self._failures = 0
             return True
-        digest = digest_of(media)
+        self._failures, digest = 0, digest_of(media)
         if bookmark.digest not in (None, digest):
             return False
         if saved and saved.digest != digest:
@@ -155,7 +160,7 @@ class HlsFollower:
         self, source: HlsSource, bookmark: Bookmark, segment: Segment, arrival: Arrival
     ) -> None:
         media = source.media_of(segment)
-        if bookmark.is_repeat(digest := digest_of(media)):
+        if bookmark.is_repeat(segment, digest := digest_of(media)):
             self._trouble.note_once("repeat", "The stream repeats itself: each part is saved once.")
             bookmark.move_to(segment, digest)
             return
@@ -168,6 +173,9 @@ class HlsFollower:
             self._skip(bookmark, segment, digest)
             return
         place = bookmark.place_of(segment, decoded, arrival, self._saver.end_s)
+        if segment.dated_s and place.start_s > segment.dated_s + _NOTED_LEAD_S:
+            words = "The stream's dates went back, so its audio is timed later than they say."
+            self._trouble.note_once("dates", words)
         bookmark.add(segment, digest, decoded, place)
         self._write(bookmark, decoded, place)
 

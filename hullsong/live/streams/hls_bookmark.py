@@ -50,9 +50,13 @@ class Bookmark(BaseModel):
     def move_to(self, segment: Segment, digest: str | None) -> None:
         self.sequence, self.name, self.digest = segment.sequence, name_of(segment), digest
 
-    def is_repeat(self, digest: str) -> bool:
+    def is_repeat(self, segment: Segment, digest: str) -> bool:
         """Silent segments can be alike byte for byte, and still be new."""
-        return not self.seen.get(digest, True)
+        if digest not in self.seen:
+            return False
+        if self.seen[digest] and segment.dated_s and self.saved:
+            return segment.dated_s + segment.duration_s / 2 + _ROUNDING_S < self.saved.end_s
+        return not self.seen[digest]
 
     def remember(self, digest: str, decoded: DecodedSegment) -> None:
         self.seen[digest] = all(piece.audio.is_silent for piece in decoded.pieces)

@@ -19,6 +19,8 @@ from hullsong.live.trouble import Trouble
 
 # A burst is over when audio has come no faster than real time for this long.
 SETTLE_S = 0.7
+# Packets that arrive within this time are written together, which takes less of the processor.
+GATHER_S = 0.2
 # Audio may arrive this late without a gap in it.
 LATE_S = 1.5
 STALL_S = 15.0
@@ -84,8 +86,11 @@ class IcecastFollower:
     def follow(self, blocks: Iterator[Block]) -> NoReturn:
         inbox = _Inbox(blocks)
         try:
-            burst = _burst(inbox.first(), inbox)
-            place = self._save(burst, self._place_of_first(burst))
+            burst = _burst(inbox.first(), inbox, SETTLE_S)
+            place, middle = self._place_of_first(burst), len(burst) // 2
+            # Each half leaves a landmark, as a replay may stop short of the burst's end.
+            for half in filter(None, (burst[:middle], burst[middle:])):
+                place = self._save(half, place)
             while True:
                 place = self._save_next(inbox, place)
         finally:
@@ -97,19 +102,20 @@ class IcecastFollower:
             return place
         place = after_gap(observed_s := _observed_start_s(burst), self._saver.end_s)
         overlap_s = float(place.start_s) - observed_s
-        if 0 < overlap_s < _duration_s(burst) + LATE_S and self._landmarks.may_be_replay(burst):
-            rate_hz = burst[0].audio.rate_hz
-            start_s = place.start_s - Fraction(round(overlap_s * rate_hz), rate_hz)
-            return Place(start_s, place.start_s)
-        return place
+        if not 0 < overlap_s < _duration_s(burst) + LATE_S:
+            return place
+        # Where the content cannot tell a replay, the clock decides.
+        replayed_s = min(overlap_s, float(_duration_s(self._landmarks.featureless_start(burst))))
+        rate_hz = burst[0].audio.rate_hz
+        return Place(place.start_s - Fraction(round(replayed_s * rate_hz), rate_hz), place.start_s)
 
     def _save_next(self, inbox: _Inbox, counted: Place) -> Place:
         first = inbox.first()
-        if counted.start_s < self._saver.end_s:  # The replay goes on.
+        if counted.start_s < self._saver.end_s:  # A replay is late, but leaves no gap.
             return self._save([first], counted)
         is_late = _observed_start_s([first]) > counted.start_s + LATE_S
         # Late audio may be a backlog on the network, which then catches up without a gap.
-        blocks = _burst(first, inbox, SETTLE_S if is_late or first.follows_damage else 0)
+        blocks = _burst(first, inbox, SETTLE_S if is_late or first.follows_damage else GATHER_S)
         observed_s = _observed_start_s(blocks)
         if first.follows_damage:
             self._trouble.note_once(
@@ -135,9 +141,8 @@ class IcecastFollower:
         return next_place
 
 
-def _burst(first: Block, inbox: _Inbox, settle_s: float | None = None) -> list[Block]:
+def _burst(first: Block, inbox: _Inbox, settle_s: float) -> list[Block]:
     """Gather blocks for as long as they come faster than real time."""
-    settle_s = SETTLE_S if settle_s is None else settle_s
     blocks, elapsed_s, samples = [first], float(first.audio.duration_s), 0
     best_start_s, deadline_s = first.arrived_s - elapsed_s, time.monotonic() + settle_s
     while elapsed_s < _LONGEST_BURST_S and samples < _MOST_BURST_SAMPLES:

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import takewhile
 from typing import NamedTuple
 
 from hullsong.live.streams.icecast_reading import Block
@@ -55,11 +56,11 @@ class Landmarks:
                 return Place(place.start_s - elapsed_s, place.run_began_s)
         return None
 
-    def may_be_replay(self, burst: Sequence[Block]) -> bool:
+    def featureless_start(self, burst: Sequence[Block]) -> list[Block]:
         """Silence and a steady tone look the same whether they are new or not."""
         fingerprints = _fingerprints(burst)
         is_steady = any(ending in fingerprints for ending, _ in self._newest_first())
-        return is_steady or burst[0].audio.is_silent
+        return list(takewhile(lambda block: is_steady or block.audio.is_silent, burst))
 
     def _newest_first(self) -> list[_Landmark]:
         return [*([self._newest] if self._newest else []), *reversed(self._stored)]
