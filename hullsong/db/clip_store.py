@@ -44,6 +44,7 @@ IS_JOINED_TO_AIS: Clause = RecordingRow.dataset.is_(None)
 _OF_RECORDING = [
     *(getattr(RecordingRow, name) for name in "site_id path sha256 channel dataset".split()),
     *(getattr(RecordingRow, name) for name in "simulated utc_offset_s shift_s rate_hz".split()),
+    RecordingRow.audio_deleted,
 ]
 _PREDICTED = [column for column in PredictionRow.__table__.c if not column.primary_key]
 

@@ -137,8 +137,8 @@ def stamped_with_options(
 
 
 def stamped_among(session: Session, ids: list[int] | None) -> Sequence[Stamped]:
-    """With None, every recording."""
-    rows = _STAMPED.outerjoin(FileRow, _IS_ITS_FILE)
+    """With None, every recording. Those whose audio was deleted as asked are left out."""
+    rows = _STAMPED.outerjoin(FileRow, _IS_ITS_FILE).where(~RecordingRow.audio_deleted)
     return session.execute(rows if ids is None else rows.where(among(RecordingRow.id, ids))).all()
 
 
@@ -172,13 +172,14 @@ def store_recording(session: Session, row: RecordingRow) -> None:
 
 
 def move_recording(session: Session, row: RecordingRow, path: str, *, every_channel: bool) -> None:
+    """Its file has been found at that path, so audio that was deleted is back."""
     if path != row.path:
         rename_original(session, row.path, path)
     if every_channel:
         moved = update(RecordingRow).filter_by(sha256=row.sha256, path=row.path)
     else:
         moved = update(RecordingRow).filter_by(id=row.id)
-    session.execute(moved.values(path=path))
+    session.execute(moved.values(path=path, audio_deleted=False))
     session.execute(update(ReviewRow).filter_by(sha256=row.sha256).values(path=path))
 
 

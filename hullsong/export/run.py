@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from hullsong.atomic import whole_or_absent
 from hullsong.db import Session
-from hullsong.db.clip_store import clip_ids_in_file_order, has_clips
+from hullsong.db.clip_store import clip_ids_in_file_order, has_clips, load_clip_ids, with_ids
+from hullsong.db.retention_store import HAS_AUDIO
 from hullsong.db.site_store import load_sites
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.export import geojson, rows, spectra, stretches
@@ -155,8 +156,18 @@ class _Export:
         with whole_or_absent(self.job.out) as draft:
             if self.form == "raven":
                 return stretches.write_raven(self.session, draft, parts)
+            parts = self._with_audio(parts)
             stretches.check_length(parts)
             return stretches.write_audio(self.session, draft, self._counted(parts, len(parts)))
+
+    def _with_audio(self, parts: list[stretches.Stretch]) -> list[stretches.Stretch]:
+        wanted = with_ids([part.clip_id for part in parts])
+        audible = set(load_clip_ids(self.session, wanted & HAS_AUDIO))
+        kept = [part for part in parts if part.clip_id in audible]
+        if count := len(parts) - len(kept):
+            words = f"The audio of {count:,} of the {len(parts):,} excerpts was deleted as asked."
+            self._tell([words], is_empty=not kept)
+        return kept
 
     @contextmanager
     def _blade_rates(self, row_count: int) -> Iterator[BladeRates]:

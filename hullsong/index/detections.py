@@ -97,7 +97,8 @@ class Results:
         scored = logits[np.isfinite(logits)]
         count = min(len(scored), max(_CLIPS_READ, round(SHARE_READ * len(scored))))
         least = np.partition(scored, -count)[-count] if count else 0
-        return (self.logits >= min(least, ALWAYS_READ_FROM)) & ~self.is_read
+        is_likely = self.logits >= min(least, ALWAYS_READ_FROM)
+        return is_likely & ~self.is_read & self.table.has_audio
 
     @cached_property
     def own_probability(self) -> NDArray[np.float64]:

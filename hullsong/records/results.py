@@ -184,6 +184,8 @@ class Clip(BaseModel):
     # None if they have not been measured: `check --repair` does that.
     flags: list[Flag] | None = None
     rate_hz: int | None = None
+    # It was saved from a stream and has been deleted as asked, so it cannot be played.
+    audio_deleted: bool = False
 
 
 class Hit(Clip):

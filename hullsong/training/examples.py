@@ -7,6 +7,7 @@ from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
 from hullsong.datasets.examples import Dataset, Example, Subject, clip_source, recording_name
 from hullsong.db import Session, clip_store
 from hullsong.db.recording_store import recordings_with
+from hullsong.db.retention_store import HAS_AUDIO
 from hullsong.db.review_store import ON_A_REVIEWED_FILE
 from hullsong.errors import HullsongError
 from hullsong.index.clips.describe import describe_with_facts
@@ -19,7 +20,7 @@ from hullsong.taxonomy.vessels import NO_SHIP, label_of
 
 
 def archive_dataset(session: Session, name: str) -> Dataset:
-    may_be_labelled = clip_store.HAS_AIS_LABELS | ON_A_REVIEWED_FILE
+    may_be_labelled = (clip_store.HAS_AIS_LABELS | ON_A_REVIEWED_FILE) & HAS_AUDIO
     gone = missing.missing_among(
         session, recordings_with(session, may_be_labelled, every_clip=True)
     )

@@ -23,6 +23,7 @@ from hullsong.db.backend import Locks
 from hullsong.db.embedding_store import active_model
 from hullsong.db.prediction_store import active_classifier, lacks_prediction
 from hullsong.db.recording_store import mark_recording, recordings_with
+from hullsong.db.retention_store import HAS_AUDIO
 from hullsong.db.site_store import Site
 from hullsong.db.tables import DetectorRow, RecordingRow
 from hullsong.detectors.files import Stored
@@ -225,11 +226,11 @@ class _Checker:
             if stored := self._store.classifier_of(classifier):
                 self._backfill(Labeller(self._store.database, stored))
 
-        rows = _with_any(session, lacks_prediction(classifier.id))
+        rows = _with_any(session, lacks_prediction(classifier.id) & HAS_AUDIO)
         yield from self._needing_audio(rows, "clips that are not classified", label)
 
     def _flags(self, session: Session) -> Iterator[_Fault]:
-        rows = _with_any(session, clip_store.LACKS_FLAGS)
+        rows = _with_any(session, clip_store.LACKS_FLAGS & HAS_AUDIO)
         if ready := [row for row in rows if row.id not in self._gone_ids]:
             database, tell = self._store.database, self._on_progress
             measure = partial(backfill_flags, database, ready, ThisMachine(), tell)
@@ -238,7 +239,9 @@ class _Checker:
     def _levels(self, session: Session) -> Iterator[_Fault]:
         spoiled = flaws.spoiled_levels(session)
         self._has_levels = not spoiled
-        rows = _with_any(session, level_store.LACKS_LEVELS | clip_store.with_ids(spoiled))
+        rows = _with_any(
+            session, (level_store.LACKS_LEVELS & HAS_AUDIO) | clip_store.with_ids(spoiled)
+        )
 
         def measure() -> None:
             with self._store.database.writing() as session:

@@ -38,7 +38,8 @@ def mistimed(session: Session, gone_ids: Set[int]) -> list[RecordingRow]:
     """Recordings whose files, or the logs beside them, now give other times than those stored."""
     ids = [id_ for _, id_ in recording_store.paths_beginning(session, "") if id_ not in gone_ids]
     rows = recording_store.load_recordings(session, ids)
-    return [row for row in rows if not row.dataset and _is_mistimed(session, row)]
+    timed_by_file = (row for row in rows if not (row.dataset or row.audio_deleted))
+    return [row for row in timed_by_file if _is_mistimed(session, row)]
 
 
 def _is_mistimed(session: Session, row: RecordingRow) -> bool:

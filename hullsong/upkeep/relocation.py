@@ -11,6 +11,7 @@ from hullsong.db.recording_store import (
     move_recording,
     release_copies_of,
 )
+from hullsong.db.retention_store import set_deleted
 from hullsong.db.site_store import drop_empty_sites
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
@@ -28,7 +29,11 @@ def move_recordings(store: Store, old: Path, new: Path, on_progress: OnProgress)
         with database.reading() as session:
             rows = load_recordings(session, _ids_under(store, [old]))
         roots = missing.roots_of(old)
-        for number, row in enumerate(rows):
+        # Those with no audio prove nothing about the new place, so they follow the others.
+        has_audio = not all(row.audio_deleted for row in rows)
+        for number, row in enumerate(sorted(rows, key=lambda row: row.audio_deleted)):
+            if row.audio_deleted and has_audio and not report.moved:
+                break
             on_progress(Progress("Moving", number, len(rows)))
             root = next(each for each in roots if Path(row.path).is_relative_to(each))
             inside = Path(row.path).relative_to(root)
@@ -50,6 +55,11 @@ def move_recordings(store: Store, old: Path, new: Path, on_progress: OnProgress)
 
 def _move(store: Store, row: RecordingRow, path: Path) -> None:
     digests.require_storable(path)
+    if row.audio_deleted and not digests.stamp_of(path):
+        with store.database.writing() as session:
+            move_recording(session, row, str(path), every_channel=False)
+            set_deleted(session, [row.id], True)
+        return
     with store.database.reading() as session:
         known, stamp = load_file(session, row.path), digests.stamp_of(path)
     if known and known.sha256 == row.sha256 and stamp and stamp == digests.stored_stamp(known):

@@ -69,6 +69,7 @@ def draw_round(results: Results) -> None:
     unsure = results.among([each.clip_id for each in results.questions if each.answer == "unsure"])
     is_taught = results.said_present | results.said_absent
     is_open = np.isfinite(results.logits) & ~(is_taught | results.held_out | unsure)
+    is_open &= table.has_audio
     start_s = table["start_s"]
     days = np.where(np.isnan(start_s), -table["recording_id"], np.nan_to_num(start_s) // DAY_S)
     asked_on, chosen = Counter(days[is_taught].tolist()), []

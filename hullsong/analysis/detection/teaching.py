@@ -201,6 +201,7 @@ class _Teacher:
         unlabelled = ids[~np.isin(ids, [*filter(None, taught_ids), *self._given])]
         pool = unlabelled if len(unlabelled) > 1 else ids
         sample = np.random.default_rng(0).choice(pool, min(len(pool), _BACKGROUND_CLIPS), False)
+        sample = self._led_by_audible(sample, pool)
         silent = clip_store.with_ids(sample.tolist()) & detection_store.IS_SILENT
         sample = sample[~np.isin(sample, clip_store.load_clip_ids(self._session, silent))]
         found, states = self._states(sample.tolist(), _state_width(self._model))
@@ -215,6 +216,20 @@ class _Teacher:
         contrasts = list(read)
         gains = templates.row_gains(contrasts) * self._band_gains()
         return sea_ids, Background(states[order], contrasts, gains)
+
+    def _led_by_audible(self, sample: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        """The audio of the first few clips is read, and most of a stream's may be deleted."""
+        if (has_audio := self._table.has_audio).all():
+            return sample
+        audible = np.intersect1d(pool, self._table.ids[has_audio])
+        if not len(audible):
+            audible = self._table.ids[has_audio]
+        leading = np.random.default_rng(0).permutation(audible)[: 2 * _BACKGROUND_READ]
+        return (
+            np.concatenate([leading, sample[~np.isin(sample, leading)]])
+            if len(leading)
+            else leading
+        )
 
     def _band_gains(self) -> Floats:
         """Favour the pitches of the sound that the phrase names."""

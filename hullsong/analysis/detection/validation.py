@@ -34,6 +34,7 @@ def draw_sample(results: Results, size: int) -> None:
     table, old = results.table, results.asked("validation")
     taught = results.said_present | results.said_absent
     is_open = np.isfinite(results.logits) & (~taught | results.held_out) & ~_in_rounds(results)
+    is_open &= table.has_audio
     if not is_open.any():
         raise HullsongError(
             f"Every clip has taught {results.row.name}, so none is left to validate it: index more."

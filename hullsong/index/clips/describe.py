@@ -24,6 +24,11 @@ _PAGE = 2_000
 
 def present_path(session: Session, recording: RecordingRow) -> Path:
     if not holds(session, path := Path(recording.path), recording.sha256):
+        if recording.audio_deleted:
+            raise NotFoundError(
+                f"The audio of {path} was deleted, as its watcher was asked to keep a stream only "
+                "for a time: choose another clip."
+            )
         raise NotFoundError(
             f"{path} is missing or has changed: put it back, or index its new place."
         )
@@ -103,6 +108,7 @@ def _describe(
         path=row.path,
         channel=row.channel,
         rate_hz=row.rate_hz,
+        audio_deleted=row.audio_deleted,
         offset_s=round(row.offset_s, 6),
         duration_s=round(row.duration_s, 6),
         start=start,

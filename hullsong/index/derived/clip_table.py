@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hullsong.db import Clause, Session, clip_store, column_store, passage_store
 from hullsong.db.recording_store import ids_sampled_at_most
+from hullsong.db.retention_store import deleted_ids
 from hullsong.db.tables import FOREVER_S
 from hullsong.index.clips.facts import load_facts
 from hullsong.index.derived import columns
@@ -127,6 +128,13 @@ class ClipTable:
 
     def sampled_at_most(self, rate_hz: float) -> Mask:
         return np.isin(self["recording_id"], ids_sampled_at_most(self.session, rate_hz))
+
+    @property
+    def has_audio(self) -> Mask:
+        """False where a stream's audio was deleted as asked."""
+        return self.of_snapshot(
+            "has_audio", lambda: ~np.isin(self["recording_id"], deleted_ids(self.session))
+        )
 
     def _band_db(self, band: int) -> NDArray[np.float64]:
         if band >= len(columns.BANDS):

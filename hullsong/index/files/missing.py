@@ -18,13 +18,17 @@ REMEDY = (
 
 
 def missing_among(session: Session, recordings: Iterable[RecordingRow]) -> list[RecordingRow]:
+    """Those that cannot be read. This includes any whose audio was deleted as asked."""
     return [row for row in recordings if not holds(session, Path(row.path), row.sha256)]
 
 
 def missing_under(
     session: Session, places: Sequence[Path], present_ids: Set[int] = frozenset()
 ) -> list[RecordingRow]:
-    """With no places, anywhere. The files of `present_ids` are not looked at again."""
+    """With no places, anywhere. The files of `present_ids` are not looked at again.
+
+    Audio that was deleted as asked is not missing.
+    """
     ids = None
     if places:
         ids = sorted(set().union(*ids_by_place(session, places).values()) - present_ids)
@@ -88,3 +92,11 @@ def in_words(missing: Sequence[RecordingRow]) -> str:
     if len(missing) == 1:
         return f"{missing[0].path} is missing or changed"
     return f"{len(missing):,} recordings are missing or changed, such as {missing[0].path}"
+
+
+def deleted_in_words(deleted: Sequence[RecordingRow]) -> str:
+    if len(deleted) == 1:
+        return f"the audio of {deleted[0].path} was deleted as asked"
+    return (
+        f"the audio of {len(deleted):,} recordings was deleted as asked, such as {deleted[0].path}"
+    )

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from hullsong.audio.clips import Clip
 from hullsong.audio.sound import Samples
+from hullsong.bcnn.catalogue import NO_CLASSIFIER
 from hullsong.clapp.catalogue import Model
 from hullsong.db import Clause, Session, clip_store, level_store, state_store
 from hullsong.db.database import Database
 from hullsong.db.outdated_store import mark_clips
 from hullsong.db.recording_store import load_recording, recordings_with
+from hullsong.db.retention_store import HAS_AUDIO
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.derived import refresh
@@ -51,16 +53,20 @@ def backfill(
 ) -> list[str]:
     """The old model serves until this ends, and a stopped run goes on. Returns any warnings."""
     lacks = model.lacks()
+    can_be_read = lacks & HAS_AUDIO
     with database.reading() as session:
         replaced = model.replaces(session)
         # The model in use has seen all of a recording or none of it, unless there is damage.
         every_clip = every_clip or replaced is not None
-        waiting = recordings_with(session, lacks, every_clip=every_clip)
+        wanted = lacks if every_clip else can_be_read
+        waiting = recordings_with(session, wanted, every_clip=every_clip)
     gone: list[RecordingRow] = []
+    warnings: list[str] = []
     if waiting:
         model.fill_without_audio(on_progress)
         with database.reading() as session:
-            waiting = recordings_with(session, lacks, every_clip=True)
+            warnings += _go_without_deleted_audio(session, model, replaced)
+            waiting = recordings_with(session, can_be_read, every_clip=True)
             gone = missing.missing_among(session, waiting)
     readable = sorted(set(waiting) - set(gone), key=lambda row: row.id)
     if readable and not (gone and replaced):
@@ -75,8 +81,29 @@ def backfill(
         model.activate(session)
     refresh.catch_up(database, on_progress)
     if not gone:
-        return []
+        return warnings
     return [f"The {model.noun} left some clips out, as {missing.in_words(gone)}: {missing.REMEDY}."]
+
+
+def _go_without_deleted_audio(
+    session: Session, model: Embedder | Labeller, replaced: str | None
+) -> list[str]:
+    """A clip can do without a prediction, but no search would find it without a vector."""
+    if not (deleted := recordings_with(session, model.lacks() & ~HAS_AUDIO, every_clip=True)):
+        return []
+    cause = missing.deleted_in_words(deleted)
+    if replaced in (None, NO_CLASSIFIER):
+        return [f"The {model.noun} left some clips out, as {cause}."]
+    if isinstance(model, Embedder):
+        raise HullsongError(
+            f"The archive stays on the model {replaced}, because the new one needs the audio and "
+            f"{cause}: choose a model with the same audio tower, or drop the stream's folder with "
+            "`hullsong remove` and index what is left in it again."
+        )
+    return [
+        f"The classifier left some clips out, as {cause}: to have their labels again, go back with "
+        f"`hullsong index --classifier {replaced}` before the archive is compacted."
+    ]
 
 
 def backfill_flags(

@@ -14,6 +14,7 @@ from hullsong.db.embedding_store import active_model
 from hullsong.db.file_store import store_folder
 from hullsong.db.prediction_store import active_classifier
 from hullsong.db.recording_store import starts_at_site
+from hullsong.db.retention_store import deleted_paths
 from hullsong.db.site_store import Site, drop_empty_sites, load_sites, site_named
 from hullsong.errors import HullsongError
 from hullsong.index.derived import refresh
@@ -175,7 +176,7 @@ def _find_audio(
 ) -> tuple[list[Path], list[Skipped]]:
     """Return the files to look at, and the places that had none."""
     if job.corrects_a_site:
-        return _audio_at_site(store, job), []
+        return _without_deleted_audio(store, _audio_at_site(store, job))
     places = [*job.paths, *(listing.by_file() if listing else ())]
     found = {path: find_audio(path.absolute()) for path in places}
     barren = [
@@ -200,6 +201,14 @@ def _audio_at_site(store: Store, job: IndexJob) -> list[Path]:
     if not (paths := [Path(path) for path, channel, _ in stored if channel == job.reading.channel]):
         raise HullsongError(f"{job.site.name} has no recordings to correct: see `hullsong status`.")
     return sorted(paths)
+
+
+def _without_deleted_audio(store: Store, paths: list[Path]) -> tuple[list[Path], list[Skipped]]:
+    with store.database.reading() as session:
+        deleted = deleted_paths(session)
+    reason = "its audio was deleted as asked, so correct its clock on the page's Library tab"
+    skipped = [Skipped(path=str(path), reason=reason) for path in paths if str(path) in deleted]
+    return [path for path in paths if str(path) not in deleted], skipped
 
 
 def _workers(ray_address: str | None, on_progress: OnProgress) -> AbstractContextManager[Workers]:

@@ -21,8 +21,8 @@ def check_webhook(url: str) -> None:
     if not _is_well_formed(url):
         raise HullsongError(
             "The webhook's address is not well formed: write it as https://HOST/PATH or "
-            "https://USER:PASSWORD@HOST/PATH, with %20, %23, %2F and %3F for a space, #, / and ? "
-            "in a password."
+            "https://USER:PASSWORD@HOST/PATH, with %23, %2F and %3F for #, / and ? in a "
+            "password."
         )
 
 
@@ -33,7 +33,9 @@ def _is_well_formed(url: str) -> bool:
     except (httpx.InvalidURL, ValueError):
         return False
     has_port = parsed.port is None or 0 < parsed.port <= _MAX_PORT
-    return has_host and has_port and "@" not in parsed.fragment
+    # In "user:12/34@host", the user would be called as a host, and be sent the password.
+    is_cut_password = parsed.port and "." not in parsed.host and b"@" in parsed.raw_path
+    return has_host and has_port and not is_cut_password and "@" not in parsed.fragment
 
 
 def post(url: str, event_id: str, message: str, deadline_s: float) -> Failure | None:

@@ -61,6 +61,11 @@ def _work_out(
     session: Session, rows: Sequence[RecordingRow], options: ReadingOptions
 ) -> list[NewTimes]:
     rezoned = [row for row in rows if options.clock(row).zone != row.zone]
+    if deleted := [row for row in rezoned if row.audio_deleted]:
+        raise HullsongError(
+            "A new zone is applied to the times in the files, but "
+            f"{missing.deleted_in_words(deleted)}: correct the clock shift instead."
+        )
     if gone := missing.missing_among(session, rezoned):
         raise HullsongError(
             f"A new zone is applied to the times in the files, but {missing.in_words(gone)}: put "

@@ -32,7 +32,7 @@ element.addEventListener("play", ({ target }) => {
 
 element.addEventListener("error", ({ target }) => {
   if (!target.matches("audio")) return;
-  announce("That cannot be played: the recording has been moved or changed, or the server is not answering.", "warning");
+  announce("That cannot be played: the recording has been moved, changed or deleted, or the server is not answering.", "warning");
 }, true);
 
 // A player's own controls would keep the keys from the page.
