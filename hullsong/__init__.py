@@ -51,6 +51,7 @@ from hullsong.records.results import (
     TrainReport,
 )
 from hullsong.records.vessels import VesselProfile
+from hullsong.records.watching import WatchedSite, WatchSettings
 from hullsong.standalone import classify, embed, read_ais, simulate
 
 __all__ = [
@@ -108,6 +109,8 @@ __all__ = [
     "Training",
     "Tuning",
     "VesselProfile",
+    "WatchSettings",
+    "WatchedSite",
     "classify",
     "embed",
     "read_ais",

@@ -3,9 +3,11 @@
 Modules that are slow to import are imported where they are needed.
 """
 
+import logging
 import os
+import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Literal, Self
@@ -22,7 +24,6 @@ from hullsong.analysis.findings import list_findings
 from hullsong.analysis.overview import Overview, read_overview
 from hullsong.analysis.pictures import PictureKind
 from hullsong.analysis.vessel import read_vessel
-from hullsong.audio.sensitivity import sensitivity_curve
 from hullsong.bcnn.settings import Training
 from hullsong.checked import check_text
 from hullsong.clapp.settings import Tuning
@@ -39,7 +40,12 @@ from hullsong.index.clips.listening import read_run
 from hullsong.index.files.uploads import keep_uploads
 from hullsong.index.ingest.detecting import current_results, update_detector
 from hullsong.index.ingest.jobs import JobRunner
-from hullsong.index.ingest.options import ReadingOptions, SiteOptions, deployment_start_s
+from hullsong.index.ingest.options import (
+    ReadingOptions,
+    SiteOptions,
+    deployment_start_s,
+    read_curve,
+)
 from hullsong.index.passages import list_passages, passages_in_clip
 from hullsong.index.search.reading import describe_query, read_query
 from hullsong.index.search.request import Request, search
@@ -72,6 +78,7 @@ from hullsong.records.limits import (
     checked_conditions,
     checked_length,
 )
+from hullsong.records.live import AlertMessage
 from hullsong.records.live_status import LiveStatus
 from hullsong.records.periods import GivenPeriod, read_period
 from hullsong.records.report import NoiseReport
@@ -93,6 +100,7 @@ from hullsong.records.results import (
     TrainReport,
 )
 from hullsong.records.vessels import VesselProfile
+from hullsong.records.watching import WatchSettings
 from hullsong.training.model_list import list_models
 from hullsong.upkeep.compaction import compact_archive
 from hullsong.upkeep.copying import copy_archive
@@ -176,14 +184,7 @@ class Archive:
         """
         from hullsong.index.ingest.run import IndexJob, run_index
 
-        given = as_path(sensitivity) if isinstance(sensitivity, str | os.PathLike) else sensitivity
-        if given is None and (gain_db, peak_volts, sensitivity_column) != (None, None, None):
-            raise HullsongError("A gain, peak volts or a column describes a sensitivity: give one.")
-        curve = None
-        if given is not None:
-            curve = sensitivity_curve(
-                given, gain_db=gain_db, peak_volts=peak_volts, column=sensitivity_column
-            )
+        curve = read_curve(sensitivity, gain_db, peak_volts, sensitivity_column)
         job = IndexJob(
             paths=as_paths(paths),
             dataset=as_path(dataset) if dataset else None,
@@ -209,6 +210,27 @@ class Archive:
             ray=ray,
         )
         return run_index(self._store, job, on_progress)
+
+    def watch(
+        self,
+        settings: WatchSettings | AnyPath,
+        *,
+        stop: threading.Event | None = None,
+        on_alert: Callable[[AlertMessage], None] | None = None,
+        log: Callable[[str], None] | None = None,
+    ) -> None:
+        """Index audio and AIS as they arrive, and send alerts, until `stop` is set.
+
+        `settings` may be the path of a TOML file. `on_alert` is told of each alert once it is
+        stored. `log` is told of problems and of their end, and by default they go to `logging`.
+        """
+        from hullsong.live.settings import read_settings
+        from hullsong.live.watcher import watch
+
+        if not isinstance(settings, WatchSettings):
+            settings = read_settings(as_path(settings))
+        log = log or logging.getLogger("hullsong").warning
+        watch(self._store, settings, stop or threading.Event(), on_alert or (lambda _: None), log)
 
     def search(
         self,

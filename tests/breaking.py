@@ -20,6 +20,7 @@ _FORKING.set_forkserver_preload(
         __name__,
         "hullsong.index.ingest.run",
         "hullsong.ais.nearby",
+        "hullsong.live.watcher",
         "hullsong.training.evaluation",
         "hullsong.learning.plots",
         "torch._dynamo",

@@ -85,7 +85,7 @@ def _why_no_clips(recording: Recording, cutting: Cutting) -> str:
 
 def read_clips(path: Path, clips: Sequence[Clip], channel: int = 1) -> Iterator[Sound]:
     """Memory holds one clip, however long the file."""
-    with open_audio(path, channel) as reader:
+    with open_audio(path, channel, may_be_cut=True) as reader:
         for clip in clips:
             first, frames = (to_frames(s, reader.rate_hz) for s in (clip.offset_s, clip.duration_s))
             sound = Sound(reader.read(first, frames), reader.rate_hz)

@@ -9,7 +9,7 @@ from hullsong.audio.formats.kinds import AUDIO_SUFFIXES, is_side_file, remedy_fo
 from hullsong.errors import HullsongError
 from hullsong.paths import real_path
 
-__all__ = ["AUDIO_SUFFIXES", "find_audio", "is_audio"]
+__all__ = ["AUDIO_SUFFIXES", "find_audio", "is_audio", "is_searched", "may_be_audio"]
 
 # What Windows, Linux and Synology keep on a drive for themselves.
 _SYSTEM_FOLDERS = frozenset({"$recycle.bin", "system volume information", "lost+found", "@eadir"})
@@ -41,11 +41,21 @@ def find_audio(path: Path) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(
-            name for name in subfolders if name[0] != "." and name.lower() not in _SYSTEM_FOLDERS
-        )
+        subfolders[:] = sorted(filter(is_searched, subfolders))
         found.extend(_possible_audio(folder, sorted(filter(is_audio, names))))
     return found
+
+
+def is_searched(name: str) -> bool:
+    """Whether a folder of this name may hold recordings."""
+    return name[0] != "." and name.lower() not in _SYSTEM_FOLDERS
+
+
+def may_be_audio(path: Path) -> bool:
+    """As `find_audio` would judge it in its folder, but for a file that has yet to be unpacked."""
+    if not is_audio(path.name) or (suffix := path.suffix.lower()) in _UNPACKED_SUFFIXES:
+        return False
+    return suffix in AUDIO_SUFFIXES or _may_hold_audio(path)
 
 
 def is_audio(name: str) -> bool:

@@ -12,7 +12,7 @@ from hullsong.audio.sound import to_frames
 
 def copy_excerpt(source: Path, span: Clip, channel: int, target: Path) -> None:
     """Float holds any sample of 16 or 24 bits exactly, so the copy can be measured."""
-    with open_audio(source, channel) as reader:
+    with open_audio(source, channel, may_be_cut=True) as reader:
         rate_hz, comment = reader.rate_hz, reader.comment
     total, step = to_frames(span.duration_s, rate_hz), to_frames(CLIP_S, rate_hz)
     pieces = [

@@ -22,12 +22,15 @@ _SHARED_SIGNATURES = (b"OggS", b"caff")
 
 
 @contextmanager
-def open_audio(path: Path, channel: int = 1) -> Iterator[Reader]:
-    """Every failure to open or decode the file leaves as an UnusableFileError."""
+def open_audio(path: Path, channel: int = 1, *, may_be_cut: bool = False) -> Iterator[Reader]:
+    """Every failure to open or decode the file leaves as an UnusableFileError.
+
+    Some recorders declare a file's whole length before they write it, which `may_be_cut` allows.
+    """
     try:
         layout = read_layout(path)
         # An excerpt of a HARP file keeps the header of the whole.
-        if layout and layout.is_cut and not layout.harp_chunk:
+        if layout and layout.is_cut and not (may_be_cut or layout.harp_chunk):
             raise UnusableFileError(path, CUT_SHORT)
         with closing(_reader_for(path, channel, layout)) as reader:
             if layout and layout.harp_chunk:

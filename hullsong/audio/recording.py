@@ -125,9 +125,9 @@ def read_header(path: Path, clock: Clock | None = None, channel: int = 1) -> Rec
     return read_undated_header(path, channel).dated(clock or Clock())
 
 
-def read_undated_header(path: Path, channel: int = 1) -> Header:
+def read_undated_header(path: Path, channel: int = 1, *, is_growing: bool = False) -> Header:
     """In miniSEED, each channel has its own rate, length and times."""
-    with open_audio(path, channel) as reader:
+    with open_audio(path, channel, may_be_cut=is_growing) as reader:
         layout = read_layout(path)
         contents = with_harp_times(path, reader, layout, reader.contents())
         contents = with_triggered_times(path, reader, contents)

@@ -16,6 +16,7 @@ from hullsong.cli import (
     serve_commands,
     train_commands,
     upkeep_commands,
+    watch_command,
 )
 from hullsong.cli.display import complain
 from hullsong.errors import HullsongError
@@ -29,6 +30,7 @@ app = typer.Typer(
 for command in (
     serve_commands.demo,
     archive_commands.index,
+    watch_command.watch,
     search_commands.search,
     search_commands.findings,
     noise_commands.report,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, cast
 from typer import Argument, BadParameter, Option
 
 from hullsong.archive import Archive
-from hullsong.cli import display, options
+from hullsong.cli import display, index_options, options
 from hullsong.cli.paths import path
 from hullsong.cli.progress import showing_progress
 from hullsong.errors import HullsongError
@@ -16,7 +16,6 @@ from hullsong.records.detectors import AnnotationFormat
 from hullsong.webui.phrases import counted
 from hullsong.webui.typed import read_examples, read_sensitivity
 
-_SITE, _READING = "The site and its AIS", "Reading recordings"
 _UNITS = {"raven": "selection", "audio": "excerpt", "netcdf": "minute", "geojson": "feature"}
 
 
@@ -36,107 +35,31 @@ def index(
     ais: Annotated[
         list[Path] | None,
         Option(
-            metavar="FILE", parser=path, help="An AIS log. May be repeated.", rich_help_panel=_SITE
+            metavar="FILE",
+            parser=path,
+            help="An AIS log. May be repeated.",
+            rich_help_panel=index_options.SITE_PANEL,
         ),
     ] = None,
-    at: Annotated[
-        str | None,
-        Option(metavar="LAT,LON", help="Where the hydrophone was.", rich_help_panel=_SITE),
-    ] = None,
-    site: Annotated[
-        str | None, Option(metavar="NAME", help="The site's name.", rich_help_panel=_SITE)
-    ] = None,
-    near_km: Annotated[
-        float | None,
-        Option(
-            metavar="KM", help="Vessels this near label a clip. At first 4.", rich_help_panel=_SITE
-        ),
-    ] = None,
-    clear_km: Annotated[
-        float | None,
-        Option(
-            metavar="KM", help='"No ship" needs this much empty. At first 8.', rich_help_panel=_SITE
-        ),
-    ] = None,
-    ignore_moored: Annotated[
-        bool | None,
-        Option(
-            "--ignore-moored/--heed-moored",
-            help='Allow "no ship" beside moored vessels.',
-            rich_help_panel=_SITE,
-        ),
-    ] = None,
-    sensitivity: Annotated[
-        str | None,
-        Option(
-            metavar="DB_OR_FILE", help="From water to file, such as -172.", rich_help_panel=_SITE
-        ),
-    ] = None,
-    gain_db: Annotated[
-        float | None,
-        Option(metavar="DB", help="The gain, for a sensitivity re 1 V/µPa.", rich_help_panel=_SITE),
-    ] = None,
-    peak_volts: Annotated[
-        float | None,
-        Option(metavar="V", help="The converter's full scale, likewise.", rich_help_panel=_SITE),
-    ] = None,
-    sensitivity_column: Annotated[
-        str | None,
-        Option(metavar="HEADER", help="If the table has several curves.", rich_help_panel=_SITE),
-    ] = None,
-    depth_m: Annotated[
-        float | None,
-        Option(metavar="M", help="How deep the hydrophone was.", rich_help_panel=_SITE),
-    ] = None,
-    water_depth_m: Annotated[
-        float | None,
-        Option(metavar="M", help="How deep the sea is there.", rich_help_panel=_SITE),
-    ] = None,
-    seabed: Annotated[
-        str | None,
-        Option(metavar="KIND", help="gravel, sand, silt or clay.", rich_help_panel=_SITE),
-    ] = None,
-    deployed: Annotated[
-        str | None,
-        Option(
-            metavar="TIME",
-            help="When this position and instrument began, in UTC.",
-            rich_help_panel=_SITE,
-        ),
-    ] = None,
-    timezone: Annotated[
-        str | None,
-        Option(
-            metavar="ZONE",
-            help="Of times in names: America/Vancouver, UTC-8. At first UTC.",
-            rich_help_panel=_READING,
-        ),
-    ] = None,
-    name_pattern: Annotated[
-        str | None,
-        Option(
-            metavar="PATTERN",
-            help="The time in a name, such as %d%b%Y-%H%M, or %s for Unix time.",
-            rich_help_panel=_READING,
-        ),
-    ] = None,
-    clock_shift: Annotated[
-        float | None,
-        Option(metavar="SECONDS", help="Add this to every time.", rich_help_panel=_READING),
-    ] = None,
+    at: index_options.At = None,
+    site: index_options.Site = None,
+    near_km: index_options.NearKm = None,
+    clear_km: index_options.ClearKm = None,
+    ignore_moored: index_options.IgnoreMoored = None,
+    sensitivity: index_options.Sensitivity = None,
+    gain_db: index_options.GainDb = None,
+    peak_volts: index_options.PeakVolts = None,
+    sensitivity_column: index_options.SensitivityColumn = None,
+    depth_m: index_options.DepthM = None,
+    water_depth_m: index_options.WaterDepthM = None,
+    seabed: index_options.Seabed = None,
+    deployed: index_options.Deployed = None,
+    timezone: index_options.Timezone = None,
+    name_pattern: index_options.NamePattern = None,
+    clock_shift: index_options.ClockShift = None,
     channel: options.Channel = 1,
-    skip_seconds: Annotated[
-        float | None,
-        Option(
-            metavar="SECONDS", help="Skip each file's calibration tones.", rich_help_panel=_READING
-        ),
-    ] = None,
-    clip_seconds: Annotated[
-        float | None,
-        Option(
-            metavar="SECONDS", help="The length of a clip. At first 30.", rich_help_panel=_READING
-        ),
-    ] = None,
+    skip_seconds: index_options.SkipSeconds = None,
+    clip_seconds: index_options.ClipSeconds = None,
     column: options.Columns = None,
     date_order: options.Dates = None,
     encoding: options.Encoding = None,

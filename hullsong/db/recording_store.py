@@ -76,6 +76,14 @@ def load_settings(session: Session) -> list[Settings]:
     return sorted(rows, key=lambda row: (row.path, row.id))
 
 
+def latest_settings(session: Session, site_id: int, count: int) -> list[Settings]:
+    """Of the recordings that the site gained last, in order of path."""
+    columns = [getattr(RecordingRow, name) for name in Settings._fields]
+    latest = select(*columns).filter_by(site_id=site_id).order_by(RecordingRow.id.desc())
+    rows = map(Settings._make, session.connection().execute(latest.limit(count)))
+    return sorted(rows, key=lambda row: (row.path, row.id))
+
+
 def settings_of(row: RecordingRow) -> Settings:
     return Settings._make(getattr(row, name) for name in Settings._fields)
 

@@ -18,12 +18,21 @@ from hullsong.ais.traffic import CLEAR_KM, NEAR_KM, Waters
 from hullsong.audio.sensitivity import Curve
 from hullsong.db.expressions import among
 from hullsong.db.outdated_store import at_site, mark_columns, mark_span
-from hullsong.db.tables import FOREVER_S, ClipRow, DeploymentRow, RecordingRow, SiteRow, TrackRow
+from hullsong.db.tables import (
+    FOREVER_S,
+    ClipRow,
+    DeploymentRow,
+    FeedRow,
+    RecordingRow,
+    SiteRow,
+    TrackRow,
+)
 from hullsong.names import name_key
 
 DEFAULT_SITE = "default"
 _HAS_RECORDINGS = exists().where(RecordingRow.site_id == SiteRow.id)
-_IS_EMPTY = ~_HAS_RECORDINGS & ~exists().where(TrackRow.site_id == SiteRow.id)
+_IS_WATCHED = exists().where(FeedRow.site_id == SiteRow.id, FeedRow.reported_s.is_not(None))
+_IS_EMPTY = ~_HAS_RECORDINGS & ~_IS_WATCHED & ~exists().where(TrackRow.site_id == SiteRow.id)
 
 
 class Instrument(NamedTuple):

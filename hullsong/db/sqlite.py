@@ -15,7 +15,7 @@ from hullsong.db.backend import Locks
 from hullsong.db.sqlite_file import SqliteFile
 from hullsong.errors import HullsongError
 
-JOBS_LOCK = "jobs"
+JOBS_LOCK, WATCH_LOCK = "jobs", "watch"
 _BUSY_TIMEOUT_S = 60
 # Python sees no Ctrl-C while SQLite waits or works, so it is given a turn this often.
 _WAIT_MS, _WORK_STEPS = 250, 2_000_000
@@ -94,12 +94,14 @@ class Sqlite:
 
 
 class _FileLocks:
-    """Whoever has taken any name has them all, but for JOBS_LOCK, which is held across runs."""
+    """Whoever has taken any name has them all, but for the two that are held across runs."""
 
     def __init__(self, folder: Path) -> None:
-        self._run, self._jobs = (
-            FileLock(folder / name, thread_local=False) for name in ("write.lock", "jobs.lock")
-        )
+        self._run = FileLock(folder / "write.lock", thread_local=False)
+        self._lasting = {
+            name: FileLock(folder / f"{name}.lock", thread_local=False)
+            for name in (JOBS_LOCK, WATCH_LOCK)
+        }
 
     def take(self, name: str, *, shared: bool = False) -> bool:
         try:
@@ -112,11 +114,11 @@ class _FileLocks:
         self._lock_for(name).release()
 
     def close(self) -> None:
-        self._run.release(force=True)
-        self._jobs.release(force=True)
+        for lock in (self._run, *self._lasting.values()):
+            lock.release(force=True)
 
     def _lock_for(self, name: str) -> FileLock:
-        return self._jobs if name == JOBS_LOCK else self._run
+        return self._lasting.get(name, self._run)
 
 
 def _code(error: BaseException) -> int:

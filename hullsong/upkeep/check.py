@@ -14,6 +14,7 @@ from hullsong.db import (
     detection_store,
     detector_store,
     embedding_store,
+    feed_store,
     integrity,
     level_store,
     noise_store,
@@ -33,7 +34,12 @@ from hullsong.index.detections import Results
 from hullsong.index.files import missing
 from hullsong.index.ingest.audio import index_audio
 from hullsong.index.ingest.backfill import backfill, backfill_flags, backfill_levels
-from hullsong.index.ingest.detecting import has_wrong_scores, model_for, update_detector
+from hullsong.index.ingest.detecting import (
+    has_wrong_scores,
+    model_for,
+    update_detector,
+    update_detectors,
+)
 from hullsong.index.ingest.infer import ThisMachine
 from hullsong.index.ingest.models import Embedder, Labeller
 from hullsong.index.ingest.options import ReadingOptions
@@ -69,6 +75,7 @@ def check_archive(store: Store, repair: bool, on_progress: OnProgress) -> CheckR
         if damage := store.backend.damage() or _lost_rows(store):
             words = f"The database is damaged ({damage[0]}): restore it from a backup."
             return CheckReport(problems=[_Fault("database", words).problem()])
+        _try(partial(_finish_what_a_watcher_put_off, store, on_progress), on_progress)
         for stage in _Checker(store, locks, on_progress).stages:
             on_progress(Progress("Checking"))
             with database.reading() as session:
@@ -82,6 +89,16 @@ def check_archive(store: Store, repair: bool, on_progress: OnProgress) -> CheckR
                 report.repaired += [each.problem() for each in mendable if each.words not in left]
             report.problems += [fault.problem() for fault in faults]
     return report
+
+
+def _finish_what_a_watcher_put_off(store: Store, on_progress: OnProgress) -> None:
+    """It leaves the newest derived data to whoever needs them first, which is no fault."""
+    with store.database.reading() as session:
+        if not feed_store.load_feeds(session):
+            return
+    update_noise(store.database, on_progress)
+    store.refresh_vectors(on_progress)
+    update_detectors(store, on_progress)
 
 
 def _lost_rows(store: Store) -> list[str]:

@@ -11,13 +11,15 @@ from pathlib import Path
 from hullsong.atomic import whole_or_absent
 from hullsong.db.copying import copy_rows, require_no_archive
 from hullsong.errors import HullsongError
+from hullsong.index.files.own_audio import AIS_FOLDER, STREAMS_FOLDER
 from hullsong.index.store import Store
 from hullsong.paths import real_path
 from hullsong.progress import OnProgress, Progress
 
-_UPLOADS = "uploads"
+# The database names the files in these.
+_OWN_FILES = ("uploads", STREAMS_FOLDER, AIS_FOLDER)
 # The rest of an archive's folder is its SQLite database, its locks and its caches.
-_KEPT_FOLDERS = ("models", "classifiers", "reports", _UPLOADS)
+_KEPT_FOLDERS = ("models", "classifiers", "reports", *_OWN_FILES)
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,8 @@ def copy_archive(
         with store.turn(on_progress, alone=True):
             target.make_folder()
             files = 0 if new == old else _copy_files(old, new, on_progress)
-            uploads = {real_path(old / _UPLOADS): real_path(new / _UPLOADS)}
-            rows_by_table = copy_rows(source, target.create(), on_progress, uploads)
+            moved = {real_path(old / name): real_path(new / name) for name in _OWN_FILES}
+            rows_by_table = copy_rows(source, target.create(), on_progress, moved)
         target.refresh_vectors(on_progress)
     return CopyCounts(rows_by_table, files)
 

@@ -13,6 +13,7 @@ from hullsong.db import Session, clip_store, embedding_store, level_store, recor
 from hullsong.db.integrity import with_uncut_audio
 from hullsong.db.tables import ModelRow, RecordingRow
 from hullsong.errors import UnusableFileError
+from hullsong.index.files.digests import is_provisional
 from hullsong.index.ingest.options import clock_of, cutting_of
 
 _ROUNDING_S = 1e-6
@@ -21,7 +22,8 @@ _SAME_TIME_S = 0.01
 
 def short_of_clips(session: Session) -> list[RecordingRow]:
     """A remainder too short for a clip is dropped at each pause, so the file has the last word."""
-    doubted = with_uncut_audio(session, MIN_DURATION_S - _ROUNDING_S)
+    uncut = with_uncut_audio(session, MIN_DURATION_S - _ROUNDING_S)
+    doubted = ((row, count) for row, count in uncut if not is_provisional(row.sha256))
     return [row for row, count in doubted if not count or count < _clips_in_file(row)]
 
 

@@ -11,6 +11,8 @@ from hullsong.db.file_store import load_file, store_file, store_skip
 from hullsong.db.tables import FileRow
 from hullsong.errors import UnusableFileError
 
+_PROVISIONAL = "growing-"
+
 
 class Stamp(NamedTuple):
     size_bytes: int
@@ -23,6 +25,10 @@ class Digest:
 
     stamp: Stamp
     sha256: str
+
+    @property
+    def is_provisional(self) -> bool:
+        return is_provisional(self.sha256)
 
 
 def stamp_of(path: Path | str) -> Stamp | None:
@@ -65,7 +71,18 @@ def read_digest(path: Path) -> Digest:
     return Digest(Stamp(status.st_size, status.st_mtime_ns), sha256)
 
 
+def provisional_digest(path: Path, stamp: Stamp) -> Digest:
+    """Name a growing file's content without reading it. A later run gives it its true digest."""
+    return Digest(stamp, _PROVISIONAL + hashlib.sha256(f"{path}|{stamp}".encode()).hexdigest())
+
+
+def is_provisional(sha256: str) -> bool:
+    return sha256.startswith(_PROVISIONAL)
+
+
 def holds(session: Session, path: Path, sha256: str) -> bool:
+    if is_provisional(sha256):
+        return stamp_of(path) is not None
     try:
         return (remembered_digest(session, path) or read_digest(path)).sha256 == sha256
     except UnusableFileError:

@@ -11,7 +11,9 @@ from hullsong.db.database import Database
 from hullsong.index.files import digests
 from hullsong.paths import real_path
 
-_WITHOUT_AUDIO = frozenset({"cache", "classifiers", "models", "reports", "vectors"})
+# Where a watcher saves streams and AIS feeds.
+STREAMS_FOLDER, AIS_FOLDER = "streams", "ais"
+_WITHOUT_AUDIO = frozenset({AIS_FOLDER, "cache", "classifiers", "models", "reports", "vectors"})
 # An unrelated folder may have the name of one of the archive's, and hold a great many files.
 _MOST_TRIED = 50
 

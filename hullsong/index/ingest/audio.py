@@ -21,6 +21,8 @@ from hullsong.index.store import POLL_S
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import Skipped
 
+STILL_WRITTEN = "it is still being written, so index it again later"
+
 
 def index_audio(
     database: Database,
@@ -32,11 +34,11 @@ def index_audio(
     on_progress: OnProgress,
 ) -> None:
     """Each recording commits by itself. What became of each file is in `writer.tally`."""
-    _Indexer(database, locks, survey, planner, workers, writer, on_progress).run()
+    Indexer(database, locks, survey, planner, workers, writer, Joiner(), on_progress).run()
     refresh.store_columns(database, on_progress)
 
 
-class _Indexer:
+class Indexer:
     """A file is locked from its plan to its commit, so indexers that share a folder divide it."""
 
     def __init__(
@@ -47,12 +49,13 @@ class _Indexer:
         planner: Planner,
         workers: Workers,
         writer: RecordingWriter,
+        joiner: Joiner,
         on_progress: OnProgress,
     ) -> None:
         self._database, self._locks, self._planner = database, locks, planner
         self._workers, self._writer, self._on_progress = workers, writer, on_progress
         self._survey, self._pending, self._tally = survey, dict(survey.pending), writer.tally
-        self._joiner = Joiner()
+        self._joiner = joiner
         # The files that have been planned but not yet written, by their content.
         self._in_flight: dict[str, Path] = {}
         self._done_s = 0.0
@@ -107,6 +110,8 @@ class _Indexer:
     def _plan(self, path: Path) -> Plan | None:
         """Returns None if another run has indexed the file since the survey."""
         with self._database.reading() as session:
+            if self._pending[path].is_growing:
+                return self._planner.plan_growing(session, self._pending[path])
             if current := self._planner.current_among(session, [path]):
                 self._tally.unchanged_ids.update(current.values())
                 return None
@@ -135,8 +140,8 @@ class _Indexer:
 
     def _write(self, plan: Plan, outputs: Outcome) -> None:
         stamp = digests.stamp_of(plan.path)
-        if stamp and stamp != plan.digest.stamp:
-            raise UnusableFileError(plan.path, "it is still being written, so index it again later")
+        if stamp and stamp != plan.digest.stamp and not plan.digest.is_provisional:
+            raise UnusableFileError(plan.path, STILL_WRITTEN)
         if isinstance(outputs, UnusableFileError):
             raise outputs
         with self._database.reading() as session:

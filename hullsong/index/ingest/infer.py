@@ -47,6 +47,7 @@ class Task:
     """Some clips of one file. The two mappings go by a clip's offset.
 
     `states` has the classifier's input from the trunk, for the clips whose trunk output is stored.
+    The first `trusted` clips are taken to be unchanged, and are not read.
     """
 
     path: Path
@@ -54,6 +55,7 @@ class Task:
     clips: Sequence[Clip]
     states: Mapping[float, Samples] = field(default_factory=dict)
     stored: Mapping[float, StoredClip] = field(default_factory=dict)
+    trusted: int = 0
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,8 @@ class ClipAudio(NamedTuple):
     before: Samples
 
 
-# A clip with its audio, or the end of a recording with any fault.
-_Piece = ClipAudio | UnusableFileError | None
+# A clip with its audio, one that needs none, or the end of a recording with any fault.
+_Piece = ClipAudio | ClipOutputs | UnusableFileError | None
 
 
 def _pieces(tasks: Iterable[AnyTask]) -> Iterator[tuple[AnyTask, _Piece]]:
@@ -128,11 +130,10 @@ def _pieces(tasks: Iterable[AnyTask]) -> Iterator[tuple[AnyTask, _Piece]]:
             yield task, error
 
 
-def _read(task: Task) -> Iterator[ClipAudio]:
-    earlier, last_second = None, np.zeros(0, np.float32)
-    for clip, sound in zip(
-        task.clips, read_clips(task.path, task.clips, task.channel), strict=True
-    ):
+def _read(task: Task) -> Iterator[ClipAudio | ClipOutputs]:
+    yield from (ClipOutputs(clip.duration_s, "unchanged") for clip in task.clips[: task.trusted])
+    clips, earlier, last_second = task.clips[task.trusted :], None, np.zeros(0, np.float32)
+    for clip, sound in zip(clips, read_clips(task.path, clips, task.channel), strict=True):
         follows = earlier is not None and earlier.runs_into(clip)
         yield ClipAudio(clip, sound, last_second if follows else last_second[:0])
         earlier, last_second = clip, sound.samples[-sound.rate_hz :].copy()

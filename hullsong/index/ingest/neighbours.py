@@ -12,7 +12,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from hullsong.audio.clips import CLIP_S
-from hullsong.db import Session, file_store, recording_store
+from hullsong.db import Session, file_store
 from hullsong.db.recording_store import Settings
 from hullsong.db.site_store import DEFAULT_SITE, load_sites
 from hullsong.index.ingest.options import ReadingOptions
@@ -41,7 +41,10 @@ class Inheritance:
 
 
 class Neighbours:
-    """For one run, which was given `places` and found the files `given` in them."""
+    """For one run, which was given `places` and found the files `given` in them.
+
+    The stored `rows` are in order of path.
+    """
 
     def __init__(
         self,
@@ -50,11 +53,12 @@ class Neighbours:
         site_id: int | None,
         places: Sequence[Path],
         given: Sequence[Path],
+        rows: list[Settings],
     ) -> None:
         self._channel, self._site_id, self._places = options.channel, site_id, places
         self._open = [name for name in _DEFAULTS if name not in options.demands()]
         self._sites = {id_: site.name for id_, site in load_sites(session).items()}
-        self.rows = recording_store.load_settings(session)
+        self.rows = rows
         self._given = set(map(str, given))
         self._names_given: defaultdict[Path, set[str]] = defaultdict(set)
         for path in given:

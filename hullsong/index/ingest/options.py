@@ -1,5 +1,6 @@
 """The options of an indexing run. None keeps what a recording or a site already has."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -7,10 +8,11 @@ from hullsong.acoustics.propagation import Seabed
 from hullsong.ais.geodesy import Position
 from hullsong.audio.clips import CLIP_S, Cutting
 from hullsong.audio.clock import Clock
-from hullsong.audio.sensitivity import Curve
+from hullsong.audio.sensitivity import Curve, sensitivity_curve
 from hullsong.db.recording_store import Settings
 from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError
+from hullsong.paths import AnyPath, as_path
 from hullsong.records.depths import check_depths
 from hullsong.records.times import in_utc
 
@@ -92,6 +94,20 @@ class SiteOptions:
             if radius_km is not None and not 0 < radius_km <= _WIDEST_RADIUS_KM:
                 raise HullsongError(f"A radius must be over 0 and at most {_WIDEST_RADIUS_KM} km.")
         check_depths(self.depth_m, self.water_depth_m)
+
+
+def read_curve(
+    sensitivity: float | AnyPath | None,
+    gain_db: float | None,
+    peak_volts: float | None,
+    column: str | None,
+) -> Curve | None:
+    if sensitivity is None:
+        if (gain_db, peak_volts, column) != (None, None, None):
+            raise HullsongError("A gain, peak volts or a column describes a sensitivity: give one.")
+        return None
+    given = as_path(sensitivity) if isinstance(sensitivity, str | os.PathLike) else sensitivity
+    return sensitivity_curve(given, gain_db=gain_db, peak_volts=peak_volts, column=column)
 
 
 def deployment_start_s(given: datetime | str | None) -> float | None:

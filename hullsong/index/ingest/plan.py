@@ -30,6 +30,7 @@ class PendingFile:
 
     header: Header
     stamp: digests.Stamp | None
+    is_growing: bool = False
 
 
 @dataclass
@@ -71,6 +72,7 @@ class Planner:
     """For a run that was given `places`, and found the files `given` in them.
 
     With `afresh`, even a file that has not changed is read, to restore any clips it has lost.
+    `known` has the only recordings that new files may inherit from, or be namesakes of.
     """
 
     def __init__(
@@ -80,9 +82,10 @@ class Planner:
         given: Sequence[Path] = (),
         places: Sequence[Path] = (),
         afresh: bool = False,
+        known: Sequence[Settings] | None = None,
     ) -> None:
         self.options, self._site_id, self._afresh = options, site_id, afresh
-        self._given, self._places = given, places
+        self._given, self._places, self._rows = given, places, known
         self._loaded: tuple[Neighbours, Copies] | None = None
 
     def survey(self, database: Database, paths: Sequence[Path], on_progress: OnProgress) -> Survey:
@@ -172,9 +175,29 @@ class Planner:
             return self._plan(session, header, digest, None, like)
         return replace(plan, assumption=inherited.assumption)
 
+    def plan_growing(self, session: Session, file: PendingFile) -> Plan | None:
+        """Plan only the whole clips of a file that is being written. None if none of them is new.
+
+        A long file would be read many times over, so only its last stored clip is compared.
+        """
+        path = file.header.path
+        assert file.stamp is not None
+        earlier, digest = self._at_path(session, path), digests.provisional_digest(path, file.stamp)
+        like = earlier or self._inheritance(session, path).like
+        plan = self._plan(session, file.header, digest, earlier, like)
+        is_whole = plan.clips[-1].duration_s > plan.cutting.clip_s - 1 / file.header.rate_hz
+        clips = plan.clips if is_whole else plan.clips[:-1]
+        stored_s = {offset_s: clip.duration_s for offset_s, clip in plan.stored.items()}
+        new = (
+            at for at, clip in enumerate(clips) if stored_s.get(clip.offset_s) != clip.duration_s
+        )
+        if (first_new := next(new, None)) is None:
+            return None
+        return replace(plan, clips=clips, trusted=max(0, first_new - 1))
+
     def settled(self, session: Session, plan: Plan) -> Plan:
         """Look for copies just before writing, as files may have been stored since the plan."""
-        if self._afresh:
+        if self._afresh or plan.digest.is_provisional:
             return plan
         copies = self._known(session)[1]
         if plan.is_new:
@@ -225,8 +248,9 @@ class Planner:
     def _known(self, session: Session) -> tuple[Neighbours, Copies]:
         """These list every recording, which a run with nothing to do is spared."""
         if self._loaded is None:
-            given = self._given
-            neighbours = Neighbours(session, self.options, self._site_id, self._places, given)
+            given, places = self._given, self._places
+            rows = recording_store.load_settings(session) if self._rows is None else [*self._rows]
+            neighbours = Neighbours(session, self.options, self._site_id, places, given, rows)
             paths = [*(row.path for row in neighbours.rows), *map(digests.storable, given)]
             self._loaded = neighbours, Copies(paths)
         return self._loaded

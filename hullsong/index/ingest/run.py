@@ -129,6 +129,21 @@ def run_index(store: Store, job: IndexJob, on_progress: OnProgress) -> IndexRepo
             )
 
 
+def use_models(
+    store: Store, model: str | None, classifier: str | None, on_progress: OnProgress
+) -> list[str]:
+    """Make these the archive's models, as `index` would. Returns any warnings."""
+    if not (model or classifier):
+        return []
+    options = TableHints(), ReadingOptions(), SiteOptions()
+    job = IndexJob((), None, (), *options, model, classifier, prune=False, ray=None)
+    with store.database.reading() as session:
+        pairs = (model, active_model(session)), (classifier, active_classifier(session))
+    if all(name is None or (current and current.name == name) for name, current in pairs):
+        return []
+    return run_index(store, job, on_progress).warnings
+
+
 def switch_models(
     store: Store, job: IndexJob, writer: RecordingWriter, workers: Workers, on_progress: OnProgress
 ) -> list[str]:

@@ -73,8 +73,13 @@ class RecordingWriter:
         classifier = self.labeller.stored if self.labeller else None
         return InferenceConfig(self.embedder.model, classifier, measures=True)
 
-    def write(self, session: Session, plan: Plan, outputs: Sequence[ClipOutputs]) -> None:
-        """Clips whose audio is as it was keep their ids and reviews. The rest are replaced."""
+    def write(
+        self, session: Session, plan: Plan, outputs: Sequence[ClipOutputs]
+    ) -> dict[int, Clip]:
+        """Clips whose audio is as it was keep their ids and reviews. The rest are replaced.
+
+        Returns the clips that are new or have grown, by id.
+        """
         pairs = list(zip(plan.clips, outputs, strict=True))
         kept_offsets_s = {clip.offset_s for clip, each in pairs if each.change != "new"}
         row, kept_ids = self._make_way(session, plan, kept_offsets_s)
@@ -104,6 +109,7 @@ class RecordingWriter:
             if self.labeller:
                 self.labeller.store(session, by_id)
         self.tally.added += 1
+        return {clip_id: clip for clip_id, (clip, _) in fresh.items()}
 
     def update(self, session: Session, row: RecordingRow, plan: Plan) -> None:
         """Store the same audio under another name, clock or site."""

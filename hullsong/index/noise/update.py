@@ -24,9 +24,13 @@ def update_noise(database: Database, on_progress: OnProgress = quietly) -> None:
         outdated = noise_store.outdated_blocks(session)
     for done, (site_id, start_s) in enumerate(outdated):
         on_progress(Progress("Summing up noise", done, len(outdated)))
-        with database.writing() as session:
-            if noise_store.take_mark(session, site_id, start_s):
-                _fill_block(session, load_sites(session)[site_id], start_s)
+        update_block(database, site_id, start_s)
+
+
+def update_block(database: Database, site_id: int, start_s: float) -> None:
+    with database.writing() as session:
+        if noise_store.take_mark(session, site_id, start_s):
+            _fill_block(session, load_sites(session)[site_id], start_s)
 
 
 def fill_site(session: Session, site: Site) -> None:
