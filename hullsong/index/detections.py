@@ -21,7 +21,7 @@ from hullsong.taxonomy.sounds import NAMES, names_a_vessel
 # The audio of this many of the likeliest clips is read, or of this share if that is more, and that
 # of any clip whose logit reaches the last.
 _CLIPS_READ, SHARE_READ, ALWAYS_READ_FROM = 300, 0.02, -1.0
-_BLOCKS_SAMPLED = 32
+_BLOCKS_SAMPLED = 16
 _NAMES_BY_PHRASE = {
     phrase: name
     for name, entry in NAMES.items()

@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from hullsong.db import Clause, Session, clip_store, column_store, passage_store
 from hullsong.db.recording_store import ids_sampled_at_most
 from hullsong.db.retention_store import deleted_ids
 from hullsong.db.tables import FOREVER_S
-from hullsong.index.clips.facts import load_facts
+from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.derived import columns
 from hullsong.index.derived.columns import Evidence, Identity, Totals
 
@@ -60,10 +61,8 @@ class ClipTable:
         self.session = session
         self._blocks, self._held, self._built = blocks, held, built
         self._of_snapshot: dict[Hashable, Any] = {}
-        # A table of only some clips sets these, so that little of the other tables is read.
+        # None unless the table has only some of the clips.
         self.only_ids: list[int] | None = None
-        self.span_s = -FOREVER_S, FOREVER_S
-        self.passage_clauses: tuple[Clause, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -88,6 +87,16 @@ class ClipTable:
     def ids(self) -> NDArray[np.int64]:
         """In ascending order."""
         return self.derived("ids", lambda: self["id"].astype(np.int64))
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """A span of time that holds all of its clips."""
+        return -FOREVER_S, FOREVER_S
+
+    @property
+    def passage_clauses(self) -> tuple[Clause, ...]:
+        """These keep at least the passages that its clips belong to."""
+        return ()
 
     def rows_of(self, clip_ids: list[int] | NDArray[Any]) -> Rows:
         """In the order given. Ids that no clip has are left out."""
@@ -176,27 +185,39 @@ class ClipTable:
 
 
 class SmallTable(ClipTable):
-    """Some of one site's clips, built from their own rows. It has no totals."""
+    """Some of one site's clips, built from their own rows when first used. It has no totals."""
 
     def __init__(self, session: Session, site_id: int, clip_ids: list[int]) -> None:
         super().__init__(session, (), {}, {})
-        clips = load_facts(session, clip_store.with_ids(clip_ids), brief=True)
-        self._columns = columns.build_columns(session, clips) if clips else {}
-        self._rates_hz = np.array([clip.row.rate_hz for clip in clips])
-        self.only_ids = [clip.row.id for clip in clips]
-        timed = [clip.row for clip in clips if clip.row.start_s is not None]
-        # A passage's times are rounded to the second.
-        self.span_s = (
-            min((row.start_s for row in timed), default=0) - 1,
-            max((row.start_s + row.duration_s for row in timed), default=0) + 1,
-        )
-        self.passage_clauses = passage_store.at_site(site_id), passage_store.during(*self.span_s)
+        self._site_id, self._asked = site_id, clip_store.with_ids(clip_ids)
+        self.only_ids = clip_store.load_clip_ids(session, self._asked)
+        self._held["ids"] = np.array(self.only_ids, np.int64)
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """A second is added to each end, as a passage's times are rounded."""
+        if not (is_timed := ~np.isnan(self["start_s"])).any():
+            return 0, 0
+        start_s, duration_s = self["start_s"][is_timed], self["duration_s"][is_timed]
+        return float(start_s.min()) - 1, float((start_s + duration_s).max()) + 1
+
+    @property
+    def passage_clauses(self) -> tuple[Clause, ...]:
+        return passage_store.at_site(self._site_id), passage_store.during(*self.span_s)
 
     def sampled_at_most(self, rate_hz: float) -> Mask:
-        return self._rates_hz <= rate_hz
+        return np.array([clip.row.rate_hz <= rate_hz for clip in self._clips], bool)
+
+    @cached_property
+    def _clips(self) -> list[ClipFacts]:
+        return load_facts(self.session, self._asked, brief=True)
+
+    @cached_property
+    def _columns(self) -> dict[str, bytes]:
+        return columns.build_columns(self.session, self._clips)
 
     def _parts(self, name: str) -> list[bytes]:
-        return [self._columns.get(name, b"")] if self._columns else []
+        return [self._columns.get(name, b"")] if self.only_ids else []
 
 
 class ClipTableCache:

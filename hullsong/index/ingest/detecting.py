@@ -62,7 +62,7 @@ def update_detector(
             return
         stored = Stored.unpacked(row.card, row.weights)
     if len(unscored):
-        _score(store, row, stored, unscored, on_progress)
+        _score(store, row, model_for(store, stored.card), stored, unscored, on_progress)
     with current_results(store, name) as results:
         waiting = np.flatnonzero(results.is_waiting) if results.row.id == row.id else np.arange(0)
         waiting = np.sort(waiting[np.argsort(-results.logits[waiting], kind="stable")][:most_read])
@@ -72,23 +72,33 @@ def update_detector(
     _place(store, row, stored.detector, logits, on_progress)
 
 
-def update_on_clips(store: Store, name: str, site_id: int, clip_ids: list[int]) -> None:
-    """Do what `update_detector` would for these clips, and read nothing of the others."""
+def update_on_clips(
+    store: Store, row: DetectorRow, site_id: int, clip_ids: list[int]
+) -> str | None:
+    """Do what `update_detector` would for these clips alone.
+
+    Returns a warning if the detector does not suit the archive's model.
+    """
     with store.database.reading() as session:
-        table, row = SmallTable(session, site_id, clip_ids), find_detector(session, name)
-        results = Results(table, row)
-        unscored = table.ids[np.isnan(results.logits)]
+        results = Results(SmallTable(session, site_id, clip_ids), row)
+        unscored = results.table.ids[np.isnan(results.logits)]
         if not (len(unscored) or results.is_waiting.any()):
-            return
-        stored = Stored.unpacked(row.card, row.weights)
+            return None
+        if (weights := detector_store.load_weights(session, row.id)) is None:
+            return None  # Another process has just removed it.
+    stored = Stored.unpacked(row.card, weights)
     if len(unscored):
-        _score(store, row, stored, unscored, quietly)
+        try:
+            model = model_for(store, stored.card)
+        except HullsongError as error:
+            return str(error)
+        _score(store, row, model, stored, unscored, quietly)
     with store.database.reading() as session:
-        table.session = session
-        results = Results(table, row)
+        results = Results(SmallTable(session, site_id, clip_ids), row)
         waiting = results.is_waiting
-        logits = dict(zip(table.ids[waiting].tolist(), results.logits[waiting], strict=True))
-    _place(store, row, stored.detector, logits, quietly)
+        ids, logits = results.table.ids[waiting].tolist(), results.logits[waiting]
+    _place(store, row, stored.detector, dict(zip(ids, logits, strict=True)), quietly)
+    return None
 
 
 def has_wrong_scores(results: Results) -> bool:
@@ -119,9 +129,14 @@ def model_for(store: Store, card: Card) -> Model:
 
 
 def _score(
-    store: Store, row: DetectorRow, stored: Stored, clip_ids: np.ndarray, on_progress: OnProgress
+    store: Store,
+    row: DetectorRow,
+    model: Model,
+    stored: Stored,
+    clip_ids: np.ndarray,
+    on_progress: OnProgress,
 ) -> None:
-    model, detector = model_for(store, stored.card), stored.detector
+    detector = stored.detector
 
     def scores_of(block: np.ndarray) -> detection_store.Scores:
         parts = []

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -14,10 +13,9 @@ from hullsong.db import Session, alert_store, arrival_store, detector_store, eve
 from hullsong.db.arrival_store import Stage
 from hullsong.db.clip_store import Rows
 from hullsong.db.tables import AlertRow, DetectorRow, EventRow
-from hullsong.detectors.files import Card
-from hullsong.errors import HullsongError, NotFoundError
+from hullsong.errors import HullsongError
 from hullsong.index.derived.clip_table import ClipTable, SmallTable
-from hullsong.index.ingest.detecting import model_for, update_on_clips
+from hullsong.index.ingest.detecting import update_on_clips
 from hullsong.index.store import Store
 from hullsong.live.alerts.events import review_words
 from hullsong.live.alerts.matches import find_matches
@@ -65,6 +63,13 @@ def check_arrivals(
 
     Returns the messages of the new events.
     """
+    with store.backend.in_use():  # SQLite then keeps its connection between the steps.
+        return _check(store, site_id, stage, arrived_by_s, page_url)
+
+
+def _check(
+    store: Store, site_id: int, stage: Stage, arrived_by_s: float, page_url: str
+) -> list[AlertMessage]:
     with store.database.reading() as session:
         if not (arrivals := arrival_store.load_unchecked(session, site_id, stage, arrived_by_s)):
             return []
@@ -115,15 +120,9 @@ def _run_detectors(
     new_ids = {each.clip_id for each in arrivals if each.stage == Stage.NEW}
     for row in rows:
         asking = (each for each in due if row.key in map(name_key, each.rule.detectors))
-        if not (clip_ids := new_ids.union(*(each.arrivals for each in asking))):
-            continue
-        try:
-            model_for(store, Card.model_validate_json(row.card))
-        except HullsongError as error:
-            _warn_once(str(error))
-            continue
-        with suppress(NotFoundError):  # Another process has just removed it.
-            update_on_clips(store, row.name, site_id, sorted(clip_ids))
+        clip_ids = sorted(new_ids.union(*(each.arrivals for each in asking)))
+        if clip_ids and (warning := update_on_clips(store, row, site_id, clip_ids)):
+            _warn_once(warning)
 
 
 def _find(
