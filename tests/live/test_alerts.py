@@ -194,7 +194,7 @@ def test_only_what_arrives_after_an_alert_is_saved_fires_it_and_late_events_say_
     monkeypatch.setattr(checking, "LATE_AFTER_S", 0)
     (behind,) = feed(sea, clips[12:], at_once=30)
     assert (while_down.late, behind.late) == (True, True)
-    assert behind.text.endswith("dB re 1 µPa in the 125 Hz band (reported late).")
+    assert behind.text.endswith("dB re 1 µPa in the 125 Hz band; reported late.")
 
 
 def test_arrivals_that_must_still_wait_for_ais_are_left(sea):

@@ -11,10 +11,11 @@ from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.clips import reviews
 from hullsong.index.clips.facts import find_clip
 from hullsong.live.addresses import shown_destination
-from hullsong.live.alerts.messages import Sighting
+from hullsong.live.alerts.messages import Sighting, class_heard
 from hullsong.live.alerts.rule import Rule
 from hullsong.records.live import AlertMessage, Delivery, Destination, Event
 from hullsong.records.results import to_time
+from hullsong.taxonomy.vessels import NO_SHIP
 
 # A level or a time names no sound. These labels name none either, so they change no search.
 REAL_LEVEL, REAL_EVENT = "real level", "real event"
@@ -62,11 +63,12 @@ def review_words(rule: Rule, seen: Sighting) -> list[str]:
     """What a verdict on an event says is present or absent."""
     c = rule.conditions
     if rule.sound:
-        return [rule.sound[:_LONGEST_LABEL]]
+        # A review of "orca or humpback" would have both present.
+        return [REAL_EVENT if " or " in rule.sound else rule.sound[:_LONGEST_LABEL]]
     if c.detected:
         return [seen.detector or c.detected[0]]
     if c.heard_as:
-        return [next((n for n in c.heard_as if n in (seen.hit.labels or ())), c.heard_as[0])]
+        return [REAL_EVENT if (name := class_heard(c, seen.hit)) == NO_SHIP else name]
     if rule.asked & {"min_level_db", "max_level_db"} or c.asks_passages:
         return [REAL_LEVEL]
     if c.without_ais:

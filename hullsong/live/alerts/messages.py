@@ -16,7 +16,7 @@ from hullsong.live.alerts.rule import Rule
 from hullsong.live.alerts.spells import Spell
 from hullsong.live.links import clip_link
 from hullsong.numerals import counted
-from hullsong.records.conditions import PASSAGE_FIELDS, QUANTITIES
+from hullsong.records.conditions import PASSAGE_FIELDS, QUANTITIES, Conditions
 from hullsong.records.live import AlertMessage
 from hullsong.records.results import Hit, VesselInRange
 from hullsong.taxonomy.vessels import TYPES
@@ -64,7 +64,7 @@ def message_for(
         link=clip_link(page_url, seen.hit.clip_id),
         kind="match",
         late=is_late,
-        text=f"{text} ({', '.join(caveats)})." if caveats else f"{text}.",
+        text=f"{text}; {', '.join(caveats)}." if caveats else f"{text}.",
     )
 
 
@@ -76,7 +76,7 @@ def _findings(rule: Rule, seen: Sighting) -> Iterator[str]:
         chance = "" if rule.sound or hit.score is None else f" (probability {hit.score:.2f})"
         yield f"{seen.detector} detected{chance}"
     if c.heard_as:
-        yield f"{' or '.join(c.heard_as)} heard"
+        yield f"heard as {class_heard(c, hit)}"
     if c.without_ais:
         yield "a vessel heard that AIS does not show"
     if rule.asked & {"min_level_db", "max_level_db"}:
@@ -92,6 +92,13 @@ def _findings(rule: Rule, seen: Sighting) -> Iterator[str]:
     elif c.asks_passages or c.disagrees:
         of_passage = c.only([*PASSAGE_FIELDS, "disagrees"]).parts()
         yield ", ".join(words for words, _ in of_passage)
+
+
+def class_heard(c: Conditions, hit: Hit) -> str:
+    """Of those that were asked for, the one that the classifier gave the clip."""
+    said = hit.prediction
+    given = [*said.labels, *(said.groups or ())] if said else []
+    return next((name for name in c.heard_as if name in given), c.heard_as[0])
 
 
 def _level(hit: Hit, band_hz: float | None) -> str:
