@@ -28,10 +28,6 @@ def detector_names(session: Session) -> list[str]:
     return sorted(session.scalars(select(DetectorRow.name).distinct()))
 
 
-def load_weights(session: Session, detector_id: int) -> bytes | None:
-    return session.scalar(select(DetectorRow.weights).filter_by(id=detector_id))
-
-
 def is_latest(session: Session, row: DetectorRow) -> bool:
     return [each.id for each in load_versions(session, row.name)][-1:] == [row.id]
 

@@ -72,21 +72,18 @@ def update_detector(
     _place(store, row, stored.detector, logits, on_progress)
 
 
-def update_on_clips(
-    store: Store, row: DetectorRow, site_id: int, clip_ids: list[int]
-) -> str | None:
+def update_on_clips(store: Store, name: str, site_id: int, clip_ids: list[int]) -> str | None:
     """Do what `update_detector` would for these clips alone.
 
     Returns a warning if the detector does not suit the archive's model.
     """
     with store.database.reading() as session:
+        row = find_detector(session, name)
         results = Results(SmallTable(session, site_id, clip_ids), row)
         unscored = results.table.ids[np.isnan(results.logits)]
         if not (len(unscored) or results.is_waiting.any()):
             return None
-        if (weights := detector_store.load_weights(session, row.id)) is None:
-            return None  # Another process has just removed it.
-    stored = Stored.unpacked(row.card, weights)
+        stored = Stored.unpacked(row.card, row.weights)
     if len(unscored):
         try:
             model = model_for(store, stored.card)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ from hullsong.db import Session, alert_store, arrival_store, detector_store, eve
 from hullsong.db.arrival_store import Stage
 from hullsong.db.clip_store import Rows
 from hullsong.db.tables import AlertRow, DetectorRow, EventRow
-from hullsong.errors import HullsongError
+from hullsong.errors import HullsongError, NotFoundError
 from hullsong.index.derived.clip_table import ClipTable, SmallTable
 from hullsong.index.ingest.detecting import update_on_clips
 from hullsong.index.store import Store
@@ -121,8 +122,9 @@ def _run_detectors(
     for row in rows:
         asking = (each for each in due if row.key in map(name_key, each.rule.detectors))
         clip_ids = sorted(new_ids.union(*(each.arrivals for each in asking)))
-        if clip_ids and (warning := update_on_clips(store, row, site_id, clip_ids)):
-            _warn_once(warning)
+        with suppress(NotFoundError):  # Another process has just removed it.
+            if clip_ids and (warning := update_on_clips(store, row.name, site_id, clip_ids)):
+                _warn_once(warning)
 
 
 def _find(
