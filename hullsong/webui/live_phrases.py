@@ -60,7 +60,7 @@ def vessel_name(vessel: NearbyVessel) -> str:
 def event_line(event: Event) -> str:
     """The message as it was sent, less the name, site and time that stand beside it."""
     place = f" at {event.site}, {event.start:%Y-%m-%d %H:%M:%S} UTC"
-    text = event.text.removeprefix(f"{event.alert}: ").replace(place, "")
+    text = event.text.replace(place, "").removeprefix(f"{event.alert}: ")
     return _without_site(text, event.site)
 
 

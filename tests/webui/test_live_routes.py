@@ -71,6 +71,7 @@ def test_routes_give_the_same_fields_as_python_and_no_secret(api, watched):
     shown = [api.get(path).text for path in ("/alerts", "/events")] + [call(watched)["html"]]
     assert all("127.0.0.1" in text and "secret" not in text for text in shown)
     assert "<i>Haro" not in shown[-1]
+    assert "<p>-13.5 dB re full scale in the 125 Hz band.</p>" in shown[-1]
 
 
 def test_an_alert_is_saved_and_removed_and_an_event_is_judged(api, watched):
