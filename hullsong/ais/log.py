@@ -1,14 +1,16 @@
 """Read one AIS file as clean positions and particulars, and count all that is left out."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hullsong.ais.files import read_reports
+from hullsong.ais.geodesy import Floats
 from hullsong.ais.identities import is_identity, is_station
 from hullsong.ais.reading import (
     GARBLED,
@@ -34,6 +36,9 @@ _PLAUSIBLE_LENGTH_M = (0.5, 1022)
 _PLAUSIBLE_DRAUGHT_M = (0.1, 25.4)
 # The check digit is not tested, as many vessels send a national number of seven digits instead.
 _PLAUSIBLE_IMO = (1_000_000, 9_999_999)
+_NUMBERS = "role mmsi time_s lat lon speed_kn course_deg length_m draught_m imo".split()
+_Columns = Mapping[str, Floats]
+_Mask = NDArray[np.bool_]
 
 
 class Block(NamedTuple):
@@ -67,16 +72,11 @@ class AisLog:
     def blocks(self) -> Iterator[Block]:
         try:
             for reports in self._reports():
-                particulars = _plausible_particulars(reports)
+                # Arrays are used from here on, as pandas is slow with the small blocks of a feed.
+                columns = {name: reports[name].to_numpy(float) for name in _NUMBERS}
+                particulars, is_of_ship = _plausible_particulars(reports, columns)
                 self._note_latest(particulars)
-                positions = self._usable(reports[reports["role"] != PARTICULARS])
-                ships = positions[positions["is_ship"]]
-                if len(ships):
-                    self.position_count += len(ships)
-                    self.mmsis.update(ships["mmsi"].unique().tolist())
-                    self.first_s = min(self.first_s, ships["time_s"].min())
-                    self.last_s = max(self.last_s, ships["time_s"].max())
-                yield Block(positions, _of_ships(particulars, reports))
+                yield Block(self._usable(columns, reports.index), particulars[is_of_ship])
             if not (self.position_count or self._may_be_empty):
                 raise HullsongError(self._why_empty())
         except HullsongError as error:
@@ -114,27 +114,36 @@ class AisLog:
         latest = particulars.groupby("mmsi")[list(PARTICULAR_FIELDS)].last().astype(object)
         self._particulars = latest.combine_first(self._particulars)
 
-    def _usable(self, reports: pd.DataFrame) -> pd.DataFrame:
-        mmsi, lat, lon = reports["mmsi"], reports["lat"], reports["lon"]
+    def _usable(self, reports: _Columns, index: pd.Index) -> pd.DataFrame:
+        mmsi, lat, lon, time_s = (reports[name] for name in ("mmsi", "lat", "lon", "time_s"))
         faults = {
             "no position fix": _has_no_fix(reports),
-            _IMPOSSIBLE: (lat.abs() > 90) | (lon.abs() > 180),
+            _IMPOSSIBLE: (abs(lat) > 90) | (abs(lon) > 180),
             _NO_MMSI: ~is_identity(mmsi),
-            NO_TIME: ~reports["time_s"].between(*_PLAUSIBLE_TIME_S),
+            NO_TIME: np.isnan(_within(time_s, *_PLAUSIBLE_TIME_S)),
         }
+        is_usable = reports["role"] != PARTICULARS
         is_ship = (reports["role"] == SHIP) & ~is_station(mmsi)
-        self.notes.skipped["not a ship"] += int((~is_ship).sum())
-        is_usable = pd.Series(True, index=reports.index)
+        self.notes.skipped["not a ship"] += int((is_usable & ~is_ship).sum())
         for reason, has_fault in faults.items():
             self.notes.skipped[reason] += int((has_fault & is_usable & is_ship).sum())
             is_usable &= ~has_fault
-        speed_kn, course_deg = reports["speed_kn"], reports["course_deg"]
-        positions = reports[["mmsi", "time_s", "lat", "lon"]].assign(
-            speed_kn=speed_kn.where(speed_kn.between(0, UNKNOWN_KN)),
-            course_deg=course_deg.where(course_deg.between(0, _UNKNOWN_COURSE_DEG, "left")),
-            is_ship=is_ship,
-        )
-        return positions[is_usable].astype({"mmsi": "int64"})
+        self._count(mmsi[is_usable & is_ship], time_s[is_usable & is_ship])
+        positions = {
+            "time_s": time_s,
+            "lat": lat,
+            "lon": lon,
+            "speed_kn": _within(reports["speed_kn"], 0, UNKNOWN_KN),
+            "course_deg": _within(reports["course_deg"], 0, np.nextafter(_UNKNOWN_COURSE_DEG, 0)),
+            "is_ship": is_ship,
+        }
+        return _table(mmsi, positions, index, is_usable)
+
+    def _count(self, mmsi: Floats, time_s: Floats) -> None:
+        self.position_count += len(mmsi)
+        self.mmsis.update(np.unique(mmsi).astype(int).tolist())
+        self.first_s = time_s.min(initial=self.first_s)
+        self.last_s = time_s.max(initial=self.last_s)
 
     def _why_empty(self) -> str:
         if undated := self.skipped.get(NO_TIME):
@@ -160,29 +169,41 @@ def tidy_name(name: str | None) -> str | None:
     return unicodedata.normalize("NFC", " ".join(words)) or None
 
 
-def _plausible_particulars(reports: pd.DataFrame) -> pd.DataFrame:
-    """Keep the reports that give any particulars, with implausible values made unknown."""
-    # Rounding makes a value from a float32 table equal to the same value from text.
-    length_m, draught_m = reports["length_m"].round(2), reports["draught_m"].round(2)
-    given = reports[["mmsi", "type"]].assign(
-        time_s=reports["time_s"].where(reports["time_s"].between(*_PLAUSIBLE_TIME_S)),
-        name=reports["name"].mask(reports["name"] == ""),
-        length_m=length_m.where(length_m.between(*_PLAUSIBLE_LENGTH_M)),
-        draught_m=draught_m.where(draught_m.between(*_PLAUSIBLE_DRAUGHT_M)),
-        imo=reports["imo"].where(reports["imo"].between(*_PLAUSIBLE_IMO)),
-    )
-    has_any = given[list(STATED_FIELDS)].notna().any(axis="columns")
-    return given[has_any & is_identity(given["mmsi"])].astype({"mmsi": "int64"})
+def _plausible_particulars(reports: pd.DataFrame, columns: _Columns) -> tuple[pd.DataFrame, _Mask]:
+    """Keep the reports that give any particulars, with implausible values made unknown.
+
+    The mask leaves out stations, and positions with a faulty time, which may be from anywhere.
+    """
+    mmsi, name = columns["mmsi"], reports["name"].to_numpy(object)
+    given = {
+        "type": reports["type"].to_numpy(object),
+        "time_s": _within(columns["time_s"], *_PLAUSIBLE_TIME_S),
+        "name": np.where(name == "", np.nan, name),
+        # Rounding makes a value from a float32 table equal to the same value from text.
+        "length_m": _within(columns["length_m"].round(2), *_PLAUSIBLE_LENGTH_M),
+        "draught_m": _within(columns["draught_m"].round(2), *_PLAUSIBLE_DRAUGHT_M),
+        "imo": _within(columns["imo"], *_PLAUSIBLE_IMO),
+    }
+    has_any = np.any([pd.notna(given[field]) for field in STATED_FIELDS], axis=0)
+    is_kept = has_any & is_identity(mmsi)
+    is_misdated = ~_has_no_fix(columns) & np.isnan(given["time_s"])
+    is_unwanted = (columns["role"] == STATION) | is_station(mmsi) | is_misdated
+    return _table(mmsi, given, reports.index, is_kept), ~is_unwanted[is_kept]
 
 
-def _of_ships(particulars: pd.DataFrame, reports: pd.DataFrame) -> pd.DataFrame:
-    """Leave out stations, and position reports with a faulty time, which may be from anywhere."""
-    is_misdated = ~_has_no_fix(reports) & ~reports["time_s"].between(*_PLAUSIBLE_TIME_S)
-    is_unwanted = (reports["role"] == STATION) | is_station(reports["mmsi"]) | is_misdated
-    return particulars[~is_unwanted[particulars.index]]
+def _table(
+    mmsi: Floats, columns: Mapping[str, NDArray[Any]], index: pd.Index, rows: _Mask
+) -> pd.DataFrame:
+    kept = {name: values[rows] for name, values in columns.items()}
+    return pd.DataFrame({"mmsi": mmsi[rows].astype(np.int64), **kept}, index[rows])
 
 
-def _has_no_fix(reports: pd.DataFrame) -> pd.Series:
+def _within(values: Floats, least: float, most: float) -> Floats:
+    """Values outside the bounds become unknown."""
+    return np.where((least <= values) & (values <= most), values, np.nan)
+
+
+def _has_no_fix(reports: _Columns) -> _Mask:
     lat, lon = reports["lat"], reports["lon"]
     is_unknown = (lat == _UNKNOWN_LAT) | (lon == _UNKNOWN_LON) | ((lat == 0) & (lon == 0))
-    return is_unknown | lat.isna() | lon.isna()
+    return is_unknown | np.isnan(lat) | np.isnan(lon)

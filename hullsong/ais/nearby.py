@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 
 import numpy as np
-import pandas as pd
 
 from hullsong.ais.geodesy import Floats, Position
 from hullsong.ais.log import AisLog
@@ -49,13 +48,15 @@ def read_nearby(log: AisLog, waters: Waters, also_at: Sequence[Position] = ()) -
     nearest_km_if = dict.fromkeys(_mistypings(site), np.inf)
     nearest_km, kept, heard = np.inf, [], []
     with _statement_collector(log) as collector:
-        for positions, particulars in log.blocks():
+        for block in log.blocks():
+            positions = block.positions
             lat, lon, is_ship = (positions[name].to_numpy() for name in ("lat", "lon", "is_ship"))
             range_km = np.min([at.rough_range_km(lat, lon) for at in {site, *also_at}], axis=0)
             is_near, is_in_region = range_km <= kept_km, range_km <= max(_REGION_KM, kept_km)
             zone = np.select([is_near, is_in_region], [Zone.NEAR, Zone.REGION], Zone.BEYOND)
-            collector.add(positions[["mmsi", "time_s"]].assign(zone=zone)[is_ship], particulars)
-            kept.append(positions[is_ship & is_near])
+            collector.add(block, zone)
+            columns = [positions[name].to_numpy(float) for name in ("mmsi", *POINT_COLUMNS)]
+            kept.append(np.column_stack([each[is_ship & is_near] for each in columns]))
             heard.append(thinned(positions["time_s"].to_numpy()[is_in_region]))
             nearest_km = range_km[is_ship].min(initial=nearest_km)
             if nearest_km > waters.near_km:
@@ -66,13 +67,13 @@ def read_nearby(log: AisLog, waters: Waters, also_at: Sequence[Position] = ()) -
     return Nearby(_tracks(kept), heard_s, kept_km, nearest_km, nearest_km_if, statements)
 
 
-def _tracks(blocks: list[pd.DataFrame]) -> dict[int, Floats]:
-    if not blocks:
-        return {}
-    positions = pd.concat(blocks)
-    points = positions[list(POINT_COLUMNS)].to_numpy(float)
-    rows_of = positions.groupby("mmsi").indices
-    return {int(mmsi): merge_points(points[rows_of[mmsi]]) for mmsi in np.unique(positions["mmsi"])}
+def _tracks(blocks: list[Floats]) -> dict[int, Floats]:
+    """Each row has an MMSI and then a point."""
+    rows = np.concatenate([np.empty((0, 1 + len(POINT_COLUMNS))), *blocks])
+    order = rows[:, 0].argsort(kind="stable")
+    mmsis, firsts = np.unique(rows[order, 0], return_index=True)
+    each_own = zip(mmsis, np.split(order, firsts[1:]), strict=False)
+    return {int(mmsi): merge_points(rows[own, 1:]) for mmsi, own in each_own}
 
 
 def _mistypings(site: Position) -> list[Position]:

@@ -11,7 +11,7 @@ from hullsong.ais.reading import DAY_S
 from hullsong.ais.tracks import Run
 
 # A vessel that stops, or strays out of range, for less than this is on the same passage.
-_PAUSE_S = 120.0
+PAUSE_S = 120.0
 _STEP_S = 5.0
 
 
@@ -41,7 +41,7 @@ def find_approaches(run: Run, near_km: float) -> Iterator[Approach]:
     inside = np.flatnonzero(track.is_moving & (track.range_km <= near_km))
     if not len(inside):
         return
-    for rows in np.split(inside, np.flatnonzero(np.diff(track.time_s[inside]) > _PAUSE_S) + 1):
+    for rows in np.split(inside, np.flatnonzero(np.diff(track.time_s[inside]) > PAUSE_S) + 1):
         closest = rows[np.argmin(abs(track.place_km[rows]))]
         course_deg = float(track.course_deg[closest])
         yield Approach(

@@ -4,8 +4,9 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,9 @@ from hullsong.ais.reading import Conventions, Notes, TableHints
 from hullsong.ais.stamps import GpsClock
 from hullsong.ais.tables import read_csv
 
-_CARRIED_ROWS = 5_000
+_Row = dict[str, Any]
+# The vessels that were heard longest ago are forgotten first.
+_CARRIED_VESSELS, _CARRIED_MESSAGES = 5_000, 8
 _DATED_LINES = 20
 # No vessel goes this far between two looks at a log that is written as its sentences come.
 _FARTHEST_AT_ONCE_KM = 1.5
@@ -94,25 +97,33 @@ class Carry:
     def __init__(self) -> None:
         self.receiver = Receiver(GpsClock(Notes()))
         self.is_simulated = False
-        self._kept: Block | None = None
+        self._last_fixes: dict[int, _Row] = {}
+        self._unplaced: dict[int, list[_Row]] = {}
 
     def joined(self, new: Block) -> Block:
         """Return the block after what is kept of its vessels, and keep what the next will need."""
-        positions, particulars = new
-        mmsis = np.union1d(positions["mmsi"], particulars["mmsi"])
-        others = []
-        if self._kept:
-            own = [kept[kept["mmsi"].isin(mmsis)] for kept in self._kept]
-            others = [kept[~kept["mmsi"].isin(mmsis)] for kept in self._kept]
-            # A new row's index is never negative, and only a new report can be in both tables.
-            own[0].index = pd.RangeIndex(-len(own[0]), 0)
-            own[1].index = pd.RangeIndex(-len(own[0]) - len(own[1]), -len(own[0]))
-            positions, particulars = map(pd.concat, zip(own, new, strict=True))
-        kept = list(_still_needed(positions, particulars))
-        if others:
-            kept = [pd.concat(pair).tail(_CARRIED_ROWS) for pair in zip(others, kept, strict=True)]
-        self._kept = Block(*kept)
+        mmsis = np.union1d(new.positions["mmsi"], new.particulars["mmsi"]).tolist()
+        fixes = [self._last_fixes.pop(mmsi) for mmsi in mmsis if mmsi in self._last_fixes]
+        messages = [row for mmsi in mmsis for row in self._unplaced.pop(mmsi, ())]
+        # A new row's index is never negative, and only a new report can be in both tables.
+        positions = _after(fixes, new.positions, -len(fixes))
+        particulars = _after(messages, new.particulars, -len(fixes) - len(messages))
+        self._keep(positions, particulars[~particulars.index.isin(positions.index)])
         return Block(positions, particulars)
+
+    def _keep(self, positions: pd.DataFrame, messages: pd.DataFrame) -> None:
+        for fix in _rows(positions):
+            # Of several with the same time the first is kept, as it is in a track.
+            if fix["time_s"] > self._last_fixes.setdefault(fix["mmsi"], fix)["time_s"]:
+                self._last_fixes[fix["mmsi"]] = fix
+        for message in _rows(messages):
+            last = self._last_fixes.get(message["mmsi"])
+            if not (last and message["time_s"] <= last["time_s"]):
+                (own := self._unplaced.setdefault(message["mmsi"], [])).append(message)
+                del own[:-_CARRIED_MESSAGES]
+        for kept in (self._last_fixes, self._unplaced):
+            for mmsi in list(islice(kept, max(0, len(kept) - _CARRIED_VESSELS))):
+                del kept[mmsi]
 
 
 class Portion(AisLog):
@@ -142,13 +153,19 @@ def _opened(text: str) -> io.StringIO:
     return io.StringIO(text, newline=None)
 
 
-def _still_needed(positions: pd.DataFrame, particulars: pd.DataFrame) -> Block:
-    """Of several positions with a vessel's last time, the first is kept, as a track keeps it."""
-    by_time = positions.sort_values("time_s", ascending=False, kind="stable")
-    last = by_time.drop_duplicates("mmsi")
-    last_s = particulars["mmsi"].map(pd.Series(last["time_s"].to_numpy(), last["mmsi"]))
-    is_placed = (particulars["time_s"] <= last_s) | particulars.index.isin(positions.index)
-    return Block(last, particulars[~is_placed].drop_duplicates())
+def _rows(table: pd.DataFrame) -> Iterator[_Row]:
+    columns = {str(name): column.tolist() for name, column in table.items()}
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+
+
+def _after(rows: list[_Row], table: pd.DataFrame, first_index: int) -> pd.DataFrame:
+    if not rows:
+        return table
+    columns = {}
+    for name, column in table.items():
+        values = column.to_numpy()
+        columns[name] = np.append(np.array([row[str(name)] for row in rows], values.dtype), values)
+    return pd.DataFrame(columns, np.append(first_index + np.arange(len(rows)), table.index))
 
 
 def _piled_up(reports: pd.DataFrame) -> pd.Index:

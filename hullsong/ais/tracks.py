@@ -26,7 +26,7 @@ _SAME_PLACE_KM = 1.5
 # Reports that differ by more are taken for those of two vessels, and both are kept.
 _LARGEST_CORRECTION_KM = 3.0
 _FEWEST_CORRECTED = 3
-_SPEED_BASELINE_S = 60.0
+SPEED_BASELINE_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ class Track:
 def merge_points(*tracks: Floats) -> Floats:
     """Merge tracks in order of time. Of several reports with one time and place, keep the first."""
     points, kept = np.concatenate(tracks), [np.empty((0, len(POINT_COLUMNS)))]
+    if (np.diff(points[:, 0]) > 0).all():
+        return points
     while len(points):
         _, firsts, first_of_row = np.unique(points[:, 0], return_index=True, return_inverse=True)
         kept.append(points[firsts])
@@ -123,7 +125,7 @@ def _apart_km(points: Floats, others: Floats) -> Floats:
 
 def _completed(run: Run) -> Run:
     """Work out the speeds and courses that were not reported from the positions around them."""
-    earlier, later = run.at(run.time_s - _SPEED_BASELINE_S), run.at(run.time_s + _SPEED_BASELINE_S)
+    earlier, later = run.at(run.time_s - SPEED_BASELINE_S), run.at(run.time_s + SPEED_BASELINE_S)
     with np.errstate(invalid="ignore"):  # A run of one report has no velocity.
         velocity = (later.place_km - earlier.place_km) / (later.time_s - earlier.time_s)
     return Run(

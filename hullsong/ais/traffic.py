@@ -13,6 +13,8 @@ from hullsong.ais.tracks import MAX_GAP_S, MOORED_KN, Run, Track
 NEAR_KM, CLEAR_KM = 4.0, 8.0
 # A vessel that falls silent inside the clear radius is assumed to stay for at most this long.
 LONGEST_DOUBT_S = 3 * 3600.0
+# How far in time a report can bear on a clip.
+REACH_S = LONGEST_DOUBT_S + 600
 _SHARED_REACH_S = 3600.0
 
 

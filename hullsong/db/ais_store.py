@@ -2,24 +2,25 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from sqlalchemy import bindparam, exists, select, union, update
+from sqlalchemy import bindparam, exists, insert, select, union, update
 from sqlalchemy.orm import Session
 
 from hullsong.ais.geodesy import Floats
+from hullsong.ais.growth import reception_changed_from_s, track_changed_from_s
 from hullsong.ais.identities import is_station
 from hullsong.ais.reading import DAY_S
-from hullsong.ais.tracks import POINT_COLUMNS, merge_points, without_corrected
-from hullsong.ais.traffic import LONGEST_DOUBT_S, Traffic, Waters, thinned
+from hullsong.ais.tracks import MAX_GAP_S, POINT_COLUMNS, merge_points, without_corrected
+from hullsong.ais.traffic import REACH_S, Traffic, Waters, thinned
+from hullsong.audio.clips import MAX_CLIP_S
+from hullsong.db.expressions import among
 from hullsong.db.outdated_store import mark_span
-from hullsong.db.site_store import revise_ais
-from hullsong.db.tables import LARGEST_ID, ReceptionRow, TrackRow
+from hullsong.db.site_store import Site, load_sites, revise_ais
+from hullsong.db.tables import LARGEST_ID, OutdatedRow, ReceptionRow, TrackRow
 
-# How far in time a report can bear on a clip.
-REACH_S = LONGEST_DOUBT_S + 600
 Span = tuple[float, float]
 _FLOAT = "<f8"
 _TRACK = (
@@ -44,29 +45,67 @@ def store_tracks(
 ) -> list[Span]:
     """Merges with what is stored, so that logs may overlap. A report given again wins.
 
-    A day that gains nothing outdates nothing, as a growing log is given whole each time.
+    Only what is new outdates anything. Returns the spans whose clips may change.
     """
-    changed_days, spans = set(), []
+    site, by_day = load_sites(session)[site_id], defaultdict[int, dict[int, Floats]](dict)
     for mmsi, track in points.items():
         for day, rows in _by_day(track[:, 0]):
-            stored = session.get(TrackRow, (site_id, day, mmsi))
-            older = without_corrected(_points(stored.points if stored else b""), track[rows])
-            merged = _packed(merge_points(track[rows], older))
-            if stored is None or stored.points != merged:
-                session.merge(TrackRow(site_id=site_id, day=day, mmsi=mmsi, points=merged))
-                changed_days.add(day)
-    for day, rows in _by_day(heard_s):
-        heard = session.get(ReceptionRow, (site_id, day))
-        old_s = np.frombuffer(heard.times if heard else b"", _FLOAT)
-        times_s = thinned(np.append(old_s, heard_s[rows]))
-        if np.array_equal(times_s, old_s) and day not in changed_days:
-            continue
-        session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(times_s)))
-        from_s, to_s = float(heard_s[rows][0]) - REACH_S, float(heard_s[rows][-1]) + REACH_S
-        mark_span(session, site_id, from_s, to_s, needs_join=True)
-        spans.append((from_s, to_s))
-    revise_ais(session, site_id)
+            by_day[day][mmsi] = track[rows]
+    heard = {day: heard_s[rows] for day, rows in _by_day(heard_s)}
+    spans = []
+    for day in sorted({*by_day, *heard}):
+        changes = _store_points(session, site, day, by_day[day]) if day in by_day else []
+        changes += _store_receptions(session, site_id, day, heard[day]) if day in heard else []
+        if changes:
+            from_s, to_s = zip(*changes, strict=True)
+            spans.append((min(from_s) - MAX_CLIP_S, max(to_s)))
+    mark_for_join(session, site_id, spans)
     return spans
+
+
+def mark_for_join(session: Session, site_id: int, spans: Iterable[Span]) -> None:
+    """Call this after AIS is stored. The join outdates the columns of the clips that it changes."""
+    session.add_all(
+        OutdatedRow(site_id=site_id, from_s=from_s, to_s=to_s, needs_join=True)
+        for from_s, to_s in spans
+    )
+    revise_ais(session, site_id)
+
+
+def _store_points(
+    session: Session, site: Site, day: int, tracks: Mapping[int, Floats]
+) -> list[Span]:
+    stored = _load_days(session, site.id, day - 1, day + 1, tracks)
+    added, changed = list[dict[str, Any]](), list[dict[str, Any]]()
+    spans, nothing = [], _points(b"")
+    for mmsi, new in tracks.items():
+        before, old, after = (stored.get((mmsi, day + step), nothing) for step in (-1, 0, 1))
+        untouched, older = np.split(old, [old[:, 0].searchsorted(new[:, 0].min())])
+        merged = np.concatenate([untouched, merge_points(new, without_corrected(older, new))])
+        if (blob := _packed(merged)) == (old_blob := _packed(old)):
+            continue
+        row = {"site_id": site.id, "day": day, "mmsi": mmsi, "points": blob}
+        (changed if (mmsi, day) in stored else added).append(row)
+        from_s = float(new[:, 0].min()) - REACH_S
+        if blob.startswith(old_blob) and not len(after):
+            whole, first_new = np.concatenate([before, merged]), len(before) + len(old)
+            from_s = track_changed_from_s(whole, first_new, site.positions, site.clear_km)
+        spans.append((from_s, float(new[:, 0].max()) + REACH_S))
+    if added:
+        session.execute(insert(TrackRow), added)
+    if changed:
+        session.execute(update(TrackRow), changed)
+    return spans
+
+
+def _store_receptions(session: Session, site_id: int, day: int, heard_s: Floats) -> list[Span]:
+    row = session.get(ReceptionRow, (site_id, day))
+    old_s = np.frombuffer(row.times if row else b"", _FLOAT)
+    times_s = thinned(np.append(old_s, heard_s))
+    if not len(new_s := np.setdiff1d(times_s, old_s, assume_unique=True)):
+        return []
+    session.merge(ReceptionRow(site_id=site_id, day=day, times=_packed(times_s)))
+    return [(reception_changed_from_s(old_s, new_s[0]), float(new_s[-1]) + MAX_GAP_S)]
 
 
 def has_receptions(session: Session, site_id: int, from_s: float, to_s: float) -> bool:
@@ -111,16 +150,39 @@ def hand_over(session: Session, table: Any, from_id: int, to_id: int) -> None:
 def load_traffic(
     session: Session, site_id: int, waters: Waters, first_day: int, last_day: int
 ) -> Traffic:
-    blobs: dict[int, list[bytes]] = defaultdict(list)
-    for mmsi, points in session.execute(
-        select(TrackRow.mmsi, TrackRow.points)
-        .where(TrackRow.site_id == site_id, TrackRow.day.between(first_day, last_day))
-        .order_by(TrackRow.day)
-    ):
-        blobs[mmsi].append(points)
-    # An older archive may hold a coast station as if it were a moored vessel.
-    tracks = {mmsi: _points(b"".join(days)) for mmsi, days in blobs.items() if not is_station(mmsi)}
+    tracks = load_tracks(session, site_id, first_day, last_day)
     return Traffic.from_points(waters, tracks, load_heard_s(session, site_id, first_day, last_day))
+
+
+def load_tracks(
+    session: Session, site_id: int, first_day: int, last_day: int, since_s: float = -math.inf
+) -> dict[int, Floats]:
+    """The whole tracks of those days by MMSI, without the vessels last heard before `since_s`."""
+    days = defaultdict(list)
+    for (mmsi, _), points in _load_days(session, site_id, first_day, last_day).items():
+        days[mmsi].append(points)
+    # An older archive may hold a coast station as if it were a moored vessel.
+    return {
+        mmsi: np.concatenate(own)
+        for mmsi, own in days.items()
+        if len(own[-1]) and own[-1][-1, 0] >= since_s and not is_station(mmsi)
+    }
+
+
+def _load_days(
+    session: Session,
+    site_id: int,
+    first_day: int,
+    last_day: int,
+    mmsis: Collection[int] | None = None,
+) -> dict[tuple[int, int], Floats]:
+    """By MMSI and day, in order of day."""
+    rows = select(TrackRow.mmsi, TrackRow.day, TrackRow.points).filter_by(site_id=site_id)
+    rows = rows.where(TrackRow.day.between(first_day, last_day))
+    if mmsis is not None:  # The sum keeps SQLite from reading a vessel's every day.
+        rows = rows.where(among(TrackRow.mmsi + 0, list(mmsis)))
+    found = session.execute(rows.order_by(TrackRow.day, TrackRow.mmsi))
+    return {(mmsi, day): _points(blob) for mmsi, day, blob in found}
 
 
 def load_heard_s(session: Session, site_id: int, first_day: int, last_day: int) -> Floats:

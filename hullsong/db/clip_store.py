@@ -99,6 +99,10 @@ def load_places(session: Session, clips: Clause) -> Rows:
     return _rows(session, _clips(*columns, ClipRow.start_s).where(clips), "id")
 
 
+def load_vessel_counts(session: Session, clips: Clause) -> dict[int, int | None]:
+    return dict(session.execute(select(ClipRow.id, ClipRow.vessel_count).where(clips)).all())
+
+
 def count_clips(session: Session, clips: Clause) -> int:
     return session.scalar(_clips(func.count()).where(clips)) or 0
 
