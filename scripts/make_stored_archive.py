@@ -1,6 +1,6 @@
 """Make the archive that tests/db/test_stored_archives.py opens, in the format of this version.
 
-    python scripts/make_stored_archive.py /data/harbour tests/archives/0006.zip
+    python scripts/make_stored_archive.py /data/harbour tests/archives/0007.zip
 
 The first folder must not exist. Its name is recorded in the archive, and it is deleted afterwards.
 """
@@ -8,13 +8,15 @@ The first folder must not exist. Its name is recorded in the archive, and it is 
 import json
 import os
 import shutil
+import socket
 import sys
+import threading
 import time
 from pathlib import Path
 from zipfile import ZIP_LZMA, ZipFile
 
 import hullsong
-from hullsong import Archive, JobRequest, Training, Tuning
+from hullsong import Archive, JobRequest, Training, Tuning, WatchedSite, WatchSettings
 
 QUERIES = ("engine noise", "any vessel within 4 km", "no ship", "humpback song")
 _KEPT_FILES = 2
@@ -73,6 +75,8 @@ def _choose_audio(root: Path) -> None:
 
 def _fill(archive: Archive, root: Path) -> None:
     source = root / "drafts" / "short"
+    last = max(path for path in (root / "audio").iterdir() if path.stat().st_size)
+    held = last.rename(root / "drafts" / last.name)
     archive.index(
         root / "audio",
         ais=source / "ais.nmea",
@@ -84,6 +88,7 @@ def _fill(archive: Archive, root: Path) -> None:
         classifier="deleted",
     )
     archive.index(model="tuned-1", classifier="bcnn-1")
+    _watch(archive, held, last, source / "ais.nmea")
     # It is large, and was wanted only for the trunk's states that it leaves in the database.
     shutil.rmtree(archive.folder / "classifiers" / "deleted")
     archive.review([1, 2], "tug", reviewer="test", note='A "note",\nat 20 µPa')
@@ -101,6 +106,21 @@ def _fill(archive: Archive, root: Path) -> None:
         time.sleep(0.1)
 
 
+def _watch(archive: Archive, held: Path, arriving: Path, ais: Path) -> None:
+    """One file arrives, and fires an alert for a port that refuses it."""
+    site, stop = WatchedSite(paths=arriving.parent, ais=ais), threading.Event()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/hook"
+        archive.alerts.add("any sound", "level above 0 dB", to=url)
+        archive.watch(
+            WatchSettings(sites=[site]),
+            stop=stop,
+            on_alert=lambda _: threading.Timer(10, stop.set).start(),
+            log=lambda line: line.startswith("Watching") and held.rename(arriving),
+        )
+
+
 def _answers(archive: Archive) -> dict[str, object]:
     clip_ids = range(1, archive.status().clips + 1)
     return {
@@ -108,6 +128,8 @@ def _answers(archive: Archive) -> dict[str, object]:
         "reviews": [review.model_dump(mode="json") for review in archive.reviews()],
         "passages": [passage.model_dump(mode="json") for passage in archive.passages()],
         "detections": archive.detect("knock", min_probability=0).model_dump(mode="json"),
+        "alerts": [alert.model_dump(mode="json") for alert in archive.alerts.all()],
+        "events": [event.model_dump(mode="json") for event in archive.alerts.events()],
         "searches": {
             text: [hit.clip_id for hit in archive.search(text, top=100, clips=True).hits]
             for text in QUERIES

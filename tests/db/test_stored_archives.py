@@ -96,6 +96,8 @@ def test_it_gives_the_answers_that_it_gave_when_it_was_made(packed, tmp_path):
                 for text in then["searches"]
             },
         }
+        now["alerts"] = [alert.model_dump(mode="json") for alert in archive.alerts.all()]
+        now["events"] = [event.model_dump(mode="json") for event in archive.alerts.events()]
         then.pop("detections", None)
         assert within(now, then) == then
         assert [job.state for job in archive.jobs()] == ["done"]

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack
 from functools import partial
@@ -35,9 +36,18 @@ LIVES = int(os.environ.get("HULLSONG_TEST_LIVES", 12))
 TANKERS = 316001234, 316005678
 
 
+def _kill_after(cpu_s):
+    """In processor time, so that a busy machine gets as far as a quiet one."""
+    until_s = time.process_time() + cpu_s
+    while time.process_time() < until_s:
+        sum(range(20_000))  # An idle watcher would otherwise live long.
+        time.sleep(0.002)
+    kill()
+
+
 def _watch_until_killed(sites, lifetime_s, archive, _):
     shorten_pauses(pytest.MonkeyPatch())
-    timer = threading.Timer(lifetime_s, kill)
+    timer = threading.Thread(target=_kill_after, args=[lifetime_s], daemon=True)
     archive.watch(settings_for(*sites), log=lambda line: "Watching" in line and timer.start())
 
 
@@ -72,10 +82,10 @@ class _Sea:
 
 def _live_once(random, archive, sites, sea, servers):
     """The watcher dies at a write or at a time, whichever comes first."""
-    work = partial(_watch_until_killed, sites, random.uniform(0.1, 0.9))
+    work = partial(_watch_until_killed, sites, random.uniform(0.05, 1.5))
     life = threading.Thread(
         target=lambda at: endings.append(run_broken(work, archive.folder, kill, at)[0]),
-        args=[int(random.integers(20, 220))],
+        args=[int(random.integers(20, 300))],
     )
     endings, victim = [], servers[random.integers(len(servers))]
     connections = sea.ais.connection_count
@@ -114,8 +124,8 @@ def test_kills_lose_no_audio_and_no_alert_and_double_nothing(archive, audio, tmp
         sea, posts_when_delivered = _Sea(audio, hls, ais), {}
         with watching(archive, *sites):
             hls.wait_for_listener()
-            sea.step()
-            wait_until(lambda: all(site.clips for site in archive.status().sites))
+            sea.step(), sea.step()
+            wait_until(lambda: len(_delivered(archive)) == 2)
         for _ in range(LIVES):
             _live_once(random, archive, sites, sea, [hls, ais, hook])
             for event_id in _delivered(archive):
@@ -138,7 +148,8 @@ def test_kills_lose_no_audio_and_no_alert_and_double_nothing(archive, audio, tmp
     assert {each["event_id"] for each in hook.messages} == {event.event_id for event in events}
     for event_id, count in posts_when_delivered.items():
         assert event_id not in [post.json["event_id"] for post in hook.posts[count:]]
-    assert posts_when_delivered
+    print(f"{len(posts_when_delivered)} of {len(events)} were delivered before the last kill.")
+    print(f"{len(hook.messages) - len(events)} were received twice.")
     saved = sorted(archive.folder.glob("streams/*/*/*.wav"))
     assert sum(soundfile.info(path).duration for path in saved) == pytest.approx(clips * CLIP_S)
     archive.index(saved)
