@@ -49,12 +49,10 @@ def _add_sites(router: APIRouter, archive: Archive) -> None:
 
 
 def _add_alerts(router: APIRouter, archive: Archive) -> None:
-    alerts = archive.alerts
-
     @router.get("/alerts")
     def list_alerts() -> AlertList:
         """The saved alerts, and the destinations that are allowed."""
-        return AlertList(alerts=alerts.all(), destinations=alerts.destinations())
+        return AlertList(alerts=archive.alerts.all(), destinations=archive.alerts.destinations())
 
     @router.get("/alerts/preview", dependencies=[Depends(Turns().take, scope="function")])
     def preview_alert(
@@ -66,7 +64,7 @@ def _add_alerts(router: APIRouter, archive: Archive) -> None:
         before: Moment | None = None,
     ) -> AlertPreview:
         """How often an alert would have fired on the archive. Nothing is saved."""
-        return alerts.preview(
+        return archive.alerts.preview(
             query,
             site=site,
             min_probability=min_probability,
@@ -78,17 +76,17 @@ def _add_alerts(router: APIRouter, archive: Archive) -> None:
     @router.post("/alerts", status_code=201)
     def add_alert(alert: NewAlert) -> Alert:
         """Save an alert that goes to destinations which are already allowed."""
-        return alerts.add(**dict(alert))
+        return archive.alerts.add(**dict(alert))
 
     @router.delete("/alerts/{name:path}", status_code=204)
     def remove_alert(name: str) -> None:
         """Remove an alert. Its events are kept."""
-        alerts.remove(name)
+        archive.alerts.remove(name)
 
     @router.get("/destinations")
     def destinations() -> list[Destination]:
         """Where alerts may be sent. Only the command line and Python can add one."""
-        return alerts.destinations()
+        return archive.alerts.destinations()
 
 
 def _add_events(router: APIRouter, archive: Archive) -> None:
