@@ -111,8 +111,9 @@ def forget_files(session: Session, recording_ids: list[int]) -> None:
     session.connection().execute(delete(FileRow).where(FileRow.path.in_(paths)))
 
 
-def deleted_ids(session: Session) -> list[int]:
-    return list(session.scalars(select(RecordingRow.id).where(RecordingRow.audio_deleted)))
+def deleted_among(session: Session, recording_ids: list[int]) -> list[int]:
+    deleted = select(RecordingRow.id).where(with_ids(recording_ids), RecordingRow.audio_deleted)
+    return list(session.scalars(deleted))
 
 
 def deleted_paths(session: Session) -> set[str]:

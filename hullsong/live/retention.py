@@ -137,7 +137,6 @@ def _not_ruled_out(session: Session, detector: DetectorRow, clip_ids: list[int])
     """Yield the unread clips that have no score, pass the threshold, or are waiting to be read."""
     least = min(ALWAYS_READ_FROM, scipy.special.logit(detector.threshold))
     unread = np.setdiff1d(clip_ids, retention_store.read_by(session, detector.id, clip_ids))
-    for number in np.unique(unread // COLUMN_BLOCK_IDS).tolist():
-        scores = detection_store.load_scores(session, detector.id, number)
-        in_block = unread[unread // COLUMN_BLOCK_IDS == number]
-        yield from np.setdiff1d(in_block, scores["clip_id"][scores["logit"] < least]).tolist()
+    blocks = np.unique(unread // COLUMN_BLOCK_IDS).tolist()
+    scores = detection_store.load_scores(session, detector.id, blocks)
+    yield from np.setdiff1d(unread, scores["clip_id"][scores["logit"] < least]).tolist()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hullsong.db import Clause, Session, clip_store, column_store, passage_store
 from hullsong.db.recording_store import ids_sampled_at_most
-from hullsong.db.retention_store import deleted_ids
+from hullsong.db.retention_store import deleted_among
 from hullsong.db.tables import FOREVER_S
 from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.derived import columns
@@ -141,9 +141,12 @@ class ClipTable:
     @property
     def has_audio(self) -> Mask:
         """False where a stream's audio was deleted as asked."""
-        return self.of_snapshot(
-            "has_audio", lambda: ~np.isin(self["recording_id"], deleted_ids(self.session))
-        )
+
+        def load() -> Mask:
+            ids = self["recording_id"]
+            return ~np.isin(ids, deleted_among(self.session, np.unique(ids).tolist()))
+
+        return self.of_snapshot("has_audio", load)
 
     def _band_db(self, band: int) -> NDArray[np.float64]:
         if band >= len(columns.BANDS):
