@@ -83,9 +83,9 @@ class _Site:
             self._parts = [self._server.encode(each) for each in self._sound()]
         now_s = time.time()
         self._voyages = made_up_voyages(now_s - 86_400, now_s + 7200, _PASSAGE_EVERY_S, number)
-        self.settings = {"site": f"Site {number}", "at": list(self._at), "sensitivity": -170}
+        self.settings = {"site": f"Site {number}", "at": [self._at.lat, self._at.lon]}
         self.settings |= {"paths": address if kind == "folder" else self._server.url}
-        self.settings |= {"ais": self._ais.url}
+        self.settings |= {"ais": self._ais.url, "sensitivity": -170}
 
     def _sound(self) -> Iterator[np.ndarray]:
         """A second at a time. A loud clip is quiet at its ends, so that none spills over."""

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from hullsong.db import ais_store, detector_store, noise_store
+from hullsong.ais import traffic
+from hullsong.db import detector_store, noise_store
 from hullsong.db.arrival_store import Stage, forget_arrivals
 from hullsong.errors import HullsongError
 from hullsong.index.ingest.detecting import update_on_clips
@@ -17,9 +18,9 @@ from hullsong.live.retention import delete_old_audio
 from hullsong.live.site_watch import SiteWatch
 
 _DAY_S = 86_400
-NOISE_EVERY_S, _TIDY_EVERY_S = 300.0, 3600.0
+NOISE_EVERY_S, TIDY_EVERY_S = 300.0, 3600.0
 # New audio and AIS outdate a noise block until this long after its start.
-_SETTLED_AFTER_S = noise_store.BLOCK_S + noise_store.REACH_S + ais_store.REACH_S
+_SETTLED_AFTER_S = noise_store.BLOCK_S + noise_store.REACH_S + traffic.REACH_S
 
 
 class Chores:
@@ -32,9 +33,9 @@ class Chores:
     def do_one(self) -> bool:
         steps: tuple[Callable[[], bool], ...] = (
             self._score_earlier_clips,
-            self._watch.index_earlier_audio,
-            self._update_noise,
             self._tidy,
+            self._update_noise,
+            self._watch.index_earlier_audio,
         )
         return any(step() for step in steps)
 
@@ -73,6 +74,7 @@ class Chores:
         for feed in self._watch.audio:
             if self._keep_days and scheme_of(feed.address):
                 folder, keep_s = Path(feed.folder.root), self._keep_days * _DAY_S
-                delete_old_audio(self._store, self._watch.site.id, folder, keep_s, time.time())
-        self._tidy_due_s = time.monotonic() + _TIDY_EVERY_S
+                if delete_old_audio(self._store, self._watch.site.id, folder, keep_s, time.time()):
+                    return True
+        self._tidy_due_s = time.monotonic() + TIDY_EVERY_S
         return True

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
@@ -95,7 +96,7 @@ class _Watcher:
         self._sender, self._health = Sender(store, sources.stop, log), Health(store, settings, log)
         self._shared = Shared(store, settings, self._health, self._announce, self._on_progress, log)
         self._sites: list[SiteWatch] = []
-        self._chores: list[Chores] = []
+        self._chores: deque[tuple[SiteWatch, Chores]] = deque()
         # For each step that has failed, when to try it again.
         self._retry_s: dict[Callable[[], bool], float] = {}
         self._stage, self._chore_s = "", time.monotonic()
@@ -124,7 +125,7 @@ class _Watcher:
             ais = [sources.ais(site.id, plan, each, joiner) for each in plan.given.ais]
             self._sites.append(watched := SiteWatch(self._shared, site, audio, ais, joiner))
             self._report()  # Until then, another run would drop a site that has no audio.
-        self._chores.append(Chores(self._store, watched, plan.given.keep_days))
+        self._chores.append((watched, Chores(self._store, watched, plan.given.keep_days)))
         for warning in warnings:
             self._log(warning)
 
@@ -155,8 +156,12 @@ class _Watcher:
         if is_busy and time.monotonic() < self._chore_s + _LONGEST_WITHOUT_CHORE_S:
             return False
         self._chore_s = time.monotonic()
-        pairs = zip(self._sites, self._chores, strict=True)
-        return any(self._try(site, chores.do_one) for site, chores in pairs)
+        for _ in self._sites:
+            self._chores.rotate()
+            site, chores = self._chores[0]
+            if self._try(site, chores.do_one):
+                return True
+        return False
 
     def _try(self, site: SiteWatch, step: Callable[[], bool]) -> bool:
         """No failure stops the other steps or the other sites."""

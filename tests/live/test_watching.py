@@ -10,6 +10,7 @@ import pytest
 from hullsong import Archive, HullsongError
 from hullsong.live.settings import read_settings
 from tests.live.receiver import Receiver, wait_until
+from tests.live.stream_servers import HlsServer
 from tests.live.watching import (
     LOUD,
     GrowingWav,
@@ -21,7 +22,7 @@ from tests.live.watching import (
     wait_for_clips,
     watching,
 )
-from tests.making import HERE, NOON, contents, voyage, write, write_ais
+from tests.making import HERE, NOON, RATE_HZ, contents, voyage, write, write_ais
 
 
 @pytest.fixture(autouse=True)
@@ -252,3 +253,25 @@ def test_the_command_prints_alerts_and_stops_cleanly(archive, audio, hook, run, 
         finally:
             watcher.send_signal(signal.SIGTERM)
     assert watcher.returncode == 0
+
+
+def test_a_streams_old_audio_goes_unless_it_holds_an_event_and_a_copy_plays_the_rest(
+    archive, hook, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("hullsong.live.chores.TIDY_EVERY_S", 0.1)
+    with HlsServer(segment_s=2.048, start_s=NOON.timestamp(), login="me:secret") as hls:
+        site = {"paths": hls.url, "clip_s": 2, "keep_days": 1e-6}
+        with watching(archive, site) as heard:
+            hls.wait_for_listener()
+            for number, sound in enumerate([quiet, loud, quiet]):
+                hls.restart_encoder(RATE_HZ, start_s=NOON.timestamp() + 1000 * number)
+                hls.publish(sound(2.2, number))
+                wait_for_clips(archive, number + 1)
+            wait_until(lambda: archive.clip(1).audio_deleted)
+            shown = [*heard.lines, archive.live().model_dump_json(), *map(str, hook.wait_for(1))]
+    assert len(list(archive.folder.glob("streams/*/*/*.wav"))) == 2
+    assert not any("secret" in text for text in shown)
+    archive.copy(tmp_path / "copy", database="")
+    shutil.rmtree(archive.folder / "streams")
+    with Archive(tmp_path / "copy", database="") as copy:
+        assert copy.audio(2).startswith(b"RIFF")
