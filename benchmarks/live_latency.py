@@ -28,7 +28,7 @@ from benchmarks.made_up_traffic import FIRST_MMSI, Voyage, made_up_voyages, stor
 from benchmarks.watching import running_watcher
 from hullsong import Archive
 from hullsong.ais.geodesy import Position
-from hullsong.db.site_store import ensure_site
+from hullsong.db.site_store import Deployment, Site, store_site
 from tests.live.ais_servers import TcpFeed, particulars, position
 from tests.live.receiver import Receiver
 from tests.live.stream_servers import HlsServer, IcecastServer
@@ -98,7 +98,8 @@ class _Site:
         now_s = time.time()
         past = [each for each in self._voyages if each.closest_s + each.reach_s < now_s]
         with archive._store.writing() as session:
-            site = ensure_site(session, self.settings["site"])
+            deployment = Deployment(position=self._at, ais_kept_km=10)
+            site = store_site(session, Site(self.settings["site"], deployments=(deployment,)))
             store_traffic(session, site.id, self._at, past, (now_s - 86_400, now_s))
 
     def steps(self, start_s: float) -> Iterator[Step]:

@@ -31,6 +31,8 @@ def running_watcher(
                 print(line, end="", file=sys.stderr)
                 if "Watching" in line:
                     break
+            else:
+                raise SystemExit("The watcher did not start.")
             threading.Thread(target=sys.stderr.writelines, args=[run.stderr], daemon=True).start()
             yield psutil.Process(run.pid)
         finally:
