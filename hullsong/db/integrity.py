@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ForeignKey, Row, delete, exists, func, select
+from sqlalchemy import ForeignKey, Row, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause
@@ -28,11 +28,17 @@ def broken_references(session: Session, *, owned: bool) -> list[Reference]:
 
 
 def delete_orphans(session: Session, key: Reference) -> None:
-    session.execute(delete(key.parent.table).where(_is_orphan(key)))
+    """Do what the database would have done. A row that outlives its owner only loses the link."""
+    table, is_orphan = key.parent.table, _is_orphan(key)
+    if key.ondelete == "SET NULL":
+        session.execute(update(table).where(is_orphan).values({key.parent.name: None}))
+    else:
+        session.execute(delete(table).where(is_orphan))
 
 
 def _is_orphan(key: Reference) -> Clause:
-    return ~exists().where(key.column == key.parent).correlate(key.parent.table)
+    has_owner = exists().where(key.column == key.parent).correlate(key.parent.table)
+    return key.parent.is_not(None) & ~has_owner
 
 
 def sites_without_deployments(session: Session) -> Sequence[str]:

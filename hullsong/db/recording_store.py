@@ -53,6 +53,10 @@ def recording_with(session: Session, sha256: str, channel: int) -> RecordingRow 
     return session.scalar(select(RecordingRow).filter_by(sha256=sha256, channel=channel))
 
 
+def with_digests_from(session: Session, least: str) -> Sequence[RecordingRow]:
+    return session.scalars(select(RecordingRow).where(RecordingRow.sha256 >= least)).all()
+
+
 def contents_among(session: Session, digests: Sequence[str]) -> set[str]:
     return set(session.scalars(select(RecordingRow.sha256).where(RecordingRow.sha256.in_(digests))))
 

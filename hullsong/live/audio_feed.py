@@ -1,8 +1,10 @@
 """One folder of a site's audio: what is waiting in it, and what to index next."""
 
+import os
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from hullsong.audio.discovery import may_be_audio
@@ -42,6 +44,9 @@ class AudioFeed:
         # be read again.
         self._clip_counts: dict[Path, float] = {}
         self._next_look_s: dict[Path, float] = {}
+        # A drive that is mounted late brings files from before this watcher.
+        self._was_away_at_s = None if os.access(folder.root, os.R_OK) else time.time()
+        self._earlier_bytes: dict[str, int] = {}
         self.id = self._take_stock()
 
     def _take_stock(self) -> int:
@@ -52,22 +57,18 @@ class AudioFeed:
             if (row := feed_store.find_feed(session, *key)) is None:
                 sizes_bytes = {storable(path): stamp.size_bytes for path, stamp in found}
                 row = feed_store.add_feed(session, *key, sizes_bytes)
-            earlier_bytes = feed_store.earlier_files(session, row.id)
+            self._earlier_bytes = feed_store.earlier_files(session, row.id)
             latest = recording_store.latest_settings(session, self._site_id, 1)
         self._cutting = self.options.cutting(latest[0] if latest else None)
-        now_s = time.time()
         for path, stamp in found:
-            was = earlier_bytes.get(storable(path))
-            file = WaitingFile(
-                Path(path),
-                stamp,
-                now_s,
-                now_s,
-                is_late=was != stamp.size_bytes,
-                earlier_bytes=was or 0,
-            )
-            self.waiting.add(file)
+            self._add(path, stamp)
         return row.id
+
+    def _add(self, path: str, stamp: Stamp) -> None:
+        """A file from before this watcher, which is late unless it is from before the first."""
+        was, now_s = self._earlier_bytes.pop(storable(path), None), time.time()
+        file = WaitingFile(Path(path), stamp, now_s, now_s)
+        self.waiting.add(replace(file, is_late=was != stamp.size_bytes, earlier_bytes=was or 0))
 
     def _not_indexed(self, found: Sequence[Change]) -> list[Change]:
         planner, current = Planner(self.options, self._site_id), set[str]()
@@ -81,7 +82,12 @@ class AudioFeed:
         return path == self.folder.root or may_be_audio(Path(path))
 
     def note(self, path: str, stamp: Stamp, now_s: float) -> None:
-        if self._is_wanted(path):
+        if not self._is_wanted(path):
+            return
+        is_old = self._was_away_at_s is not None and stamp.modified_ns < 1e9 * self._was_away_at_s
+        if is_old or storable(path) in self._earlier_bytes:
+            self._add(path, stamp)
+        else:
             self.waiting.note(Path(path), stamp, now_s)
 
     def worth_indexing(
@@ -110,8 +116,8 @@ class AudioFeed:
             pending = PendingFile(header, file.stamp, is_growing=True)
         pause_s = (time.thread_time() - began_s) / _HEADER_SHARE
         self._next_look_s[file.path] = time.monotonic() + pause_s
-        has_more = pending and self._whole_clips(pending) > self._clip_counts.get(file.path, 0)
-        return pending if has_more else None
+        has_changed = pending and self._whole_clips(pending) != self._clip_counts.get(file.path, 0)
+        return pending if has_changed else None
 
     def _whole_clips(self, file: PendingFile) -> float:
         return (file.header.duration_s - self._cutting.skip_s) // self._cutting.clip_s

@@ -88,7 +88,7 @@ class _Run:
     seconds: float = 0
     first_clip_id: int | None = None
 
-    def add(self, seconds: float, clip_id: int, limit_s: float) -> None:
+    def add(self, seconds: float, clip_id: int | None, limit_s: float) -> None:
         if self.seconds == 0:
             self.first_clip_id = clip_id
         self.seconds = min(max(0, self.seconds + seconds), limit_s)
@@ -99,13 +99,14 @@ class _Quality:
 
     def __init__(self, limit_s: float) -> None:
         self._limit_s, self._bad, self._good = limit_s, _Run(), _Run()
-        self._last_clip: tuple[int, float] | None = None
+        self._last_clip: tuple[int | None, float] | None = None
         # What the audio last proved to be, and the clip from which it was so.
         self.verdict: tuple[AudioFault | None, int | None] | None = None
 
-    def add(self, clip_id: int, duration_s: float, fault: AudioFault | None) -> None:
+    def add(self, clip_id: int | None, duration_s: float, fault: AudioFault | None) -> None:
         """A clip that has grown counts only for what it gained."""
-        counted_s = self._last_clip[1] if self._last_clip and self._last_clip[0] == clip_id else 0
+        last_id, last_s = self._last_clip or (None, 0)
+        counted_s = last_s if clip_id and clip_id == last_id else 0
         self._last_clip, new_s = (clip_id, duration_s), max(0, duration_s - counted_s)
         self._bad.add(new_s if fault else -new_s, clip_id, self._limit_s)
         self._good.add(-new_s if fault else new_s, clip_id, self._limit_s)
@@ -150,8 +151,8 @@ class Health:
         self._lock = threading.Lock()
         self._retry_s = -math.inf
 
-    def note_clip(self, site_id: int, clip_id: int, sound: Sound) -> None:
-        """Call this for each live clip, in order."""
+    def note_clip(self, site_id: int, clip_id: int | None, sound: Sound) -> None:
+        """Call this for each live clip, in order. One that was not stored has no id."""
         fault = fault_in(sound)
         with self._lock:
             self._qualities[site_id].add(clip_id, sound.duration_s, fault)

@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hullsong.audio.clips import read_file
+from hullsong.bcnn.quality import flags_of
 from hullsong.db.arrival_store import Stage
 from hullsong.db.clip_store import Values
+from hullsong.db.file_store import DUPLICATE_OF
 from hullsong.db.site_store import Site
 from hullsong.errors import NotFoundError, UnusableFileError
 from hullsong.index.clips.describe import read_sound
@@ -24,7 +27,7 @@ from hullsong.records.live import AlertMessage
 from hullsong.records.watching import WatchSettings
 
 # AIS that no clip waits for is stored this often, or less if that would take more of the time.
-AIS_EVERY_S, _AIS_SHARE = 2.0, 0.05
+AIS_EVERY_S, _AIS_SHARE, _AIS_LATEST_S = 2.0, 0.05, 10.0
 _AIS_TURN_S = 1.0
 # A file that has waited for this long is held up by the watcher, and not by its recorder.
 _HELD_UP_S = 30
@@ -86,6 +89,10 @@ class SiteWatch:
         finally:
             self._take_note(feed, indexed)
         feed.finish(files, growing, indexed)
+        copies = {each.path for each in indexed.skipped if each.reason.startswith(DUPLICATE_OF)}
+        for file in files:
+            if str(file.path) in copies and not (file.is_late or file.is_earlier):
+                self._note_any_silence(feed, file)
         return True
 
     def _take_note(self, feed: AudioFeed, indexed: Indexed) -> None:
@@ -101,6 +108,15 @@ class SiteWatch:
                 suppress(NotFoundError, UnusableFileError),
             ):
                 self._shared.health.note_clip(self.site.id, clip_id, read_sound(session, clip_id))
+
+    def _note_any_silence(self, feed: AudioFeed, copy: WaitingFile) -> None:
+        """A dead recorder's files can all be the same, and are then left out as copies."""
+        with suppress(UnusableFileError):
+            for sound in read_file(copy.path, feed.options.channel):
+                if "silent" not in flags_of(sound):
+                    return
+                self._arrived_s[feed.id] = copy.changed_s
+                self._shared.health.note_clip(self.site.id, None, sound)
 
     def check_alerts(self) -> bool:
         if had_new_clips := self._has_new_clips:
@@ -135,8 +151,8 @@ class SiteWatch:
             for feed in self._ais:
                 if feed.follower.has_news:
                     feed.follower.store_new()
-        share = _AIS_SHARE / len(self._shared.settings.sites)
-        pause_s = max(AIS_EVERY_S, (time.thread_time() - began_cpu_s) / share)
+        share = _AIS_SHARE / sum(bool(site.ais) for site in self._shared.settings.sites)
+        pause_s = max(AIS_EVERY_S, min((time.thread_time() - began_cpu_s) / share, _AIS_LATEST_S))
         is_unfinished = time.monotonic() >= began_s + _AIS_TURN_S and self._has_new_ais
         self._ais_due_s = 0 if is_unfinished else time.monotonic() + pause_s
 

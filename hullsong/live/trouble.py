@@ -17,6 +17,7 @@ class Trouble:
 
     def report(self, problem: str) -> None:
         """Only the first report since `clear` is logged, however its cause then changes."""
+        problem = problem.replace("then run the same command to go on", "and watching will go on")
         if self.problem is None:
             self._log(f"{self._subject}: {problem}")
         self.problem = problem

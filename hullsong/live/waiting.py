@@ -41,31 +41,33 @@ class WaitingFiles:
     def __init__(self) -> None:
         self._live: dict[Path, WaitingFile] = {}
         self._earlier: dict[Path, WaitingFile] = {}
-        # When each last changed, in case its recorder had only paused.
-        self._finished_s: dict[Path, float] = {}
+        # Their recorder may only have paused.
+        self._finished: dict[Path, WaitingFile] = {}
         self._pause_s = 0.0
         self._lock = threading.Lock()
 
     def add(self, file: WaitingFile) -> None:
         """A file that was there at the start."""
         with self._lock:
-            (self._earlier if file.is_earlier else self._live)[file.path] = file
+            is_earlier = file.is_earlier and file.path not in self._live
+            (self._earlier if is_earlier else self._live)[file.path] = file
 
     def note(self, path: Path, stamp: Stamp, now_s: float) -> None:
         with self._lock:
             was = self._live.get(path) or self._earlier.pop(path, None)
-            last_s = was.changed_s if was else self._finished_s.pop(path, None)
-            if last_s and now_s - last_s < _LONGEST_PAUSE_S and not (was and was.is_earlier):
-                self._pause_s = max(now_s - last_s, _PAUSE_DECAY * self._pause_s)
-            if was is None:
-                self._live[path] = WaitingFile(path, stamp, now_s, now_s)
+            last = was or self._finished.pop(path, None)
+            has_grown = last is not None and stamp.size_bytes > last.stamp.size_bytes
+            if last and has_grown and now_s - last.changed_s < _LONGEST_PAUSE_S:
+                self._pause_s = max(now_s - last.changed_s, _PAUSE_DECAY * self._pause_s)
+            if was is None or stamp.size_bytes < was.stamp.size_bytes:
+                self._live[path] = WaitingFile(path, stamp, now_s, now_s, has_grown)
                 return
             self._live[path] = replace(
                 was,
                 stamp=stamp,
                 changed_s=now_s,
                 unseen_since_s=was.unseen_since_s or now_s,
-                has_grown=was.has_grown or stamp.size_bytes > was.stamp.size_bytes,
+                has_grown=was.has_grown or has_grown,
             )
 
     def take(self, now_s: float) -> list[WaitingFile]:
@@ -98,8 +100,10 @@ class WaitingFiles:
                 queue[file.path] = replace(now, unseen_since_s=None, is_late=False)
             else:
                 del queue[file.path]
-                kept = list(self._finished_s.items())[1 - _FINISHED_REMEMBERED :]
-                self._finished_s = dict([*kept, (file.path, file.changed_s)])
+                kept = list(self._finished.items())[1 - _FINISHED_REMEMBERED :]
+                self._finished = dict([*kept, (file.path, file)])
+                if not (file.has_grown or file.is_earlier):  # Files are arriving whole.
+                    self._pause_s = 0
 
     @property
     def waiting_since_s(self) -> float | None:

@@ -21,6 +21,7 @@ from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.store import Store
 from hullsong.live.chores import Chores
 from hullsong.live.health import Health
+from hullsong.live.last_resort import LastResort
 from hullsong.live.sending import Sender
 from hullsong.live.set_up import SitePlan, checked_plans, store_site
 from hullsong.live.site_watch import Shared, SiteWatch
@@ -95,6 +96,7 @@ class _Watcher:
         self._stop, self._on_alert, self._log = stop, on_alert, log
         self._sender, self._health = Sender(store, sources.stop, log), Health(store, settings, log)
         self._shared = Shared(store, settings, self._health, self._announce, self._on_progress, log)
+        self._reporting = Trouble("The state of the feeds", log)
         self._sites: list[SiteWatch] = []
         self._chores: deque[tuple[SiteWatch, Chores]] = deque()
         # For each step that has failed, when to try it again.
@@ -115,6 +117,7 @@ class _Watcher:
         earlier = sum(feed.waiting.earlier_count for site in self._sites for feed in site.audio)
         names = ", ".join(each.site.name for each in self._sites)
         backlog = f" {counted(earlier, 'file')} from before will be indexed without alerts."
+        self._sources.start(lambda: self._keep_last_resort(names))
         self._log(f"Watching {names}.{backlog if earlier else ''}")
 
     def _add_site(self, plan: SitePlan) -> None:
@@ -195,7 +198,7 @@ class _Watcher:
 
     def _keep_health(self) -> None:
         """In a thread of its own, as it must tell when the loop is held up."""
-        trouble, reported_s = Trouble("The state of the feeds", self._log), time.monotonic()
+        trouble, reported_s = self._reporting, time.monotonic()
         while not self._sources.stop.wait(_HEALTH_EVERY_S):
             try:
                 now_s = time.time()
@@ -206,6 +209,15 @@ class _Watcher:
                     trouble.clear()
             except Exception as error:
                 trouble.report(problem_in(error))
+
+    def _keep_last_resort(self, site_names: str) -> None:
+        def problem() -> str | None:
+            troubles = (self._reporting, *(site.trouble for site in self._sites))
+            return next(filter(None, (each.problem for each in troubles)), None)
+
+        last_resort = LastResort(self._store, self._settings, site_names, problem)
+        while not self._sources.stop.wait(_HEALTH_EVERY_S):
+            self._announce(last_resort.check())
 
     def _report(self) -> None:
         with self._store.database.writing() as session:

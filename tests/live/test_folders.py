@@ -87,3 +87,20 @@ def test_a_recorder_that_writes_seldom_is_given_longer_to_finish(tmp_path):
     waiting.note(second, Stamp(10, 3), 1060)
     assert [file.is_growing for file in waiting.take(1170)] == [True, True]
     assert [file.is_growing for file in waiting.take(1180)] == [False, False]
+
+
+def test_a_touched_or_slowly_copied_file_does_not_delay_whole_ones_for_long(tmp_path):
+    waiting, paths = WaitingFiles(), [tmp_path / f"{number}.wav" for number in range(4)]
+
+    def finish(path, stamp, now_s, wait_s=QUIET_S):
+        waiting.note(path, stamp, now_s)
+        (taken,) = waiting.take(now_s + wait_s)
+        assert not taken.is_growing
+        waiting.done(taken)
+
+    finish(paths[0], Stamp(10, 1), 1000)
+    finish(paths[0], Stamp(10, 2), 1040)
+    finish(paths[1], Stamp(10, 3), 1050)
+    finish(paths[1], Stamp(20, 4), 1090, wait_s=80)
+    finish(paths[2], Stamp(10, 5), 1200, wait_s=80)
+    finish(paths[3], Stamp(10, 6), 1300)

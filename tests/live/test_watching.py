@@ -1,8 +1,10 @@
+import itertools
 import json
 import shutil
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -109,21 +111,54 @@ def test_a_growing_file_fires_plays_and_ends_as_index_would_store_it(
     assert starts_s(archive) == [6]
 
 
-def test_a_file_that_is_renamed_when_it_is_finished_keeps_its_clips(
-    archive, audio, hook, monkeypatch
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_growing_file_that_is_renamed_keeps_its_clips_and_its_old_name_is_used_again(
+    archive, audio, hook, monkeypatch, goes_on
 ):
+    def grow_until(wav, count):
+        wait_until(lambda: wav.append(loud(0.1, next(seeds))) or archive.status().clips >= count)
+
     monkeypatch.setattr("hullsong.live.waiting.QUIET_S", 1e6)
+    seeds, name = itertools.count(), f"rec_{datetime.now(UTC):%Y%m%d_%H%M%S}.wav"
     with watching(archive, {"paths": audio, "clip_s": 2}):
-        wav = GrowingWav(audio / named(0).replace(".wav", "_open.wav"))
-        while not archive.status().clips:
-            wav.append(loud(0.25, wav.path.stat().st_size))
-        wav.append(loud(2, 0))
-        wav.close()
-        wav.path.rename(audio / named(0))
-        monkeypatch.setattr("hullsong.live.waiting.QUIET_S", 0.2)
-        wait_until(lambda: archive.clip(1).path == str(audio / named(0)))
+        grow_until(wav := GrowingWav(audio / "current.wav"), 2)
+        wav.path = wav.path.rename(audio / name)
+        following = GrowingWav(audio / "current.wav")
+        if not goes_on:
+            monkeypatch.setattr("hullsong.live.waiting.QUIET_S", 0.2)
+        wait_until(
+            lambda: (goes_on and wav.append(loud(0.01, 0))) or archive.clip(1).path == str(wav.path)
+        )
+        assert archive.status().recordings == 1
+        wait_until(
+            lambda: following.append(quiet(0.1, next(seeds))) or archive.status().recordings > 1
+        )
         hook.wait_for(1)
-    assert (archive.status().recordings, starts_s(archive)) == (1, [0])
+    assert archive.clip(2).path == str(wav.path)
+    assert len(archive.alerts.events()) == 1
+
+
+def test_files_on_a_drive_that_is_mounted_late_are_late(archive, audio, hook, tmp_path):
+    with watching(archive, {"paths": audio}):
+        pass
+    write(audio / named(0), loud(2, 0))
+    away = audio.rename(tmp_path / "away")
+    with watching(archive, {"paths": audio}):
+        away.rename(audio)
+        assert hook.wait_for(1)[0]["late"]
+
+
+def test_identical_silent_files_are_faulty_audio_and_a_repair_keeps_every_event(
+    archive, audio, hook
+):
+    with watching(archive, {"paths": audio}, faulty_minutes=0.2):
+        write(audio / named(0), loud(2, 0))
+        for number in range(1, 5):
+            write(audio / named(5 * number), 0 * quiet(5, 0))
+        assert {each["alert"] for each in hook.wait_for(2)} == {"loud", "faulty audio"}
+    archive.alerts.remove("loud")
+    report = archive.check(repair=True)
+    assert (report.problems, report.repaired, len(archive.alerts.events())) == ([], [], 2)
 
 
 def test_late_ais_corrects_the_clips_and_fires_once(archive, audio, hook, tmp_path):
@@ -159,7 +194,10 @@ def test_a_bad_file_or_a_lost_drive_is_logged_once_and_stops_nothing(
         assert sum(words in line for line in heard.lines) == 1
 
 
-def test_a_database_that_cannot_be_written_loses_nothing(archive, audio, hook, monkeypatch):
+def test_a_database_that_cannot_be_written_is_told_of_and_loses_nothing(
+    archive, audio, hook, monkeypatch
+):
+    monkeypatch.setattr("hullsong.live.last_resort.LASTING_S", 0.2)
     with watching(archive, {"paths": audio}) as heard:
         with monkeypatch.context() as patch:
             tries = []
@@ -171,8 +209,9 @@ def test_a_database_that_cannot_be_written_loses_nothing(archive, audio, hook, m
             patch.setattr("hullsong.live.indexing.add_arrivals", refuse)
             write(audio / named(0), loud(2, 0))
             wait_until(lambda: len(tries) > 2)
+            assert "The disk is full." in hook.wait_for(1)[0]["text"]
             assert archive.status().clips == 0
-        hook.wait_for(1)
+        assert sorted(each["kind"] for each in hook.wait_for(3)) == ["fault", "match", "recovery"]
     assert sum("disk is full" in line for line in heard.lines) == 1
 
 

@@ -17,6 +17,7 @@ _SHORT_PAUSES = {
     "hullsong.live.waiting.QUIET_S": 0.2,
     "hullsong.live.watcher.TICK_S": 0.02,
     "hullsong.live.watcher.RETRY_S": 0.1,
+    "hullsong.live.watcher._HEALTH_EVERY_S": 0.05,
     "hullsong.live.streams.hls.POLL_S": 0.03,
     "hullsong.live.streams.recording.LONGEST_PAUSE_S": 0.1,
     "hullsong.live.ais.sockets.LONGEST_PAUSE_S": 0.1,

@@ -11,7 +11,8 @@ from hullsong.db.file_store import load_file, store_file, store_skip
 from hullsong.db.tables import FileRow
 from hullsong.errors import UnusableFileError
 
-_PROVISIONAL = "growing-"
+# It sorts after every true digest.
+PROVISIONAL = "growing-"
 
 
 class Stamp(NamedTuple):
@@ -73,11 +74,11 @@ def read_digest(path: Path) -> Digest:
 
 def provisional_digest(path: Path, stamp: Stamp) -> Digest:
     """Name a growing file's content without reading it. A later run gives it its true digest."""
-    return Digest(stamp, _PROVISIONAL + hashlib.sha256(f"{path}|{stamp}".encode()).hexdigest())
+    return Digest(stamp, PROVISIONAL + hashlib.sha256(f"{path}|{stamp}".encode()).hexdigest())
 
 
 def is_provisional(sha256: str) -> bool:
-    return sha256.startswith(_PROVISIONAL)
+    return sha256.startswith(PROVISIONAL)
 
 
 def holds(session: Session, path: Path, sha256: str) -> bool:

@@ -102,7 +102,8 @@ class Copies:
         """A recording whose file has gone, and whose every clip has the same levels in this one."""
         for rival in self._rivals(session, new, present=False):
             is_alike = (rival.row.channel, rival.row.rate_hz) == (new.channel, new.stretch.rate_hz)
-            if is_alike and abs(rival.shift_s) < 1 and _has_levels_of(new, rival.clips):
+            is_in_step = is_alike and abs(rival.shift_s) < 1
+            if is_in_step and has_levels_of(new.recording.path, new.channel, rival.clips):
                 return rival.row
         return None
 
@@ -179,12 +180,10 @@ def _stretch(path: Path, channel: int, rate_hz: int, clips: Sequence[Any]) -> St
     return Stretch(path, channel, rate_hz, clips[0].offset_s, to_s)
 
 
-def _has_levels_of(new: Candidate, clips: Sequence[Any]) -> bool:
+def has_levels_of(path: Path, channel: int, clips: Sequence[Any]) -> bool:
     spans = [Clip(clip.offset_s, clip.duration_s) for clip in clips]
     try:
-        for clip, sound in zip(
-            clips, read_clips(new.recording.path, spans, new.channel), strict=True
-        ):
+        for clip, sound in zip(clips, read_clips(path, spans, channel), strict=True):
             now, was = band_levels_dbfs(sound), unpacked_levels(clip.band_levels)
             if now.shape != was.shape or not np.allclose(now, was, rtol=0, atol=_SAME_LEVEL_DB):
                 return False

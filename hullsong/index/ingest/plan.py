@@ -18,6 +18,7 @@ from hullsong.index.ingest.copies import Candidate, Copies, quality
 from hullsong.index.ingest.infer import StoredClip, Task
 from hullsong.index.ingest.neighbours import Inheritance, Neighbours, name_of
 from hullsong.index.ingest.options import ReadingOptions, cutting_of
+from hullsong.index.ingest.renames import renamed_from
 from hullsong.progress import OnProgress, Progress
 
 # Paths to a query: under the fewest parameters that any build of SQLite takes.
@@ -168,7 +169,8 @@ class Planner:
         plan = self._plan(session, header, digest, None, inherited.like)
         # The reason does not say which channel it was about.
         copies.refuse_if_held(session, plan.candidate, None if header.channels > 1 else skip_reason)
-        if converted := copies.converted_from(session, plan.candidate):
+        converted = renamed_from(session, plan.candidate)
+        if converted := converted or copies.converted_from(session, plan.candidate):
             return replace(self._plan(session, header, digest, converted, converted), is_new=True)
         if outdone := copies.outdone_by(session, plan.candidate):
             like = recording_store.load_recording(session, min(outdone))
@@ -185,14 +187,17 @@ class Planner:
         earlier, digest = self._at_path(session, path), digests.provisional_digest(path, file.stamp)
         like = earlier or self._inheritance(session, path).like
         plan = self._plan(session, file.header, digest, earlier, like)
+        if renamed := None if earlier else renamed_from(session, plan.candidate):
+            plan = replace(self._plan(session, file.header, digest, renamed, renamed), is_new=True)
         is_whole = plan.clips[-1].duration_s > plan.cutting.clip_s - 1 / file.header.rate_hz
         clips = plan.clips if is_whole else plan.clips[:-1]
         stored_s = {offset_s: clip.duration_s for offset_s, clip in plan.stored.items()}
         new = (
             at for at, clip in enumerate(clips) if stored_s.get(clip.offset_s) != clip.duration_s
         )
-        if (first_new := next(new, None)) is None:
-            return None
+        has_begun_again = earlier is not None and file.header.duration_s < earlier.duration_s
+        if (first_new := next(new, None)) is None or has_begun_again:
+            return replace(plan, clips=clips) if clips and (renamed or has_begun_again) else None
         return replace(plan, clips=clips, trusted=max(0, first_new - 1))
 
     def settled(self, session: Session, plan: Plan) -> Plan:

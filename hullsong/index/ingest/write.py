@@ -16,6 +16,7 @@ from hullsong.db.tables import RecordingRow, ReviewRow
 from hullsong.errors import UnusableFileError
 from hullsong.index.clips.labels import SLACK_S, bears_on
 from hullsong.index.clips.levels import packed_levels
+from hullsong.index.files.digests import is_provisional
 from hullsong.index.ingest.infer import ClipOutputs, InferenceConfig
 from hullsong.index.ingest.models import Embedder, Labeller, store_new_states
 from hullsong.index.ingest.options import clock_of
@@ -166,6 +167,8 @@ class RecordingWriter:
         if not (plan.is_new and plan.earlier_id):
             return None
         old = recording_store.load_recording(session, plan.earlier_id)
+        if old and is_provisional(old.sha256):
+            return old
         done = "found to hold the audio of a missing file, whose clips and reviews were kept"
         if old and old.start_s not in (None, _start_s(plan.recording)):
             done += ", but not its time: check the times, which may have been in the old header"
