@@ -62,7 +62,8 @@ test: install .venv/reference
 DATABASE_TESTS := detection/test_teaching.py detection/test_counting.py export index/clips index/derived index/search index/vectors \
 	$(addprefix index/ingest/test_,$(addsuffix .py,deployments growth indexing join switching)) \
 	$(addprefix upkeep/test_,$(addsuffix .py,batches corrections merging)) training/test_classifier.py \
-	$(addprefix noise/test_,$(addsuffix .py,map_export passage_levels spectra_export upkeep))
+	$(addprefix noise/test_,$(addsuffix .py,map_export passage_levels spectra_export upkeep)) \
+	$(addprefix live/test_,$(addsuffix .py,alerts alerts_saving health retention status watching))
 test-postgres: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile --postgres \
 		$(DATABASE_TESTS:%=tests/%)

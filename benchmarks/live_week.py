@@ -95,7 +95,7 @@ def _feed(
 
 
 def _wait_for_recordings(archive: hullsong.Archive, count: int) -> None:
-    wait_until(lambda: archive.status().recordings >= count or time.sleep(0.5), 600)
+    wait_until(lambda: archive.status().recordings >= count or time.sleep(0.5), within_s=600)
 
 
 def _timed_lines(path: Path) -> tuple[list[str], list[float]]:

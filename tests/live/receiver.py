@@ -9,11 +9,11 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def wait_until(condition, within_s=60):
+def wait_until(condition, what="the condition", within_s=60):
     """Returns the condition's first true value."""
     until_s = time.monotonic() + within_s
     while not (value := condition()):
-        assert time.monotonic() < until_s, f"still false after {within_s} s"
+        assert time.monotonic() < until_s, f"Timed out waiting for {what}."
         time.sleep(0.01)
     return value
 
@@ -56,7 +56,7 @@ class Receiver:
 
     def wait_for(self, count=1, within_s=60):
         """Returns the messages, once there are so many."""
-        wait_until(lambda: len(self.messages) >= count, within_s)
+        wait_until(lambda: len(self.messages) >= count, "alerts", within_s)
         return self.messages
 
     def start(self):

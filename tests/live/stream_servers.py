@@ -11,7 +11,6 @@ import io
 import socket
 import struct
 import threading
-import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,19 +21,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import av
 import numpy as np
 
+from tests.live.receiver import wait_until
+
 DEADLINE_S = 30.0
 _FRAGMENTED = {
     "movflags": "empty_moov+default_base_moof+frag_discont+skip_trailer",
     "avoid_negative_ts": "disabled",
 }
-
-
-def wait_until(condition, what="the condition"):
-    deadline_s = time.monotonic() + DEADLINE_S
-    while not (result := condition()):
-        assert time.monotonic() < deadline_s, f"Timed out waiting for {what}."
-        time.sleep(0.01)
-    return result
 
 
 class _Sink(io.RawIOBase):

@@ -15,7 +15,8 @@ from hullsong.live.ais import check_ais_address, record_ais, sockets
 from hullsong.live.ais.daily_log import DailyLog
 from hullsong.live.ais.sentences import Sentences
 from hullsong.live.trouble import Trouble
-from tests.live.ais_servers import DEADLINE_S, TcpFeed, particulars, position
+from tests.live.ais_servers import TcpFeed, particulars, position
+from tests.live.receiver import wait_until
 
 NOON_S = 1_709_294_400
 MMSI = 257_000_001
@@ -23,13 +24,6 @@ MMSI = 257_000_001
 
 def step(number, **fields):
     return position(MMSI, 48.5, -123.2 + number / 1000, **fields)
-
-
-def wait_until(condition):
-    deadline_s = time.monotonic() + DEADLINE_S
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.005)
 
 
 def saved(folder):

@@ -295,7 +295,7 @@ def test_the_command_prints_alerts_and_stops_cleanly(archive, audio, hook, run, 
 
 
 def test_a_streams_old_audio_goes_unless_it_holds_an_event_and_a_copy_plays_the_rest(
-    archive, hook, tmp_path, monkeypatch
+    archive, hook, tmp_path, monkeypatch, request
 ):
     monkeypatch.setattr("hullsong.live.chores.TIDY_EVERY_S", 0.1)
     with HlsServer(segment_s=2.048, start_s=NOON.timestamp(), login="me:secret") as hls:
@@ -310,7 +310,9 @@ def test_a_streams_old_audio_goes_unless_it_holds_an_event_and_a_copy_plays_the_
             shown = [*heard.lines, archive.live().model_dump_json(), *map(str, hook.wait_for(1))]
     assert len(list(archive.folder.glob("streams/*/*/*.wav"))) == 2
     assert not any("secret" in text for text in shown)
-    archive.copy(tmp_path / "copy", database="")
+    if request.config.getoption("--postgres"):
+        return  # The copy is in SQLite.
+    archive.copy(tmp_path / "copy")
     shutil.rmtree(archive.folder / "streams")
-    with Archive(tmp_path / "copy", database="") as copy:
+    with Archive(tmp_path / "copy") as copy:
         assert copy.audio(2).startswith(b"RIFF")
