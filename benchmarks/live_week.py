@@ -62,7 +62,9 @@ def _watch(
             print(f"Fed in {time.monotonic() - began_s:.0f} s.")
             while watcher.cpu_percent(interval=15) > 5:
                 pass
-        print(f"{len(hook.messages):,} alerts were sent.")
+        for name, query in _ALERTS.items():
+            sent = sum(message["alert"] == name for message in hook.messages)
+            print(f"{query}: {sent} sent, and {archive.alerts.preview(query).count} in a preview.")
 
 
 def _feed(
@@ -86,12 +88,18 @@ def _feed(
             file.write(content[len(content) // 2 :])
         if number % _FILES_AHEAD == 0:
             _wait_for_recordings(archive, number - _FILES_AHEAD)
-        peak_mb = max(peak_mb, watcher.memory_info().rss / 1e6)
+        peak_mb = max(peak_mb, _own_memory_mb(watcher))
         if recording.start.timestamp() + 600 >= first_s + (day + 1) * _DAY_S:
-            print(f"Day {(day := day + 1)}: at most {peak_mb:.0f} MB resident.", flush=True)
+            print(f"Day {(day := day + 1)}: at most {peak_mb:.0f} MB of its own.", flush=True)
             peak_mb = 0
     feed.send([line for each in late.values() for line in each] + lines[sent:])
     _wait_for_recordings(archive, len(files))
+
+
+def _own_memory_mb(process: psutil.Process) -> float:
+    """Without mapped files, whose pages the system may drop and so hide a leak."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return sum(map(int, re.findall(r"(?:RssAnon|VmSwap):\s+(\d+)", status))) * 1024 / 1e6
 
 
 def _wait_for_recordings(archive: hullsong.Archive, count: int) -> None:

@@ -100,7 +100,7 @@ class AudioFeed:
                 kept.append(file)
             elif not file.is_growing:
                 self._done(file)
-            elif time.monotonic() < self._next_look_s.get(file.path, 0):
+            elif file is files[-1] and time.monotonic() < self._next_look_s.get(file.path, 0):
                 continue
             elif pending := self._with_a_new_clip(file):
                 kept.append(file)

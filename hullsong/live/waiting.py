@@ -1,7 +1,7 @@
 """The files of a feed that have yet to be indexed, and which of them are still being written."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -73,8 +73,15 @@ class WaitingFiles:
     def take(self, now_s: float) -> list[WaitingFile]:
         """The next of those that are finished, or are growing and have changed."""
         with self._lock:
-            due = (self._if_due(file, now_s) for file in self._live.values())
-            return _one_turn(filter(None, due))
+            return _one_turn(self._due_in_order(now_s))
+
+    def _due_in_order(self, now_s: float) -> Iterator[WaitingFile]:
+        """No file overtakes one that will soon be due, as the hole could cut an event in two."""
+        for file in self._live.values():
+            if due := self._if_due(file, now_s):
+                yield due
+            elif file.unseen_since_s and now_s - file.unseen_since_s < 2 * QUIET_S:
+                return
 
     def take_earlier(self, now_s: float) -> list[WaitingFile]:
         with self._lock:

@@ -104,3 +104,12 @@ def test_a_touched_or_slowly_copied_file_does_not_delay_whole_ones_for_long(tmp_
     finish(paths[1], Stamp(20, 4), 1090, wait_s=80)
     finish(paths[2], Stamp(10, 5), 1200, wait_s=80)
     finish(paths[3], Stamp(10, 6), 1300)
+
+
+def test_a_growing_file_does_not_overtake_the_one_before_it(tmp_path):
+    waiting, first, second = WaitingFiles(), tmp_path / "1.wav", tmp_path / "2.wav"
+    waiting.note(first, Stamp(10, 1), 1000)
+    waiting.note(second, Stamp(5, 2), 1000)
+    waiting.note(second, Stamp(10, 3), 1000.5)
+    assert waiting.take(1001) == []
+    assert [file.path for file in waiting.take(1000 + QUIET_S)] == [first, second]
