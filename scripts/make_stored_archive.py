@@ -87,8 +87,8 @@ def _fill(archive: Archive, root: Path) -> None:
         model="tiny",
         classifier="deleted",
     )
-    archive.index(model="tuned-1", classifier="bcnn-1")
     _watch(archive, held, last, source / "ais.nmea")
+    archive.index(model="tuned-1", classifier="bcnn-1")
     # It is large, and was wanted only for the trunk's states that it leaves in the database.
     shutil.rmtree(archive.folder / "classifiers" / "deleted")
     archive.review([1, 2], "tug", reviewer="test", note='A "note",\nat 20 µPa')

@@ -126,9 +126,13 @@ def test_a_growing_file_that_is_renamed_keeps_its_clips_and_its_old_name_is_used
         following = GrowingWav(audio / "current.wav")
         if not goes_on:
             monkeypatch.setattr("hullsong.live.waiting.QUIET_S", 0.2)
-        wait_until(
-            lambda: (goes_on and wav.append(loud(0.01, 0))) or archive.clip(1).path == str(wav.path)
-        )
+
+        def has_followed():
+            for each in (following, wav) if goes_on else ():
+                each.append(quiet(1 / RATE_HZ, 0))
+            return archive.clip(1).path == str(wav.path)
+
+        wait_until(has_followed)
         assert archive.status().recordings == 1
         wait_until(
             lambda: following.append(quiet(0.1, next(seeds))) or archive.status().recordings > 1
