@@ -112,7 +112,8 @@ def test_every_library_that_is_imported_is_declared():
         return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = {*map(plain, project["dependencies"] + project["optional-dependencies"]["ray"])}
+    extras = project["optional-dependencies"]
+    declared = {*map(plain, project["dependencies"] + extras["apprise"] + extras["ray"])}
     imported = set()
     for path in (ROOT / "hullsong").rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_bytes())):
