@@ -53,7 +53,11 @@ def is_searched(name: str) -> bool:
 
 def may_be_audio(path: Path) -> bool:
     """As `find_audio` would judge it in its folder, but for a file that has yet to be unpacked."""
-    if not is_audio(path.name) or (suffix := path.suffix.lower()) in _UNPACKED_SUFFIXES:
+    return is_audio(path.name) and _is_ready_audio(path)
+
+
+def _is_ready_audio(path: Path) -> bool:
+    if (suffix := path.suffix.lower()) in _UNPACKED_SUFFIXES:
         return False
     return suffix in AUDIO_SUFFIXES or _may_hold_audio(path)
 
@@ -67,12 +71,8 @@ def _possible_audio(folder: str, names: Sequence[str]) -> Iterator[Path]:
     paths = [Path(folder, name) for name in names]
     stems = {path.stem for path in paths if path.suffix.lower() in AUDIO_SUFFIXES}
     for path in paths:
-        suffix = path.suffix.lower()
-        if suffix in _UNPACKED_SUFFIXES:
-            is_wanted = path.stem not in stems
-        else:
-            is_wanted = suffix in AUDIO_SUFFIXES or _may_hold_audio(path)
-        if is_wanted:
+        is_still_packed = path.suffix.lower() in _UNPACKED_SUFFIXES and path.stem not in stems
+        if is_still_packed or _is_ready_audio(path):
             yield path
 
 

@@ -11,7 +11,7 @@ from hullsong.db.tables import AlertRow, EventRow, SiteRow
 def open_faults(session: Session, site_id: int) -> Sequence[EventRow]:
     """Oldest first. Two share a name only after two sites were merged."""
     rows = select(EventRow).filter_by(site_id=site_id, end_s=None, kind="fault")
-    return session.scalars(rows.order_by(EventRow.id)).all()
+    return sorted(session.scalars(rows), key=lambda row: row.id)
 
 
 def destinations_of_alerts(session: Session) -> set[int]:

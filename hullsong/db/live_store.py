@@ -1,7 +1,6 @@
 """The newest rows of a site, for a view that is asked for every few seconds."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -88,11 +87,6 @@ def recent_statements(
     for mmsi, said in session.connection().execute(rows):
         statements[mmsi] += [Statement(*each) for each in said]
     return statements
-
-
-def open_faults(session: Session, site_id: int) -> Sequence[EventRow]:
-    faults = select(EventRow).filter_by(site_id=site_id, end_s=None, kind="fault")
-    return sorted(session.scalars(faults), key=lambda row: row.id)
 
 
 def count_waiting_deliveries(session: Session) -> int:

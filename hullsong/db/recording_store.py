@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, delete, func, select, update
+from sqlalchemy import Row, Select, delete, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from hullsong.db import Clause
@@ -38,6 +38,9 @@ class Settings(NamedTuple):
     name_pattern: str | None
     shift_s: float
     start_s: float | None
+
+
+_SETTINGS = select(*(getattr(RecordingRow, name) for name in Settings._fields))
 
 
 def load_recording(session: Session, recording_id: int) -> RecordingRow | None:
@@ -75,16 +78,17 @@ def recordings_at(session: Session, path: str, channel: int) -> Sequence[Recordi
 
 def load_settings(session: Session) -> list[Settings]:
     """Of every recording, in order of path."""
-    columns = [getattr(RecordingRow, name) for name in Settings._fields]
-    rows = map(Settings._make, session.connection().execute(select(*columns)))
-    return sorted(rows, key=lambda row: (row.path, row.id))
+    return _in_path_order(session, _SETTINGS)
 
 
 def latest_settings(session: Session, site_id: int, count: int) -> list[Settings]:
     """Of the recordings that the site gained last, in order of path."""
-    columns = [getattr(RecordingRow, name) for name in Settings._fields]
-    latest = select(*columns).filter_by(site_id=site_id).order_by(RecordingRow.id.desc())
-    rows = map(Settings._make, session.connection().execute(latest.limit(count)))
+    latest = _SETTINGS.filter_by(site_id=site_id).order_by(RecordingRow.id.desc())
+    return _in_path_order(session, latest.limit(count))
+
+
+def _in_path_order(session: Session, settings: Select[*tuple[Any, ...]]) -> list[Settings]:
+    rows = map(Settings._make, session.connection().execute(settings))
     return sorted(rows, key=lambda row: (row.path, row.id))
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hullsong.ais import traffic
+from hullsong.ais.reading import DAY_S
 from hullsong.db import detector_store, noise_store
 from hullsong.db.arrival_store import Stage, forget_arrivals
 from hullsong.errors import HullsongError
@@ -17,7 +18,6 @@ from hullsong.live.alerts import highest_stage
 from hullsong.live.retention import delete_old_audio
 from hullsong.live.site_watch import SiteWatch
 
-_DAY_S = 86_400
 NOISE_EVERY_S, TIDY_EVERY_S = 300.0, 3600.0
 # New audio and AIS outdate a noise block until this long after its start.
 _SETTLED_AFTER_S = noise_store.BLOCK_S + noise_store.REACH_S + traffic.REACH_S
@@ -70,10 +70,10 @@ class Chores:
         if time.monotonic() < self._tidy_due_s:
             return False
         with self._store.database.writing() as session:
-            forget_arrivals(session, time.time() - _DAY_S)
+            forget_arrivals(session, time.time() - DAY_S)
         for feed in self._watch.audio:
             if self._keep_days and scheme_of(feed.address):
-                folder, keep_s = Path(feed.folder.root), self._keep_days * _DAY_S
+                folder, keep_s = Path(feed.folder.root), self._keep_days * DAY_S
                 if delete_old_audio(self._store, self._watch.site.id, folder, keep_s, time.time()):
                     return True
         self._tidy_due_s = time.monotonic() + TIDY_EVERY_S

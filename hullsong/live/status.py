@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hullsong.ais.reading import DAY_S
 from hullsong.ais.tracks import MAX_GAP_S
 from hullsong.analysis.pictures import RECENT_S
-from hullsong.db import Session, feed_store, live_store
+from hullsong.db import Session, fault_store, feed_store, live_store
 from hullsong.db.ais_store import day_of
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.tables import EventRow, FeedRow
@@ -68,7 +68,7 @@ def _live_site(session: Session, site: Site, rows: Sequence[FeedRow], now_s: flo
         lag_s=None if end_s is None else round(now_s - end_s, 3),
         waiting_s=max((f.waiting_s for f in feeds if f.waiting_s is not None), default=None),
         audio_age_s=_age_s(max(arrivals_s, default=None), now_s),
-        faults=list(map(_open_fault, live_store.open_faults(session, site.id))),
+        faults=list(map(_open_fault, fault_store.open_faults(session, site.id))),
         clips=clips,
         ais=ais,
         ais_age_s=None if ais == "none" else _age_s(heard_s, now_s),
