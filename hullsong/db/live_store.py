@@ -8,16 +8,13 @@ from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from hullsong.ais.geodesy import Floats
-from hullsong.ais.particulars import Statement
 from hullsong.ais.tracks import POINT_COLUMNS
 from hullsong.audio.clips import MAX_CLIP_S
 from hullsong.db.clip_store import Rows, overlapping, starting_in
-from hullsong.db.expressions import among
 from hullsong.db.tables import (
     ClipRow,
     DeliveryRow,
     EventRow,
-    ParticularsRow,
     ReceptionRow,
     RecordingRow,
     SummaryRow,
@@ -76,17 +73,6 @@ def track_ends(
     for mmsi, points in session.execute(rows.where(TrackRow.day.between(first_day, last_day))):
         packed[mmsi] += points or b""
     return {mmsi: np.frombuffer(own, _FLOAT).reshape(-1, width) for mmsi, own in packed.items()}
-
-
-def recent_statements(
-    session: Session, site_id: int, mmsis: list[int], first_day: int
-) -> defaultdict[int, list[Statement]]:
-    rows = select(ParticularsRow.mmsi, ParticularsRow.statements).filter_by(site_id=site_id)
-    rows = rows.where(among(ParticularsRow.mmsi, mmsis), ParticularsRow.day >= first_day)
-    statements: defaultdict[int, list[Statement]] = defaultdict(list)
-    for mmsi, said in session.connection().execute(rows):
-        statements[mmsi] += [Statement(*each) for each in said]
-    return statements
 
 
 def count_waiting_deliveries(session: Session) -> int:

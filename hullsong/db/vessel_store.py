@@ -197,6 +197,13 @@ def _known_among(session: Session, mmsis: Collection[int]) -> set[int]:
     return set(session.scalars(select(VesselRow.mmsi).where(among(VesselRow.mmsi, list(mmsis)))))
 
 
+def recent_statements(
+    session: Session, site_id: int, mmsis: Collection[int], first_day: int
+) -> defaultdict[int, list[Statement]]:
+    at_site = ParticularsRow.site_id == site_id
+    return _load_statements(session, mmsis, at_site, ParticularsRow.day >= first_day)
+
+
 def _load_statements(
     session: Session, mmsis: Collection[int], *clauses: Clause
 ) -> defaultdict[int, list[Statement]]:

@@ -9,7 +9,7 @@ from hullsong.ais.tracks import MAX_GAP_S, Run, split_runs
 from hullsong.db import Session, live_store
 from hullsong.db.ais_store import day_of, load_track
 from hullsong.db.site_store import Site
-from hullsong.db.vessel_store import load_histories
+from hullsong.db.vessel_store import load_histories, recent_statements
 from hullsong.records.live_status import NearbyVessel
 from hullsong.taxonomy.vessels import Vessel
 
@@ -61,7 +61,7 @@ def _particulars(
     session: Session, site_id: int, mmsis: list[int], now_s: float
 ) -> dict[int, Vessel]:
     """A vessel's whole history is read only if it has not given its name and type lately."""
-    said = live_store.recent_statements(session, site_id, mmsis, day_of(now_s) - 1)
+    said = recent_statements(session, site_id, mmsis, day_of(now_s) - 1)
     vessels = {mmsi: VesselHistory(mmsi, said[mmsi]).at(now_s) for mmsi in mmsis}
     if unknown := [mmsi for mmsi, vessel in vessels.items() if not (vessel.name and vessel.type)]:
         for mmsi, history in load_histories(session, site_id, unknown).items():

@@ -46,9 +46,8 @@ class _Loaded:
         """Of the vessels that were heard in the span."""
         tracks = {}
         for mmsi, points in self.points.items():
-            if (first := points[:, 0].searchsorted(from_s)) < len(points) and points[
-                first, 0
-            ] <= to_s:
+            first = points[:, 0].searchsorted(from_s)
+            if first < len(points) and points[first, 0] <= to_s:
                 if mmsi not in self.tracks:
                     self.tracks[mmsi] = Track.from_points(points, self.waters.position)
                 tracks[mmsi] = self.tracks[mmsi]
