@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from hullsong import garbage
 from hullsong.cli import (
     alert_commands,
     archive_commands,
@@ -63,6 +64,7 @@ app.add_typer(train_commands.app, name="train")
 
 def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    garbage.collect_seldom()
     try:
         app()
     except HullsongError as error:

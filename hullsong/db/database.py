@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, event
+from sqlalchemy import Connection, event, inspect, text
 from sqlalchemy.exc import DatabaseError, DataError, IntegrityError
 from sqlalchemy.orm import Session
 
 from hullsong.cancellation import stop_if_cancelled
 from hullsong.db.backend import Backend
 from hullsong.errors import HullsongError
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -51,17 +51,29 @@ class Database:
             self._backend.shrink()
 
     def _migrate(self) -> None:
-        scripts = ScriptDirectory(str(_MIGRATIONS))
         with self.reading() as session:
-            stored = MigrationContext.configure(session.connection()).get_current_revision()
-        if stored == scripts.get_current_head():
+            stored = _stored_revision(session.connection())
+        if stored == (known := revisions())[-1]:
             return
-        if stored and stored not in {script.revision for script in scripts.walk_revisions()}:
+        if stored and stored not in known:
             raise HullsongError(
                 f"{self._backend.name} was written by a newer Hullsong: upgrade to open it."
             )
+        from alembic import command  # It is slow to import, and seldom needed.
+
         with self.writing() as session:
             command.upgrade(alembic_config(session.connection()), "head")
+
+
+def revisions() -> list[str]:
+    """The schema's revisions, oldest first. Each migration's file name starts with its own."""
+    return sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
+
+
+def _stored_revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
 def before_commit(session: Session, last_step: Callable[[], object]) -> None:
@@ -91,7 +103,9 @@ def explained(backend: Backend) -> Iterator[None]:
         ) from error
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     return config

@@ -112,8 +112,8 @@ def test_a_network_is_written_once_unless_its_file_is_damaged(monkeypatch, tmp_p
     assert cached_network("a", lambda: b"second") == b"first"
     next(tmp_path.rglob("*.onnx")).write_bytes(b"fir5t")
     assert cached_network("a", lambda: b"third") == b"third"
-    assert [cached_network(name, name.encode) for name in "bcde"] == [b"b", b"c", b"d", b"e"]
-    assert len(list(tmp_path.rglob("*.onnx"))) == 3
+    assert b"".join(cached_network(name, name.encode) for name in "bcdefghij") == b"bcdefghij"
+    assert len(list(tmp_path.rglob("*.onnx"))) == 8
 
 
 def test_a_network_that_cannot_be_kept_is_still_used(monkeypatch, tmp_path):

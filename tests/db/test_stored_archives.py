@@ -61,6 +61,11 @@ def test_every_format_has_a_stored_archive():
     assert [path.stem for path in STORED] == sorted(script.revision for script in scripts)
 
 
+def test_the_revisions_are_known_without_alembic():
+    scripts = ScriptDirectory(str(database._MIGRATIONS)).walk_revisions()
+    assert database.revisions() == [script.revision for script in scripts][::-1]
+
+
 @every_format
 def test_opening_it_keeps_every_row(packed, tmp_path):
     before = with_rounded_levels(rows_in(folder := unpack(packed, tmp_path)))

@@ -12,8 +12,8 @@ from onnxruntime import InferenceSession, SessionOptions
 from hullsong.atomic import whole_or_absent
 from hullsong.errors import HullsongError
 
-# Each cached network takes about 90 MB.
-_MOST_CACHED = 3
+# A text tower takes about 90 MB and an audio tower 30 MB.
+_MOST_CACHED = 8
 
 
 def open_session(network: bytes, threads: int) -> InferenceSession:

@@ -4,7 +4,6 @@ from hullsong.errors import HullsongError
 from hullsong.live.addresses import scheme_of
 from hullsong.live.sending.apprise_services import check_service, notify
 from hullsong.live.sending.failure import Failure
-from hullsong.live.sending.webhook import check_webhook, post
 from hullsong.records.live import AlertMessage
 
 _WEBHOOKS = ("http", "https")
@@ -12,6 +11,8 @@ _WEBHOOKS = ("http", "https")
 
 def check_destination(url: str) -> None:
     """Refuse an address that no alert could be sent to. This calls nothing."""
+    from hullsong.live.sending.webhook import check_webhook  # httpx is slow to import.
+
     if (scheme := scheme_of(url)) is None:
         raise HullsongError(
             "A destination must be an address: give a webhook's, such as https://HOST/PATH, or "
@@ -22,6 +23,8 @@ def check_destination(url: str) -> None:
 
 def send(url: str, event_id: str, message: str, deadline_s: float) -> Failure | None:
     """`message` is the JSON of an AlertMessage. Returns None if it was delivered."""
+    from hullsong.live.sending.webhook import post
+
     try:
         if scheme_of(url) in _WEBHOOKS:
             return post(url.strip(), event_id, message, deadline_s)
