@@ -1,8 +1,10 @@
 """A PostgreSQL database, which several indexers and servers may share."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any
 
 from sqlalchemy import BigInteger, Connection, create_engine, event, func, inspect, literal, select
 from sqlalchemy.engine import Engine, make_url
@@ -10,6 +12,15 @@ from sqlalchemy.exc import ArgumentError
 
 from hullsong.db.backend import Locks
 from hullsong.errors import HullsongError
+
+# A machine that loses power or its network closes no connection. By default its peer waits for two
+# hours, with every lock still held. With these, in libpq's names, both ends give up in a minute.
+_KEEPALIVES = {
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "60000",
+}
 
 
 class Postgres:
@@ -26,13 +37,15 @@ class Postgres:
                 "postgresql://USER:PASSWORD@HOST/DATABASE, or give none to use SQLite."
             )
         self.name = url.set(query={}).render_as_string(hide_password=True)
+        keepalives = {name: url.query.get(name, usual) for name, usual in _KEEPALIVES.items()}
         self.writer: Engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8", **keepalives},
             pool_size=8,
             max_overflow=40,
             pool_pre_ping=True,
         ).execution_options(is_writing=True)
+        event.listen(self.writer, "connect", partial(_set_servers_keepalives, keepalives))
         event.listen(self.writer, "begin", _begin)
         self.reader: Engine = self.writer.execution_options(
             is_writing=False, isolation_level="REPEATABLE READ"
@@ -79,6 +92,14 @@ class _AdvisoryLocks:
 
 def _key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
+
+
+def _set_servers_keepalives(keepalives: Mapping[str, object], connection: Any, _: object) -> None:
+    """They are not sent as start-up options, which a pooler may refuse."""
+    for name, value in keepalives.items():
+        setting = "tcp_" + name.removeprefix("tcp_")
+        connection.execute("SELECT set_config(%s, %s, false)", (setting, value))
+    connection.commit()
 
 
 def _begin(connection: Connection) -> None:

@@ -12,6 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from hullsong import Archive, HullsongError
+from hullsong.db.postgres import Postgres
 from hullsong.db.tables import Base
 from hullsong.index.store import Store
 from tests.making import contents, free_port, noise, write
@@ -93,3 +94,16 @@ def test_a_wrong_address_is_explained_without_its_password(address, cause, tmp_p
     with pytest.raises(HullsongError, match=cause) as refusal:
         Archive(tmp_path, database=address.format(free_port())).status()
     assert "secret" not in str(refusal.value)
+
+
+def test_both_ends_give_up_on_a_silent_machine_within_a_minute(url):
+    backend = Postgres(url + "?keepalives_idle=20")
+    with backend.reader.connect() as connection:
+        connection.rollback()
+        clients = connection.connection.driver_connection.info.get_parameters()
+        servers = [
+            connection.exec_driver_sql(f"SHOW tcp_{name}").scalar()
+            for name in ("keepalives_idle", "user_timeout")
+        ]
+    backend.reader.dispose()
+    assert [clients["keepalives_idle"], clients["tcp_user_timeout"]] == servers == ["20", "60000"]
