@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 from hullsong.bcnn.card import WEIGHTS_FILE, Card
 from hullsong.bcnn.fingerprint import fingerprint_of
 from hullsong.errors import HullsongError
-from hullsong.learning.folders import model_folders, read_card, read_weights, read_weights_bytes
+from hullsong.learning.folders import (
+    how_to_fetch,
+    model_folders,
+    read_card,
+    read_weights,
+    read_weights_bytes,
+)
 
 if TYPE_CHECKING:
     from hullsong.bcnn.classifier import Classifier
@@ -50,8 +56,9 @@ class Classifiers:
         name = STARTER if name in ("starter", "bcnn-starter") else name
         if name not in (folders := model_folders(self._folders)):
             raise HullsongError(
-                f"There is no classifier {name!r}: choose from "
-                f"{', '.join([*folders, NO_CLASSIFIER])}, as in `hullsong models --use NAME`."
+                f"There is no classifier {name!r} on this machine: {how_to_fetch(self._folders)}"
+                f"choose from {', '.join([*folders, NO_CLASSIFIER])}, as in "
+                "`hullsong models --use NAME`."
             )
         return StoredClassifier(name, folders[name])
 

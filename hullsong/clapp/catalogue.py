@@ -15,7 +15,7 @@ from hullsong.clapp.card import WEIGHTS_FILE, Card
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.matching import MEASURED, Matching
 from hullsong.errors import HullsongError
-from hullsong.learning.folders import model_folders, read_card, read_weights
+from hullsong.learning.folders import how_to_fetch, model_folders, read_card, read_weights
 
 if TYPE_CHECKING:
     from hullsong.clapp.backbones.base import Backbone
@@ -108,7 +108,10 @@ class Catalogue:
     def find(self, name: str) -> Model:
         name = STARTER if name == "starter" else name
         if name not in (names := self.names()):
-            raise HullsongError(f"There is no model {name!r}: choose from {', '.join(names)}.")
+            raise HullsongError(
+                f"There is no model {name!r} on this machine: {how_to_fetch(self._folders)}"
+                f"choose from {', '.join(names)}."
+            )
         if name in BACKBONES:
             return Model(name, name)
         folder = model_folders(self._folders)[name]

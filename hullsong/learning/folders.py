@@ -1,7 +1,7 @@
 """Read and write a trained model's folder: weights in safetensors, beside a JSON card."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -30,6 +30,14 @@ Card = TypeVar("Card", bound=StoredCard)
 def model_folders(parents: Iterable[Path]) -> dict[str, Path]:
     cards = (card for parent in parents for card in sorted(parent.glob(f"[!.]*/{_CARD_FILE}")))
     return {card.parent.name: card.parent for card in cards}
+
+
+def how_to_fetch(parents: Sequence[Path]) -> str:
+    """An archive's database may name a model that is only in another machine's folder.
+
+    `parents` has the packaged models' folder, and then the archive's if there is one.
+    """
+    return "".join(f"copy its folder into {own} if another has it, or " for own in parents[1:])
 
 
 def folders_without_cards(parent: Path) -> list[Path]:
