@@ -3,6 +3,7 @@
 import logging
 import os
 import site
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -14,12 +15,12 @@ from unittest.mock import patch
 
 from huggingface_hub.constants import HF_HOME
 
-from hullsong.bcnn.catalogue import Classifiers
-from hullsong.clapp.catalogue import PRECISION_VARIABLE, Catalogue
 from hullsong.cores import core_count
-from hullsong.errors import HullsongError, UnusableFileError
-from hullsong.index.files.digests import Digest, read_digest
+from hullsong.errors import HullsongError
+from hullsong.index.files.digests import Digest, Stamp, stamp_of
+from hullsong.index.ingest.cluster_files import WorkersCopy, check_copy, doubtful_copy, read_copy
 from hullsong.index.ingest.cluster_gpus import GpuWorkers, gpu_workers, run_on_this_node
+from hullsong.index.ingest.cluster_models import SentModels
 from hullsong.index.ingest.infer import (
     AnyTask,
     InferenceConfig,
@@ -34,6 +35,8 @@ LOCAL = "local"
 _JOINING = "Joining the cluster"
 # Files are claimed this many at a time, which PostgreSQL's table of locks has room for.
 _ROUND = 500
+_NO_WORKER = "The cluster has no worker: waiting for one."
+_WATCH_EVERY_S = 1
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 
 
@@ -79,31 +82,58 @@ def joined(address: str, on_progress: OnProgress) -> Iterator["Cluster"]:
                         "a machine in that cluster, or give local."
                     ) from error
                 stack.callback(ray.shutdown)
-        if not ray.cluster_resources().get("CPU"):
-            on_progress(Progress(_JOINING, warning="The cluster has no worker: waiting for one."))
+        if not (has_workers := _has_workers()):
+            on_progress(Progress(_JOINING, warning=_NO_WORKER))
+        stack.enter_context(_saying_if_workers_go(has_workers))
         yield Cluster()
+
+
+def _has_workers() -> bool:
+    import ray
+
+    return bool(ray.cluster_resources().get("CPU"))
+
+
+@contextmanager
+def _saying_if_workers_go(had_workers: bool) -> Iterator[None]:
+    """Ray waits in silence for a new worker when the last one dies, and holds up this thread."""
+    has_ended = threading.Event()
+
+    def watch(had_workers: bool) -> None:
+        while not has_ended.wait(_WATCH_EVERY_S):
+            if not (has_workers := _has_workers()) and had_workers:
+                logging.getLogger(__name__).warning(_NO_WORKER)
+            had_workers = has_workers
+
+    watcher = threading.Thread(target=watch, args=[had_workers], daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        has_ended.set()
+        watcher.join(_WATCH_EVERY_S)
 
 
 class Cluster:
     """A task is a recording. Ray gives it to another worker if the first one dies."""
 
     def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
-        for path, digest in _mapped(_digest, paths, Path, gpus={}):
-            if digest:
-                yield path, digest
-            elif os.access(path, os.R_OK) and path.is_file():
-                raise HullsongError(
-                    f"The Ray workers cannot read {path}: mount the recordings at the same path on "
-                    "every machine."
-                )
+        stamps = {path: stamp_of(path) for path in paths}
+        for path, copy in _mapped(read_copy, paths, Path, gpus={}):
+            if copy.digest and copy.digest.stamp == stamps[path]:
+                yield path, copy.digest
+            else:
+                check_copy(path, stamps[path], copy)
 
     def infer(
         self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
-        precision = os.environ.get(PRECISION_VARIABLE)
-        infer = partial(_infer, config, _fingerprints(config), precision)
+        infer = partial(_infer, SentModels.of(config))
+        stamped = ((task, stamp_of(task.path)) for task in tasks)
         with gpu_workers() as gpus:
-            for task, outcome in _mapped(infer, tasks, _bare, gpus):
+            for (task, stamp), (outcome, copy) in _mapped(infer, stamped, _bare, gpus):
+                if copy:
+                    check_copy(task.path, stamp, copy)
                 if isinstance(outcome, list):
                     on_audio(sum(each.duration_s for each in outcome))
                 yield task, outcome
@@ -152,40 +182,15 @@ def _mapped(
             ) from error
 
 
-def _bare(task: Task) -> Task:
-    return Task(task.path, task.channel, task.clips, task.states, task.stored)
-
-
-def _digest(path: Path) -> Digest | None:
-    try:
-        return read_digest(path)
-    except UnusableFileError:
-        return None
-
-
-def _fingerprints(config: InferenceConfig) -> tuple[str | None, str | None]:
-    return (
-        config.model.encoder().fingerprint if config.model else None,
-        config.classifier.fingerprint if config.classifier else None,
-    )
+def _bare(stamped: tuple[Task, Stamp | None]) -> tuple[Task, Stamp | None]:
+    task, stamp = stamped
+    return Task(task.path, task.channel, task.clips, task.states, task.stored), stamp
 
 
 def _infer(
-    config: InferenceConfig,
-    fingerprints: tuple[str | None, str | None],
-    precision: str | None,
-    task: Task,
-) -> Outcome:
-    """A starter lies wherever this machine has Hullsong, so models are found again by name."""
-    if precision:
-        os.environ[PRECISION_VARIABLE] = precision
-    model, classifier = config.model, config.classifier
-    config = InferenceConfig(
-        model and Catalogue(model.folder and model.folder.parent).find(model.name),
-        classifier and Classifiers(classifier.folder.parent).find(classifier.name),
-        config.measures,
-    )
-    if _fingerprints(config) != fingerprints:
-        raise HullsongError("The models differ from the archive's: install the same Hullsong.")
-    ((_, outcome),) = ThisMachine().infer(config, [task], lambda _: None)
-    return outcome
+    models: SentModels, stamped: tuple[Task, Stamp | None]
+) -> tuple[Outcome, WorkersCopy | None]:
+    """The file is looked at last, as a mount may be lost while it is being read."""
+    task, stamp = stamped
+    ((_, outcome),) = ThisMachine().infer(models.on_this_node(), [task], lambda _: None)
+    return outcome, doubtful_copy(task.path, stamp)
