@@ -1,6 +1,9 @@
 """Models and their embeddings, to and from the database."""
 
+import re
+import zlib
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 from uuid import uuid4
 
@@ -16,6 +19,8 @@ from hullsong.db.tables import BlockRow, ClipRow, EmbeddingRow, ModelRow
 # Stored blocks are numbered by this, so changing it takes a migration.
 BLOCK_IDS = 32_768
 _HALF = "<f2"
+# A revision is a random stem, then a CRC-32 of the vectors stored since the stem was drawn.
+_REVISION, _STEM_DIGITS = re.compile("[0-9a-f]{32}"), 24
 # Built once, as a search runs them a dozen times.
 _VECTORS = (
     select(EmbeddingRow.clip_id, EmbeddingRow.vector)
@@ -62,13 +67,25 @@ def store_embeddings(
     session: Session, model_id: int, clip_ids: Sequence[int], vectors: Iterable[NDArray[np.float32]]
 ) -> None:
     """In place of any that the clips have from this model."""
-    rows = [
-        {"model_id": model_id, "clip_id": clip_id, "vector": vector.astype(_HALF).tobytes()}
-        for clip_id, vector in zip(clip_ids, vectors, strict=True)
-    ]
+    halves = (vector.astype(_HALF).tobytes() for vector in vectors)
+    stored = sorted(zip(clip_ids, halves, strict=True))
+    rows = [{"model_id": model_id, "clip_id": id_, "vector": vector} for id_, vector in stored]
     delete_embeddings(session, model_id, list(clip_ids))
     session.connection().execute(insert(EmbeddingRow), rows)
-    revise_blocks(session, model_id, {clip_id // BLOCK_IDS for clip_id in clip_ids})
+    for number, added in groupby(stored, lambda pair: pair[0] // BLOCK_IDS):
+        block = select(BlockRow.revision).filter_by(model_id=model_id, number=number)
+        revision = _revision_after(session.scalar(block) or "", added)
+        session.merge(BlockRow(model_id=model_id, number=number, revision=revision))
+
+
+def _revision_after(revision: str, added: Iterable[tuple[int, bytes]]) -> str:
+    """The result is the same however the vectors were divided among writes."""
+    if not _REVISION.fullmatch(revision):
+        revision = uuid4().hex
+    checksum = int(revision[_STEM_DIGITS:], 16)
+    for clip_id, vector in added:
+        checksum = zlib.crc32(int(clip_id).to_bytes(8) + vector, checksum)
+    return f"{revision[:_STEM_DIGITS]}{checksum:08x}"
 
 
 def revise_blocks(session: Session, model_id: int, numbers: Iterable[int]) -> None:
@@ -119,6 +136,18 @@ def block_revisions(session: Session, model_id: int) -> dict[int, str]:
 def load_block(session: Session, model: ModelRow, number: int) -> tuple[Ids, Halves]:
     first = number * BLOCK_IDS
     return _load(session, model, _IN_RANGE, {"first": first, "last": first + BLOCK_IDS - 1})
+
+
+def load_appended(
+    session: Session, model: ModelRow, number: int, last_id: int, since: str, until: str
+) -> tuple[Ids, Halves] | None:
+    """The block's vectors after `last_id`, if they alone took it from one revision to the other."""
+    if since[:_STEM_DIGITS] != until[:_STEM_DIGITS]:
+        return None
+    span = {"first": max(last_id + 1, number * BLOCK_IDS), "last": (number + 1) * BLOCK_IDS - 1}
+    ids, vectors = _load(session, model, _IN_RANGE, span)
+    added = zip(ids.tolist(), map(np.ndarray.tobytes, vectors), strict=True)
+    return (ids, vectors) if _revision_after(since, added) == until else None
 
 
 def load_embeddings(session: Session, model: ModelRow, clip_ids: list[int]) -> tuple[Ids, Halves]:

@@ -215,7 +215,7 @@ class BlockRow(Base):
 
     model_id: Mapped[int] = _owner("models.id", primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    # Drawn afresh whenever they change, which tells a stale vector index.
+    # It changes whenever they do, which tells a stale vector index.
     revision: Mapped[str]
 
 

@@ -1,125 +1,141 @@
 """Blocks in memory and in files, checked against the database before every use."""
 
 import threading
-import zlib
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from uuid import uuid4
 
-import faiss
 import numpy as np
 
 from hullsong.db import Session
-from hullsong.db.embedding_store import block_revisions, load_block, load_embeddings
+from hullsong.db.embedding_store import (
+    block_revisions,
+    load_appended,
+    load_block,
+    load_embeddings,
+)
 from hullsong.db.tables import ModelRow
-from hullsong.index.vectors.blocks import Block
+from hullsong.index.vectors.blocks import Block, BlockFile, build_block, is_closed, stamp_of
+from hullsong.index.vectors.flat import FlatBlock
 from hullsong.index.vectors.scoring import VectorIndex
 from hullsong.progress import OnProgress, Progress, quietly
 
-_STAMP_BYTES, _CHECKSUM_BYTES = 40, 4
+_OPEN_SUFFIX, _CLOSED_SUFFIX = ".faiss", ".block"
 _SAMPLED_CLIPS = 1_000
+# A search that began before some commits may arrive after them.
+_INDEXES_HELD = 3
 
-# A block's file, and what the file must end with to be of the present vectors.
-_Key = tuple[Path, bytes]
-_CLOSED = b"closed"
+
+@dataclass(frozen=True)
+class _Held:
+    """`stamps` and `blocks` are by the blocks' numbers."""
+
+    fingerprint: str
+    stamps: dict[int, str]
+    blocks: dict[int, Block]
+    index: VectorIndex
 
 
 class VectorCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        # The latest two, as a search that began before a commit may arrive after it.
-        self._held: list[tuple[dict[_Key, Block], VectorIndex]] = []
+        self._held: list[_Held] = []  # The latest comes first.
         self._lock = threading.Lock()
 
     def current(self, session: Session, model: ModelRow) -> VectorIndex:
         """An index of exactly the clips that this session sees."""
-        keys = self._keys(session, model)
+        stamps = _stamps(session, model)
         with self._lock:
-            for blocks, index in self._held:
-                if list(blocks) == list(keys.values()):
-                    return index
-            known = {key: block for blocks, _ in self._held for key, block in blocks.items()}
-            blocks = {
-                key: known.get(key) or _read(key) or _build(session, model, number, key)
-                for number, key in keys.items()
-            }
-            ids = np.concatenate([block.ids for block in blocks.values()] or [np.zeros(0, int)])
-            sample = load_embeddings(
-                session, model, ids[:: 1 + len(ids) // _SAMPLED_CLIPS].tolist()
-            )
-            index = VectorIndex(list(blocks.values()), sample[0], sample[1].astype(np.float32))
-            self._held = [(blocks, index), *self._held[:1]]
+            self._held = [held for held in self._held if held.fingerprint == model.fingerprint]
+            for held in self._held:
+                if held.stamps == stamps:
+                    return held.index
+            blocks = {n: self._block(session, model, n, stamp) for n, stamp in stamps.items()}
+            ids, sample = load_embeddings(session, model, _spread_over(list(blocks.values())))
+            index = VectorIndex(list(blocks.values()), ids, sample.astype(np.float32))
+            held = _Held(model.fingerprint, stamps, blocks, index)
+            self._held = [held, *self._held][:_INDEXES_HELD]
             return index
 
     def refresh(self, session: Session, model: ModelRow, on_progress: OnProgress = quietly) -> None:
         """Bring the files up to date, without reading those that are, and delete any others."""
-        keys = self._keys(session, model)
-        stale = {number: key for number, key in keys.items() if not _has_stamp(key)}
-        for done, (number, key) in enumerate(stale.items()):
+        stamps = _stamps(session, model)
+        files = {number: self._file(model, number, stamp) for number, stamp in stamps.items()}
+        stale = [number for number, file in files.items() if file.stamp() != stamps[number]]
+        for done, number in enumerate(stale):
             on_progress(Progress("Building the index", done, len(stale)))
-            _build(session, model, number, key)
+            file, stamp = files[number], stamps[number]
+            block = _extended_file(session, model, number, stamp, file)
+            file.write(block or _built(session, model, number, stamp), stamp)
         with suppress(OSError):
-            for path in set(self._folder.iterdir()) - {path for path, _ in keys.values()}:
+            for path in set(self._folder.iterdir()) - {file.path for file in files.values()}:
                 path.unlink()
 
     def unsound(self, session: Session, model: ModelRow) -> list[int]:
         """The numbers of the blocks whose files do not hold what the database does."""
         return [
             number
-            for number, key in self._keys(session, model).items()
-            if (block := _read(key)) is None
-            or not np.array_equal(block.ids, load_block(session, model, number)[0])
+            for number, stamp in _stamps(session, model).items()
+            if (block := self._file(model, number, stamp).read(stamp)) is None
+            or not np.array_equal(np.sort(block.ids), load_block(session, model, number)[0])
         ]
 
-    def _keys(self, session: Session, model: ModelRow) -> dict[int, _Key]:
-        revisions = block_revisions(session, model.id)
-        last = max(revisions, default=0)
-        return {
-            number: (
-                self._folder / f"{model.fingerprint[:16]}-{number:05}.faiss",
-                (revision.encode() + (_CLOSED if number < last else b"")).rjust(_STAMP_BYTES),
-            )
-            for number, revision in revisions.items()
-        }
+    def _block(self, session: Session, model: ModelRow, number: int, stamp: str) -> Block:
+        """Get it in the cheapest way. Saving an extended block is left to its writer."""
+        held = [(h.stamps[number], h.blocks[number]) for h in self._held if number in h.blocks]
+        if block := dict(held).get(stamp):
+            return block
+        for old_stamp, old in held:
+            if block := _extended(session, model, number, stamp, old, old_stamp):
+                return block
+        file = self._file(model, number, stamp)
+        if block := file.read(stamp) or _extended_file(session, model, number, stamp, file):
+            return block
+        file.write(block := _built(session, model, number, stamp), stamp)
+        if is_closed(stamp):
+            with suppress(OSError):
+                file.path.with_suffix(_OPEN_SUFFIX).unlink()
+        return block
+
+    def _file(self, model: ModelRow, number: int, stamp: str) -> BlockFile:
+        suffix = _CLOSED_SUFFIX if is_closed(stamp) else _OPEN_SUFFIX
+        return BlockFile(self._folder / f"{model.fingerprint[:16]}-{number:05}{suffix}")
 
 
-def _build(session: Session, model: ModelRow, number: int, key: _Key) -> Block:
-    """The file is FAISS's own, followed by a CRC-32 of that and by the stamp."""
-    path, stamp = key
-    block = Block.of(*load_block(session, model, number), is_closed=stamp.endswith(_CLOSED))
-    data, draft = faiss.serialize_index(block.index).data, path.with_suffix(f".{uuid4().hex}.tmp")
-    # A cache that cannot be saved, as on a full disk, is only slower.
-    with suppress(OSError):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
-                file.writelines([data, zlib.crc32(data).to_bytes(_CHECKSUM_BYTES), stamp])
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    return block
+def _stamps(session: Session, model: ModelRow) -> dict[int, str]:
+    revisions = block_revisions(session, model.id)
+    last = max(revisions, default=0)
+    return {number: stamp_of(revision, number < last) for number, revision in revisions.items()}
 
 
-def _has_stamp(key: _Key) -> bool:
-    path, stamp = key
-    try:
-        with path.open("rb") as file:
-            file.seek(-_STAMP_BYTES, 2)
-            return file.read() == stamp
-    except OSError:
-        return False
+def _built(session: Session, model: ModelRow, number: int, stamp: str) -> Block:
+    return build_block(*load_block(session, model, number), is_closed(stamp))
 
 
-def _read(key: _Key) -> Block | None:
-    path, stamp = key
-    try:
-        content = memoryview(path.read_bytes())
-    except OSError:
+def _extended_file(
+    session: Session, model: ModelRow, number: int, stamp: str, file: BlockFile
+) -> Block | None:
+    if is_closed(stamp) or not (old_stamp := file.stamp()) or not (old := file.read(old_stamp)):
         return None
-    data = content[: -_CHECKSUM_BYTES - _STAMP_BYTES]
-    if content[len(data) :] != zlib.crc32(data).to_bytes(_CHECKSUM_BYTES) + stamp:
+    return _extended(session, model, number, stamp, old, old_stamp)
+
+
+def _extended(
+    session: Session, model: ModelRow, number: int, stamp: str, old: Block, old_stamp: str
+) -> Block | None:
+    """Return None unless the block is open, and all that has happened to it is appending."""
+    if is_closed(stamp) or is_closed(old_stamp) or not isinstance(old, FlatBlock):
         return None
-    try:
-        return Block(faiss.deserialize_index(np.frombuffer(data, np.uint8)))
-    except RuntimeError:  # Written by a newer FAISS.
-        return None
+    last_id = int(old.ids.max(initial=-1))
+    added = load_appended(session, model, number, last_id, since=old_stamp, until=stamp)
+    return added and old.extended(*added)
+
+
+def _spread_over(blocks: list[Block]) -> list[int]:
+    """Every nth clip, counting on from one block to the next."""
+    step, skipped = 1 + sum(len(block.ids) for block in blocks) // _SAMPLED_CLIPS, 0
+    ids: list[int] = []
+    for block in blocks:
+        ids += block.ids[skipped::step].tolist()
+        skipped = (skipped - len(block.ids)) % step
+    return ids

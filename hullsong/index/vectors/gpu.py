@@ -1,38 +1,60 @@
 """A compressed block's copy on a GPU, where faiss-gpu is installed and finds one."""
 
 import threading
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary, proxy
 
 import faiss
-import numpy as np
-from numpy.typing import NDArray
+
+from hullsong.index.vectors.cells import CellBlock, Floats
+from hullsong.index.vectors.scan import Candidate, CellScan
 
 # FAISS returns no more than this from a search on a GPU.
-MOST_RESULTS = 2_048
+_MOST_RESULTS = 2_048
+# A command that searches only once would spend longer copying to the GPU than it saved.
+_SEARCHES_BEFORE_GPU = 4
 # Indexes on a GPU share scratch memory, so they take turns.
-_GPU_LOCK = threading.Lock()
+_GPU_LOCK = threading.RLock()
+# Each block's copy, or how often it has been searched without one.
+_copies: WeakKeyDictionary[CellBlock, "GpuCopy | int | None"] = WeakKeyDictionary()
 
 
 class GpuCopy:
-    """FAISS has no fast scan for a GPU, so the codes are decoded and searched flat."""
+    """The codes are decoded, and every clip is scored."""
 
-    def __init__(self, compressed: Any, card: int = 0) -> None:
-        self._compressed = compressed  # It owns the projection.
-        projected: Any = faiss.downcast_index(compressed.index)
-        self._projection, codes = projected.chain.at(0), faiss.downcast_index(projected.index)
-        self._ids = faiss.vector_to_array(compressed.id_map)
+    def __init__(self, block: CellBlock, card: int = 0) -> None:
+        self._block = proxy(block)  # The copy must not keep its block alive.
         with _GPU_LOCK:
-            self._flat = _flat_index(codes.d, card)
-            self._flat.add(codes.reconstruct_n(0, codes.ntotal))
+            self._flat = _flat_index(block.axes.shape[1], card)
+            self._flat.add(block.decoded())
 
-    def search(self, queries: NDArray[np.float32], count: int) -> tuple[Any, Any]:
-        with _GPU_LOCK:
-            scores, places = self._flat.search(self._projection.apply(queries), count)
-        return scores, np.where(places < 0, -1, self._ids[places])
+    def ranked(self, query: Floats) -> Iterator[Candidate]:
+        """Yield every clip once, best first."""
+        seen = set[int]()
+        for count in (64, 512, _MOST_RESULTS):
+            with _GPU_LOCK:
+                scores, rows = self._flat.search(query[None], count)
+            ids = self._block.ids[rows[rows >= 0]].tolist()
+            found = zip((-scores[rows >= 0]).tolist(), ids, strict=True)
+            yield from (candidate for candidate in found if candidate[1] not in seen)
+            seen.update(ids)
+        rest = CellScan([self._block], query, None).ranked(2 * _MOST_RESULTS)
+        yield from (candidate for candidate in rest if candidate[1] not in seen)
 
 
-def copy_of(compressed: Any) -> GpuCopy | None:
+def copy_if_worthwhile(block: CellBlock) -> GpuCopy | None:
+    """Count a search of the block, and return its copy once there have been a few."""
+    if not faiss.get_num_gpus():
+        return None
+    with _GPU_LOCK:
+        if isinstance(state := _copies.get(block, 0), int):
+            state = _copies[block] = state + 1 if state < _SEARCHES_BEFORE_GPU else copy_of(block)
+    return state if isinstance(state, GpuCopy) else None
+
+
+def copy_of(block: CellBlock) -> GpuCopy | None:
     """Return None unless the models' device is a CUDA GPU that FAISS sees, and that has room."""
     if not faiss.get_num_gpus():
         return None
@@ -41,7 +63,7 @@ def copy_of(compressed: Any) -> GpuCopy | None:
     if (device := best_device()).type != "cuda":
         return None
     try:
-        return GpuCopy(compressed, device.index or 0)
+        return GpuCopy(block, device.index or 0)
     except RuntimeError:
         return None
 

@@ -11,10 +11,12 @@ import numpy as np
 from hullsong.db import Session
 from hullsong.db.embedding_store import Ids, load_embeddings
 from hullsong.db.tables import ModelRow
-from hullsong.index.vectors.blocks import Block, Floats, selector_of
+from hullsong.index.vectors import gpu
+from hullsong.index.vectors.blocks import Block
+from hullsong.index.vectors.cells import Floats
+from hullsong.index.vectors.flat import FlatBlock
+from hullsong.index.vectors.scan import Candidate, CellScan, Chosen
 
-# A candidate is a clip's negated approximate score, so that the best sorts first, and its id.
-Candidate = tuple[float, int]
 # This returns the ids that the conditions allow, among those given, or among all for None.
 Allowed = Callable[[list[int] | None], Ids]
 
@@ -24,7 +26,7 @@ _BATCH = 48
 _MARGIN_IN_ERRORS, _MOST_WAITING = 2.5, 256
 _FEW_ENOUGH_TO_SCORE = 512
 # Conditions that allow at least this share are tested on the best candidates, not on every clip.
-_BROAD_SHARE, _MOST_TESTED = 0.02, 20_000
+_BROAD_SHARE, _MOST_TESTED = 0.15, 20_000
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,27 @@ class VectorIndex:
         """
         if among is not None and len(among) <= _FEW_ENOUGH_TO_SCORE:
             return ((-np.inf, clip_id) for clip_id in among.tolist())
-        blocks, selector = [block for block in self.blocks if len(block.ids)], None
+        chosen, blocks = None, [block for block in self.blocks if len(block.ids)]
         if among is not None:
-            first, last, selector = among.min(), among.max(), selector_of(among)
-            blocks = [block for block in blocks if block.ids[0] <= last and block.ids[-1] >= first]
-        page = round(_BATCH / share_kept)
-        return heapq.merge(*(block.ranked(query, selector, page) for block in blocks))
+            first, last = among.min(), among.max()
+            (chosen := np.zeros(last + 2, bool))[among] = True
+            blocks = [b for b in blocks if b.id_range[0] <= last and b.id_range[1] >= first]
+        return heapq.merge(*_streams(blocks, query, chosen, round(_BATCH / share_kept)))
+
+
+def _streams(
+    blocks: list[Block], query: Floats, chosen: Chosen | None, page: int
+) -> Iterator[Iterator[Candidate]]:
+    on_cpu = []
+    for block in blocks:
+        if isinstance(block, FlatBlock):
+            yield block.ranked(query, chosen, page)
+        elif chosen is None and (copy := gpu.copy_if_worthwhile(block)):
+            yield copy.ranked(query)
+        else:
+            on_cpu.append(block)
+    if on_cpu:
+        yield CellScan(on_cpu, query, chosen).ranked(page)
 
 
 class Scorer:

@@ -67,7 +67,7 @@ def _approximate_cosines(
     """Return a cosine for each clip, and how far off any of them may be."""
     index = store.vectors.current(table.session, model)
     blocks = [block for block in index.blocks if len(block.ids)]
-    last_id = max([table.ids[-1], *(block.ids[-1] for block in blocks)])
+    last_id = max([table.ids[-1], *(block.ids.max() for block in blocks)])
     by_id = np.full(last_id + 1, np.nan)
     for ids, scores in (block.scores(query) for block in blocks):
         by_id[ids] = scores

@@ -30,14 +30,14 @@ def test_only_a_mac_loads_torchs_runtime_first_and_allows_a_second(is_mac, tmp_p
 
 
 def test_only_a_mac_builds_a_block_in_one_thread(is_mac, monkeypatch):
-    build, seen = blocks._flat, []
+    build, seen = blocks.compress, []
 
     def watched(*arguments):
         seen.append(faiss.omp_get_max_threads())
         return build(*arguments)
 
-    monkeypatch.setattr(blocks, "_flat", watched)
+    monkeypatch.setattr(blocks, "compress", watched)
     with openmp.one_thread():  # This puts the limit back.
         faiss.omp_set_num_threads(3)
-        blocks.Block.of(np.arange(4), np.ones((4, 8), np.float16), is_closed=False)
+        blocks.build_block(np.arange(4_096), np.ones((4_096, 8), np.float16), is_closed=True)
         assert (seen, faiss.omp_get_max_threads()) == ([1 if is_mac else 3], 3)

@@ -11,8 +11,10 @@ import pytest
 from hullsong import Archive, Conditions
 from hullsong.db import clip_store, embedding_store
 from hullsong.db.tables import ClipRow
-from hullsong.index.vectors import blocks, gpu
-from hullsong.index.vectors.blocks import Block, selector_of
+from hullsong.index.vectors import gpu
+from hullsong.index.vectors.blocks import BlockFile, build_block
+from hullsong.index.vectors.scan import CellScan
+from hullsong.index.vectors.scoring import VectorIndex
 from tests.making import noise, write
 
 BLOCK_IDS, CLIPS = 5_000, 22_000
@@ -32,43 +34,107 @@ def ids_of(ranked, count):
     return [clip_id for _, clip_id in islice(ranked, count)]
 
 
+def ranked(blocks, query, among=None):
+    return VectorIndex(blocks, None, None).candidates(query.astype(np.float32), among)
+
+
 @pytest.fixture(scope="module")
 def block():
     vectors, ids = clustered(BLOCK_IDS, 256), np.arange(BLOCK_IDS) * 2 + 7
-    return Block.of(ids, vectors, is_closed=True), ids, vectors.astype(np.float32)
+    return build_block(ids, vectors, is_closed=True), ids, vectors.astype(np.float32)
+
+
+@pytest.fixture
+def no_safety_net(monkeypatch):
+    """The first round of a scan would otherwise take in all of these small blocks."""
+    monkeypatch.setattr("hullsong.index.vectors.scan._FEWEST_SCANNED", 64)
 
 
 def test_a_closed_block_is_small_and_puts_the_best_near_the_top(block):
     compressed, ids, vectors = block
-    assert len(faiss.serialize_index(compressed.index)) < vectors.nbytes / 4
+    assert len(compressed.to_bytes()) < vectors.nbytes / 3
     for query in vectors[:10]:
         best = ids[np.argsort(-vectors @ query)[:10]]
-        assert set(best) <= set(ids_of(compressed.ranked(query, None), 100))
+        assert set(best) <= set(ids_of(ranked([compressed], query), 20))
 
 
-def test_a_block_gives_each_chosen_clip_once(block):
-    compressed, ids, vectors = block
-    assert sorted(ids_of(compressed.ranked(vectors[0], None), None)) == ids.tolist()
-    chosen = ids[3::7]
-    assert sorted(ids_of(compressed.ranked(vectors[0], selector_of(chosen)), None)) == list(chosen)
+@pytest.mark.usefixtures("no_safety_net")
+@pytest.mark.parametrize("is_closed", [True, False])
+@pytest.mark.parametrize("part", [None, slice(3, None, 7), slice(100, 700), slice(-513, None)])
+def test_a_block_gives_each_chosen_clip_once_and_in_order(block, part, is_closed):
+    built, ids, vectors = block
+    if not is_closed:
+        built = build_block(ids, vectors.astype(np.float16), is_closed)
+    found = list(ranked([built], vectors[0], part and ids[part]))
+    assert sorted(ids_of(found, None)) == ids[part or slice(None)].tolist()
+    by_id = dict(zip(*built.scores(vectors[0]), strict=True))
+    scores = [-negated for negated, _ in found]
+    assert scores == pytest.approx([by_id[id_] for _, id_ in found], abs=1e-5)
+    assert scores == sorted(scores, reverse=True)
 
 
-@pytest.mark.parametrize("part", [slice(3, None, 7), slice(100, 700), slice(-64, None), slice(1)])
-def test_a_block_that_is_filtered_after_its_scan_gives_the_same_clips(block, part, monkeypatch):
-    compressed, ids, vectors = block
-    chosen = set(ids[part].tolist())
-    expected = [pair for pair in compressed.ranked(vectors[0], None) if pair[1] in chosen]
-    monkeypatch.setattr(blocks, "_fast_scan_takes_selectors", lambda: False)
-    found = list(compressed.ranked(vectors[0], selector_of(ids[part])))
-    assert sorted(found) == sorted(expected)
-    assert [score for score, _ in found] == sorted(score for score, _ in found)
+@pytest.mark.usefixtures("no_safety_net")
+def test_the_scan_grows_more_slowly_than_the_archive():
+    vectors = clustered(40_020, 64)
+    queries, ids = vectors[-20:].astype(np.float32), np.arange(40_000)
+    blocks = [build_block(each, vectors[each], True) for each in np.split(ids, 2)]
+    scanned = {1: 0, 2: 0}
+    for query in queries:
+        for count in scanned:
+            scan = CellScan(blocks[:count], query, None)
+            best = np.argmax(vectors[: 20_000 * count].astype(np.float32) @ query)
+            assert best in ids_of(scan.ranked(5), 5)
+            scanned[count] += scan.clips_scanned / len(queries)
+    assert scanned[2] < min(2 * scanned[1], len(ids) / 4)
+
+
+@pytest.mark.usefixtures("no_safety_net")
+def test_a_sound_that_occurs_once_is_found_although_no_cell_is_like_it():
+    vectors, ids = clustered(BLOCK_IDS, 256), np.arange(BLOCK_IDS)
+    rare_ids, calls = [1, 2_002, 4_003], np.eye(256)[-3:]
+    vectors[rare_ids] = 0.9 * vectors[rare_ids] + 0.43 * calls
+    compressed = build_block(ids, vectors, is_closed=True)
+    assert [ids_of(ranked([compressed], call), 1)[0] for call in calls] == rare_ids
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+@pytest.mark.parametrize("others", ["varied", "identical"])
+def test_damaged_vectors_do_not_spoil_their_block(others, is_closed):
+    vectors = clustered(BLOCK_IDS, 32)
+    if others == "identical":
+        vectors[1:] = vectors[1]
+    vectors[5], vectors[6, 3] = np.nan, np.inf
+    built = build_block(np.arange(BLOCK_IDS), vectors, is_closed)
+    scores, ids = zip(*ranked([built], vectors[0]), strict=True)
+    assert (ids[0], len(ids), np.isfinite(scores).all()) == (0, BLOCK_IDS, True)
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+def test_a_block_comes_back_from_its_file_only_under_its_own_stamp(block, is_closed, tmp_path):
+    _, ids, vectors = block
+    built = build_block(ids, vectors.astype(np.float16), is_closed)
+    (file := BlockFile(tmp_path / "block")).write(built, "mine")
+    assert (file.stamp(), file.read("other")) == ("mine", None)
+    assert list(ranked([file.read("mine")], vectors[0])) == list(ranked([built], vectors[0]))
+
+
+def test_an_extended_block_equals_one_built_whole_and_leaves_the_old_one_alone(block):
+    _, ids, vectors = block
+    halves, blocks = vectors.astype(np.float16), []
+    for part in np.split(np.arange(BLOCK_IDS), [10, 2_100, 2_200, 4_500]):
+        new = (ids[part], halves[part])
+        blocks.append(blocks[-1].extended(*new) if blocks else build_block(*new, is_closed=False))
+    whole = build_block(ids, halves, is_closed=False)
+    assert blocks[-1].to_bytes() == whole.to_bytes()
+    assert sorted(ranked(blocks[-1:], vectors[0])) == sorted(ranked([whole], vectors[0]))
+    assert [len(each.scores(vectors[0])[0]) for each in blocks] == [10, 2_100, 2_200, 4_500, 5_000]
 
 
 def test_a_block_stays_off_the_gpu_if_the_user_chose_the_cpu(block, monkeypatch):
     monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
     monkeypatch.setattr(gpu, "_flat_index", lambda *_: pytest.fail("used the GPU"))
     monkeypatch.setenv("HULLSONG_DEVICE", "cpu")
-    assert gpu.copy_of(block[0].index) is None
+    assert gpu.copy_of(block[0]) is None
 
 
 @pytest.mark.parametrize("where", ["cpu", "gpu"])
@@ -78,11 +144,22 @@ def test_the_flat_copy_for_a_gpu_scores_as_the_codes_do(block, where, monkeypatc
     elif not faiss.get_num_gpus():
         pytest.skip("needs faiss-gpu and a GPU")
     compressed, ids, vectors = block
-    scores, found = gpu.GpuCopy(compressed.index).search(vectors[:1], 50)
-    assert found[0, 0] == ids[0]
-    assert scores[0] == pytest.approx(
-        vectors[np.searchsorted(ids, found[0])] @ vectors[0], abs=0.06
-    )
+    negated, found = np.array(list(gpu.GpuCopy(compressed).ranked(vectors[0]))).T
+    assert (found[0], sorted(found)) == (ids[0], ids.tolist())
+    assert -negated == pytest.approx(vectors[np.searchsorted(ids, found)] @ vectors[0], abs=0.06)
+
+
+def test_a_block_is_copied_to_the_gpu_once_and_only_after_a_few_searches(block, monkeypatch):
+    compressed, ids, vectors = block
+    copies, copied_after = [], []
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
+    monkeypatch.setattr(gpu, "_copies", {})
+    monkeypatch.setattr(gpu, "_flat_index", lambda size, _: faiss.IndexFlatIP(size))
+    monkeypatch.setattr(gpu, "copy_of", lambda b: copies.append(b) or gpu.GpuCopy(b))
+    for row in range(6):
+        assert ids_of(ranked([compressed], vectors[row]), 1) == [ids[row]]
+        copied_after.append(len(copies))
+    assert copied_after == [0, 0, 0, 0, 1, 1]
 
 
 @pytest.fixture(scope="module")
