@@ -1,6 +1,7 @@
 """Work on many clips at once, each on a core of its own."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -25,18 +26,27 @@ def core_count() -> int:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Iterable[Item], samples_in: Callable[[Item], int]
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    samples_in: Callable[[Item], int],
+    waiting_threads: int = 0,
 ) -> Iterator[Result]:
-    """In order. Items are taken only a little ahead, which keeps memory flat and the cores fed."""
+    """In order. Items are taken only a little ahead, which keeps memory flat and the cores fed.
+
+    `waiting_threads` is the number that may be waiting for a GPU, and so need no core.
+    """
     cores = core_count()
+    most_pending = 4 * cores + waiting_threads
     pending: deque[tuple[Future[Result], int]] = deque()
-    pool = ThreadPoolExecutor(cores, initializer=_keep_to_one_core)
+    pool = ThreadPoolExecutor(cores + waiting_threads, initializer=_keep_to_one_core)
     try:
         with threadpool_limits(1, "blas"):
             for item in items:
                 stop_if_cancelled()
                 pending.append((pool.submit(work, item), samples_in(item)))
-                while len(pending) > 4 * cores or sum(n for _, n in pending) > _MOST_SAMPLES_HELD:
+                while (
+                    len(pending) > most_pending or sum(n for _, n in pending) > _MOST_SAMPLES_HELD
+                ):
                     yield pending.popleft()[0].result()
             while pending:
                 yield pending.popleft()[0].result()
@@ -46,7 +56,8 @@ def in_parallel(
 
 def _keep_to_one_core() -> None:
     """OpenMP's limit is each thread's own. torch sets it at a thread's first call, so make that."""
-    import torch
+    if "torch" in sys.modules:
+        import torch
 
-    torch.get_num_threads()
+        torch.get_num_threads()
     threadpool_limits(1, "openmp")

@@ -16,7 +16,6 @@ from hullsong.bcnn.quality import Flag, flags_of
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, whole_direction
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
-from hullsong.cores import in_parallel
 from hullsong.errors import HullsongError, UnusableFileError, UnusableFilesError
 from hullsong.index.files.digests import storable
 from hullsong.index.ingest.infer import state_for
@@ -78,7 +77,7 @@ def _infer_file(
             )
         return encoding.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
 
-    results = list(in_parallel(infer, clips, lambda sound: len(sound.samples)))
+    results = list(encoder.in_parallel(infer, clips, lambda sound: len(sound.samples)))
     vectors, sampled = [vector for vector, _ in results], [each for _, each in results]
     if classifier is None:
         return whole_direction(vectors), None

@@ -13,7 +13,6 @@ from hullsong.audio.sound import Sound
 from hullsong.cancellation import stop_if_cancelled
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors
-from hullsong.cores import in_parallel
 from hullsong.errors import HullsongError, UnusableFileError, UnusableFilesError
 from hullsong.export.vector_files import check_vector_file, write_vectors
 from hullsong.index.files.digests import storable
@@ -105,7 +104,7 @@ def _embed_files(
     if not files:
         return []
     encoder = model.encoder()
-    done = list(in_parallel(embed, read(), lambda item: len(item[2].samples)))
+    done = list(encoder.in_parallel(embed, read(), lambda item: len(item[2].samples)))
     # A file that breaks off is left out whole, so that it is either embedded or listed.
     return [(clip, vector) for path, clip, vector in done if path not in failures]
 

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
 LOW_BAND_RATE_HZ = 4_000
+# No model hears above 14 kHz, for which the first rate is just enough. Up to the second,
+# resampling would cost more than it saves.
+WIDE_BAND_RATE_HZ, _HIGHEST_KEPT_RATE_HZ = 30_000, 48_000
 
 
 def to_frames(seconds: float, rate_hz: float) -> int:
@@ -37,13 +40,23 @@ class Sound:
 
     def levelled(self, rms: float) -> "Sound":
         """Centred and scaled, so that neither offset nor gain matters. Silence stays silent."""
-        gain = rms / self.deviation if self.deviation > 1e-18 else 0
-        return Sound(self.centred.samples * np.float32(gain), self.rate_hz)
+        return Sound(self.centred.samples * self._gain_to(rms), self.rate_hz)
+
+    @cached_property
+    def wide_band(self) -> "Sound":
+        """What the models hear, once levelled to 1. Audio at a high rate is decimated only here."""
+        if self.rate_hz <= _HIGHEST_KEPT_RATE_HZ:
+            return self.levelled(1)
+        decimated = self.centred.resampled(WIDE_BAND_RATE_HZ)
+        return Sound(decimated.samples * self._gain_to(1), WIDE_BAND_RATE_HZ)
 
     @cached_property
     def low_band(self) -> "Sound":
         """What lies below 2 kHz, once levelled to 1."""
-        return self.levelled(1).resampled(LOW_BAND_RATE_HZ)
+        return self.wide_band.resampled(LOW_BAND_RATE_HZ)
+
+    def _gain_to(self, rms: float) -> np.float32:
+        return np.float32(rms / self.deviation if self.deviation > 1e-18 else 0)
 
     def resampled(self, rate_hz: int) -> "Sound":
         if rate_hz == self.rate_hz:

@@ -25,8 +25,22 @@ def frame_powers(
         batch = frames[first : first + count]
         if centre_each:
             batch = batch - batch.mean(axis=1, keepdims=True)
-        spectra = scipy.fft.rfft(batch * window, fft_size)
-        yield np.square(spectra.real) + np.square(spectra.imag)
+        yield squared_spectra(batch * window, fft_size)
+
+
+def squared_spectra(frames: Samples, fft_size: int | None = None) -> Samples:
+    """Map (frames, samples) to (frames, bins)."""
+    parts = scipy.fft.rfft(frames, fft_size).view(frames.dtype)
+    np.square(parts, out=parts)
+    return parts[:, ::2] + parts[:, 1::2]
+
+
+def mel_bank(bins_hz: NDArray[np.floating], range_hz: tuple[float, float], bands: int) -> Samples:
+    """Return triangular filters on the HTK mel scale, (bins, bands), each with a peak of 1."""
+    lowest_hz, highest_hz = range_hz
+    corners_hz = np.geomspace(700 + lowest_hz, 700 + highest_hz, bands + 2) - 700
+    triangles = [np.interp(bins_hz, corners_hz[at : at + 3], [0, 1, 0]) for at in range(bands)]
+    return np.stack(triangles, axis=1, dtype=np.float32)
 
 
 @lru_cache(maxsize=16)

@@ -71,9 +71,6 @@ class Classifiers:
 
 @lru_cache(maxsize=2)
 def _shared(stored: StoredClassifier, _fingerprint: str) -> "Classifier":
-    import torch
-
     from hullsong.bcnn.classifier import Classifier
 
-    weights = read_weights(stored.folder / WEIGHTS_FILE)
-    return Classifier(stored.card, {name: torch.tensor(each) for name, each in weights.items()})
+    return Classifier(stored.card, read_weights(stored.folder / WEIGHTS_FILE))

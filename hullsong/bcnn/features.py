@@ -3,14 +3,12 @@
 from functools import cache
 
 import numpy as np
-import torch
+import scipy  # Its submodules are slow to import, and load when they are used.
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import ndimage, signal
-from torch import Tensor
-from torchaudio.transforms import MelSpectrogram
 
 from hullsong.audio.sound import LOW_BAND_RATE_HZ, Samples, Sound
-from hullsong.audio.spectra import frame_powers, hann
+from hullsong.audio.spectra import frame_powers, hann, mel_bank, squared_spectra
 from hullsong.bcnn.settings import Training
 
 # Raise this whenever a front end would change, and keep the old one for the stored classifiers.
@@ -25,33 +23,30 @@ _EDGES_HZ = np.geomspace(1, RATE_HZ / 2, LINE_BINS + 1)
 _CENTRES_HZ = np.sqrt(_EDGES_HZ[1:] * _EDGES_HZ[:-1])
 # Below this, recorders differ more than ships do.
 _LOWEST_TRUSTED_HZ = 10
-_CAVITATION_BAND = signal.butter(4, 400, "highpass", fs=RATE_HZ, output="sos")
+# Cavitation is heard through a Butterworth high-pass filter, whose response dies in these taps.
+_CAVITATION_FROM_HZ, _CAVITATION_ORDER, _CAVITATION_TAPS = 400, 4, 80
 _COMB_STEPS_A_BIN = 8
 
 Spectrum = NDArray[np.floating]
 
 
-def features_of(sound: Sound, settings: Training) -> Tensor:
+def features_of(sound: Sound, settings: Training) -> NDArray[np.float16]:
     """Features are rounded as the training cache rounds them, so indexing sees the same values."""
-    return (line_spectra(sound) if settings.network == "lines" else paper_mel(sound)).half()
+    front_end = line_spectra if settings.network == "lines" else paper_mel
+    return front_end(sound).astype(np.float16)
 
 
-def paper_mel(sound: Sound) -> Tensor:
+def paper_mel(sound: Sound) -> Samples:
     """Return ln(mel + 1e-6) of the middle 30 s, looped if short, as (397 frames, 128 bands)."""
     samples, size = sound.centred.resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
     samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
-    return torch.log(_mel()(torch.from_numpy(samples)) + 1e-6).T
+    # The paper uses Hann windows of 250 ms, every 75 ms.
+    frames = sliding_window_view(samples, 1024)[::300] * np.pad(hann(1000), 12)
+    bank = mel_bank(np.fft.rfftfreq(1024, 1 / RATE_HZ), (10, 2000), MEL_BANDS)
+    return np.log(np.sqrt(squared_spectra(frames)) @ bank + 1e-6)
 
 
-@cache
-def _mel() -> MelSpectrogram:
-    """The paper uses Hann windows of 250 ms, every 75 ms."""
-    return MelSpectrogram(
-        RATE_HZ, 1024, 1000, 300, f_min=10, f_max=2000, n_mels=MEL_BANDS, power=1, center=False
-    )
-
-
-def line_spectra(sound: Sound) -> Tensor:
+def line_spectra(sound: Sound) -> Samples:
     """Return (7 channels, 512 bins) on one logarithmic axis from 1 Hz, whatever the gain.
 
     The channels are what a sonar analyst reads: the broad spectrum, how unsteady it is, the narrow
@@ -60,8 +55,7 @@ def line_spectra(sound: Sound) -> Tensor:
     """
     samples = sound.low_band.samples
     background_db, lines_db = _background_and_lines(samples)
-    hiss = signal.sosfilt(_CAVITATION_BAND, samples)
-    _, beats_db = _background_and_lines(np.abs(hiss, dtype=np.float32))
+    _, beats_db = _background_and_lines(np.abs(_cavitation(samples)))
     trusted_hz = np.maximum(_CENTRES_HZ, _LOWEST_TRUSTED_HZ)
     broad_db = background_db[(trusted_hz / _BIN_HZ).astype(int)]
     channels = [
@@ -73,7 +67,27 @@ def line_spectra(sound: Sound) -> Tensor:
         _comb(beats_db, harmonics=4) / 3,
         np.linspace(-1, 1, LINE_BINS),
     ]
-    return torch.from_numpy(np.stack(channels)).float()
+    return np.stack(channels, dtype=np.float32)
+
+
+def _cavitation(samples: Samples) -> Samples:
+    """Filter in blocks, as one product. SciPy's filters take most of a second to import."""
+    taps = _CAVITATION_TAPS
+    padded = np.pad(samples, (taps, -len(samples) % taps))
+    blocks = np.ascontiguousarray(sliding_window_view(padded, 2 * taps)[::taps])
+    return (blocks @ _cavitation_filter()).ravel()[: len(samples)]
+
+
+@cache
+def _cavitation_filter() -> Samples:
+    """Return the matrix that maps a block and the one before it to the filtered block."""
+    order, taps = _CAVITATION_ORDER, _CAVITATION_TAPS
+    # This is the bilinear transform of the analogue filter.
+    s = 1j * np.tan(np.pi * np.fft.rfftfreq(1024)) / np.tan(np.pi * _CAVITATION_FROM_HZ / RATE_HZ)
+    poles = np.exp(1j * np.pi * (2 * np.arange(order) + order + 1) / (2 * order))
+    impulse = np.fft.irfft(np.prod(s[:, None] / (s[:, None] - poles), axis=1))
+    lags = taps + np.arange(taps) - np.arange(2 * taps)[:, None]
+    return np.where(lags >= 0, impulse[lags], 0).astype(np.float32)
 
 
 def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
@@ -81,7 +95,7 @@ def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
     size = min(len(samples), _WINDOW)
     power = _densities(samples, size, size - 2 * size // 3, _FFT_SIZE).mean(axis=0)
     level_db = 10 * np.log10(power + 1e-12)
-    background_db = ndimage.median_filter(level_db, 33)
+    background_db = scipy.ndimage.median_filter(level_db, 33)
     return background_db, (level_db - background_db).clip(-3, 24)
 
 
@@ -116,14 +130,3 @@ def _comb_bins(harmonics: int) -> NDArray[np.int64]:
     fundamentals_hz = np.geomspace(_EDGES_HZ[0], _EDGES_HZ[-1], _COMB_STEPS_A_BIN * LINE_BINS)
     bins = np.rint(np.outer(np.arange(1, harmonics + 1), fundamentals_hz) / _BIN_HZ).astype(int)
     return bins.clip(max=_FFT_SIZE // 2 + 1)
-
-
-def jittered(spectra: Tensor) -> Tensor:
-    """Augment a batch of line spectra with a slightly different speed and another recorder."""
-    count, device = len(spectra), spectra.device
-    shifts = torch.randint(-6, 7, (count, 1, 1), device=device)
-    bins = (torch.arange(LINE_BINS, device=device) + shifts).clamp(0, LINE_BINS - 1)
-    moved = torch.cat([spectra[:, :-1].take_along_dim(bins, dim=2), spectra[:, -1:]], dim=1)
-    colour = torch.randn(count, 1, 12, device=device) * 2.5 / 15
-    moved[:, :1] += torch.nn.functional.interpolate(colour, LINE_BINS, mode="linear")
-    return moved

@@ -1,4 +1,4 @@
-"""Turn logits into probabilities and into a loss, for each head.
+"""Turn logits into a loss, for each head.
 
 Targets are 1 or 0, or NaN where a clip holds a vessel that may or may not be of that class.
 """
@@ -8,14 +8,6 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from hullsong.bcnn.settings import HeadName
-
-
-def probabilities(logits: Tensor, head: HeadName) -> Tensor:
-    """Logits and probabilities are both (..., classes)."""
-    if head == "multi-class":
-        return logits.softmax(dim=-1)
-    p = logits.sigmoid()
-    return torch.cat([p[..., :-1] * (1 - p[..., -1:]), p[..., -1:]], -1) if head == "nested" else p
 
 
 def negative_log_likelihood(logits: Tensor, targets: Tensor, head: HeadName) -> Tensor:

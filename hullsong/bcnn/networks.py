@@ -6,12 +6,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hullsong.bcnn.features import LINE_CHANNELS, MEL_BANDS, MEL_FRAMES, jittered
+from hullsong.bcnn.features import LINE_BINS, LINE_CHANNELS, MEL_BANDS, MEL_FRAMES
 from hullsong.bcnn.layers import PAPER_RAW_SCALE, Flipout, MonteCarloDropout, Sampling, Weighted
+from hullsong.bcnn.lines_sampler import (
+    CONVOLUTION_DROPOUT_SHARE,
+    DROPOUT_SHARE,
+    LINES_PLACES,
+    MOST_CONVOLUTION_DRAWS,
+)
 from hullsong.bcnn.settings import Training, Variant
 
-DROPOUT_SHARE = 0.3
-_CONVOLUTION_DROPOUT_SHARE = 0.1
 _L2_WEIGHT = 0.001
 # At its full weight, the KL term of so many weights drowns the few clips that there are to learn
 # from, as soon as the scales are free to move.
@@ -19,12 +23,10 @@ _KL_WEIGHT = 0.02
 _SCALE_RATE_FACTOR = 10
 # This is a scale of 0.007, or about a fifth of a fresh weight.
 _LINES_RAW_SCALE = -5.0
-# The convolutions take nearly all of the time, so several samples share each draw of them.
-_MOST_CONVOLUTION_DRAWS = 10
 _CUSTOM_FILTERS = (16, 32, 48, 64, 80)
 _RESNET_FILTERS = (16, 32, 64)
 _LINES_FILTERS = (32, 48, 64, 64)
-_LINES_PLACES, _LINES_FEATURES = 8, 128
+_LINES_FEATURES = 128
 
 
 class Network(nn.Module, ABC):
@@ -167,6 +169,7 @@ class LinesNetwork(Network):
     """Convolutions along frequency, beside the embedding.
 
     Every layer is sampled, unless the settings keep that to the head, which is the last two.
+    `LinesSampler` runs the trained network, and must change with it.
     """
 
     decayed = (nn.Conv1d, nn.Linear)
@@ -175,19 +178,19 @@ class LinesNetwork(Network):
         super().__init__()
         factory = LayerFactory(settings.variant, _LINES_RAW_SCALE)
         early = factory if settings.sampled == "all" else LayerFactory("deterministic")
-        self.trunk_draws = _MOST_CONVOLUTION_DRAWS if early is factory else 1
+        self.trunk_draws = MOST_CONVOLUTION_DRAWS if early is factory else 1
         layers: list[nn.Module] = []
         for inputs, filters in zip((LINE_CHANNELS, *_LINES_FILTERS), _LINES_FILTERS, strict=False):
             convolution = early.weighted(nn.Conv1d(inputs, filters, 5, padding=2, bias=False))
             # Stored weights are named by their place, so the dropout shares that of the ReLU.
-            activation = nn.Sequential(nn.ReLU(), early.dropout(_CONVOLUTION_DROPOUT_SHARE))
+            activation = nn.Sequential(nn.ReLU(), early.dropout(CONVOLUTION_DROPOUT_SHARE))
             layers += [convolution, nn.MaxPool1d(2), nn.BatchNorm1d(filters), activation]
         self.spectra = nn.Sequential(
             *layers,
-            nn.AdaptiveMaxPool1d(_LINES_PLACES),
+            nn.AdaptiveMaxPool1d(LINES_PLACES),
             nn.Flatten(),
             nn.Dropout(DROPOUT_SHARE),
-            early.weighted(nn.Linear(_LINES_FILTERS[-1] * _LINES_PLACES, _LINES_FEATURES)),
+            early.weighted(nn.Linear(_LINES_FILTERS[-1] * LINES_PLACES, _LINES_FEATURES)),
         )
         self.embedding = _embedding_branch(embedding_size, early) if embedding_size else None
         # This linear path from the embedding to the outputs is not trained with the rest.
@@ -202,7 +205,7 @@ class LinesNetwork(Network):
         )
 
     def trunk(self, features: Tensor, embedding: Tensor) -> Tensor:
-        state = self.spectra(jittered(features) if self.training else features)
+        state = self.spectra(_jittered(features) if self.training else features)
         return torch.relu(state + self.embedding(embedding) if self.embedding else state)
 
     def forward(self, features: Tensor, embedding: Tensor, samples: int = 1) -> Tensor:
@@ -216,6 +219,17 @@ class LinesNetwork(Network):
         output.weight[-1] *= own_share
         output.bias[-1] = own_share * output.bias[-1] + bias
         self.bypass[:, -1] = weights
+
+
+def _jittered(spectra: Tensor) -> Tensor:
+    """Augment a batch of line spectra with a slightly different speed and another recorder."""
+    count, device = len(spectra), spectra.device
+    shifts = torch.randint(-6, 7, (count, 1, 1), device=device)
+    bins = (torch.arange(LINE_BINS, device=device) + shifts).clamp(0, LINE_BINS - 1)
+    moved = torch.cat([spectra[:, :-1].take_along_dim(bins, dim=2), spectra[:, -1:]], dim=1)
+    colour = torch.randn(count, 1, 12, device=device) * 2.5 / 15
+    moved[:, :1] += nn.functional.interpolate(colour, LINE_BINS, mode="linear")
+    return moved
 
 
 def _embedding_branch(size: int, factory: LayerFactory) -> nn.Sequential:

@@ -4,6 +4,7 @@ Probabilities are (..., classes) throughout.
 """
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
@@ -35,6 +36,14 @@ class Outputs(BaseModel):
     @property
     def is_vessel(self) -> Decisions:
         return np.isin(self.classes, self.vessel_classes)
+
+    def probabilities(self, logits: NDArray[np.floating]) -> Probabilities:
+        if self.head == "multi-class":
+            return scipy.special.softmax(logits, axis=-1)
+        p = scipy.special.expit(logits)
+        if self.head == "nested":
+            p[..., :-1] *= 1 - p[..., -1:]
+        return p
 
     def vessel_probability(self, p: Probabilities) -> Probabilities | None:
         """Return the probability of any vessel, or None if all classes or none are vessels."""

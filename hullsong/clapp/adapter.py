@@ -22,7 +22,7 @@ def read_factors(folder: Path) -> Factors:
 
 
 def save_adapter(folder: Path, card: Card, factors: Factors) -> None:
-    save_model(folder / WEIGHTS_FILE, card, factors)
+    save_model(folder / WEIGHTS_FILE, card, {n: f.numpy() for n, f in factors.items()})
 
 
 def stacked(first: Factors, second: Factors) -> Factors:

@@ -1,7 +1,7 @@
 """Turn clips and sentences into unit vectors, whichever runtime holds the towers."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,7 +12,7 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.identity import ModelIdentity
 from hullsong.clapp.windowing import Windowing
 from hullsong.clapp.wording import TEMPLATES, wordings
-from hullsong.cores import in_parallel
+from hullsong.cores import Item, Result, in_parallel
 
 Vectors = NDArray[np.float32]
 States = NDArray[np.float16]
@@ -33,6 +33,10 @@ class Towers(Protocol):
     logit_scale: float
     state_width: int | None
     windowing: Windowing
+
+    @property
+    def batch_clips(self) -> int:
+        """The most clips that a GPU takes at once, from as many threads. It is 0 on a CPU."""
 
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         """Return the trunk's output and the projection's, each with a row for each window."""
@@ -76,7 +80,7 @@ class Encoder:
         self.trunk_identity = towers.identity.trunk
 
     def encode_audio(self, sound: Sound) -> AudioEncoding:
-        """A clip is a batch of its own, so its vector cannot depend on its neighbours."""
+        """On a CPU a clip is a batch of its own, so its vector cannot depend on its neighbours."""
         states, features = self.towers.encode_audio(sound)
         state = mean_state(states)
         storable = state[None] if self.towers.state_width is None else states
@@ -86,6 +90,15 @@ class Encoder:
             states=storable.astype(np.float16),
             trunk_identity=self.trunk_identity,
         )
+
+    def in_parallel(
+        self,
+        work: Callable[[Item], Result],
+        items: Iterable[Item],
+        samples_in: Callable[[Item], int],
+    ) -> Iterator[Result]:
+        """Do work that encodes audio. A GPU has one batch running while the next one fills."""
+        return in_parallel(work, items, samples_in, 2 * self.towers.batch_clips)
 
     def can_project(self, states: NDArray[Any], duration_s: float) -> bool:
         """Say whether `states` has a row for every window of a clip of that length.
@@ -121,7 +134,8 @@ class Encoder:
         def weighted(clip: Sound) -> Vectors:
             return self.embed_clip(clip) * clip.duration_s
 
-        return whole_direction(list(in_parallel(weighted, clips, lambda clip: len(clip.samples))))
+        vectors = self.in_parallel(weighted, clips, lambda clip: len(clip.samples))
+        return whole_direction(list(vectors))
 
     def embed_phrases(self, phrases: Sequence[str]) -> Vectors:
         """Return the mean direction of several names for one sound, each in several wordings."""

@@ -2,33 +2,56 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import chain
+from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbones.base import Backbone, run_steps
+from hullsong.clapp.batching import Batcher
 from hullsong.clapp.encoder import Vectors
 from hullsong.learning.device import mixed_precision, turn_on
 
+# A batch of this many clips takes about 2 GB on the card.
+_GPU_BATCH_CLIPS = 24
+
 
 class TorchTowers:
-    def __init__(self, backbone: Backbone, is_exact: bool) -> None:
+    def __init__(self, backbone: Backbone, is_exact: bool, batch_clips: int | None = None) -> None:
+        """Only CUDA takes clips in batches, unless `batch_clips` is given."""
         self._backbone = backbone
         self.identity, self.dimensions = backbone.model_identity, backbone.dimensions
         self.logit_scale = backbone.logit_scale
         self.state_width, self.windowing = backbone.state_width, backbone.windowing
         self._is_mixed = backbone.device.type == "cuda" and not is_exact
         self._device_lock = turn_on(backbone.device)
+        self.batch_clips = batch_clips or (
+            _GPU_BATCH_CLIPS if backbone.device.type == "cuda" else 0
+        )
+        self._batcher = Batcher(self._encode_batch, self.batch_clips)
 
     @torch.inference_mode()
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
-        backbone = self._backbone
-        *trunk, projection = backbone.audio_steps
+        if self.batch_clips:
+            return self._batcher(self._backbone.prepare(sound))
         with self._device_lock:
-            windows = backbone.front_end(sound).to(backbone.device)
-            with mixed_precision(backbone.device) if self._is_mixed else nullcontext():
-                states = run_steps(trunk, windows).float()
-            return states.cpu().numpy(), projection.run(states).cpu().numpy()
+            return self._encode_windows(self._backbone.front_end(sound).to(self._backbone.device))
+
+    @torch.inference_mode()
+    def _encode_batch(self, clips: list[Sequence[Any]]) -> list[tuple[Vectors, Vectors]]:
+        with self._device_lock:
+            both = self._encode_windows(self._backbone.finish(list(chain(*clips))))
+        ends = np.cumsum([len(windows) for windows in clips])[:-1]
+        return list(zip(*(np.split(each, ends) for each in both), strict=True))
+
+    def _encode_windows(self, windows: Tensor) -> tuple[Vectors, Vectors]:
+        *trunk, projection = self._backbone.audio_steps
+        with mixed_precision(windows.device) if self._is_mixed else nullcontext():
+            states = run_steps(trunk, windows).float()
+        return states.cpu().numpy(), projection.run(states).cpu().numpy()
 
     @torch.inference_mode()
     def project(self, states: Vectors) -> Vectors:

@@ -1,7 +1,11 @@
-"""How many windows a front end cuts from a clip, which is known without reading the audio."""
+"""The windows that a front end cuts from a clip. Their number is known without the audio."""
 
 import math
 from dataclasses import dataclass
+
+import numpy as np
+
+from hullsong.audio.sound import Samples
 
 
 @dataclass(frozen=True)
@@ -23,3 +27,14 @@ class Windowing:
 
 # A few samples over 30 s are not worth a second pass through the tower.
 MOSAIC_WINDOWING = Windowing(30, stretch=1.01)
+
+
+def spread_windows(samples: Samples, size: int, count: int | None = None) -> Samples:
+    """Cut (windows, size) evenly from the samples, by default as few as cover them all.
+
+    Audio shorter than a window is looped: silence in its place would tell the tower its length.
+    """
+    if len(samples) <= size:
+        return np.resize(samples, size)[None]
+    starts = np.linspace(0, len(samples) - size, count or -(-len(samples) // size))
+    return np.stack([samples[at : at + size] for at in starts.astype(int)])

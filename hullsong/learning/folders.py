@@ -1,19 +1,16 @@
 """Read and write a trained model's folder: weights in safetensors, beside a JSON card."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
-from safetensors.numpy import load
+from safetensors.numpy import load, save
 
 from hullsong.errors import HullsongError
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 _CARD_FILE = "card.json"
 
@@ -88,12 +85,10 @@ def read_weights(path: Path) -> dict[str, NDArray[Any]]:
         raise _damaged(path) from error
 
 
-def save_model(path: Path, card: StoredCard, weights: dict[str, "Tensor"]) -> None:
+def save_model(path: Path, card: StoredCard, weights: Mapping[str, NDArray[Any]]) -> None:
     """`path` is the weights' file."""
-    from safetensors.torch import save
-
     path.parent.mkdir(parents=True)
-    path.write_bytes(save(weights))
+    path.write_bytes(save({name: each.copy(order="C") for name, each in weights.items()}))
     path.with_name(_CARD_FILE).write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 

@@ -68,12 +68,8 @@ def train_classifier(
 def _with_starter_groups(classifier: Classifier) -> Classifier:
     """AIS cannot teach the broad groups, so the starter's network for them is carried over."""
     starter = Classifiers().find(STARTER)
-    if (
-        starter
-        and starter.card.trunk == classifier.card.trunk
-        and (groups := starter.load().groups)
-    ):
-        return classifier.with_groups(starter.card.outputs.groups, groups)
+    if starter and starter.card.trunk == classifier.card.trunk:
+        return classifier.with_groups(starter.card.outputs.groups, starter.load().group_weights)
     return classifier
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -35,5 +36,5 @@ def starter_features(
 
 
 def _both(sound: Sound) -> Tensor:
-    state = torch.from_numpy(BASE.encoder().encode_audio(sound).state)
-    return torch.cat([state, features.line_spectra(sound).flatten()])
+    state = BASE.encoder().encode_audio(sound).state
+    return torch.from_numpy(np.append(state, features.line_spectra(sound)))

@@ -116,8 +116,8 @@ class Starters:
 
     def logits(self, classifier: Classifier, clips: Sequence[Example]) -> Tensor:
         """Return (clips, samples, classes), before calibration."""
-        states, lines = (each.half() for each in starter_features(clips, self.work))
-        return torch.stack([classifier.logits(*pair) for pair in zip(lines, states, strict=True)])
+        states, lines = (each.half().numpy() for each in starter_features(clips, self.work))
+        return torch.from_numpy(np.stack(list(map(classifier.logits, lines, states))))
 
     def matching(self, without: Collection[str] = ()) -> Matching:
         """Fit the curve on real clips, each scored by the model that never heard its site."""

@@ -8,7 +8,7 @@ from hullsong import Training
 from hullsong.audio.sound import Sound
 from hullsong.bcnn import features
 from hullsong.bcnn.layers import Flipout
-from hullsong.bcnn.likelihood import negative_log_likelihood, probabilities
+from hullsong.bcnn.likelihood import negative_log_likelihood
 from hullsong.bcnn.networks import build_network
 from hullsong.bcnn.outputs import Outputs, paper_rule
 from hullsong.bcnn.quality import flags_of
@@ -30,7 +30,7 @@ def test_the_papers_mel_is_a_log_magnitude_on_the_htk_scale():
     edges = np.linspace(*(np.log10(1 + hz / 700) for hz in (10, 2000)), 130)
     band = np.argmin(abs(700 * (10 ** edges[1:-1] - 1) - 440))
     assert loud.shape == (1 + (120_000 - 1024) // 300, 128)
-    assert loud.mean(dim=0).argmax() == band
+    assert loud.mean(axis=0).argmax() == band
     assert (loud - quiet)[:, band].mean() == pytest.approx(np.log(10), abs=1e-3)
 
 
@@ -39,10 +39,10 @@ def test_line_spectra_find_a_shaft_rate_and_a_blade_rate_at_any_gain():
     shaft = sum(0.004 * np.sin(2 * np.pi * 3.1 * k * time_s + k * k) for k in range(1, 17))
     samples = shaft + noise(30) * (1 + 0.4 * np.sin(2 * np.pi * 12.4 * time_s))
     spectra = features.line_spectra(sound_of(samples))
-    peaks_hz = np.geomspace(1, 2000, 512)[spectra[3:5].argmax(dim=1)]
+    peaks_hz = np.geomspace(1, 2000, 512)[spectra[3:5].argmax(axis=1)]
     assert peaks_hz == pytest.approx([12.4, 3.1], rel=0.03)
     faint = features.line_spectra(sound_of(samples / 100 + 0.01))
-    torch.testing.assert_close(faint, spectra, atol=0.02, rtol=0)
+    np.testing.assert_allclose(faint, spectra, atol=0.02, rtol=0)
 
 
 def test_the_custom_network_has_the_papers_shape():
@@ -69,7 +69,10 @@ def test_only_bayesian_variants_vary_and_a_seed_repeats_them(name, variant):
     for layer in network.modules():
         if isinstance(layer, Flipout):
             layer.raw_scale.data.fill_(-3)
-    inputs = features.features_of(sound_of(noise(6)), settings)[None], torch.ones(1, 6)
+    inputs = (
+        torch.tensor(features.features_of(sound_of(noise(6)), settings))[None],
+        torch.ones(1, 6),
+    )
     draws = []
     for seed in (1, 1, 2):
         network.seed(seed)
@@ -87,7 +90,7 @@ def test_the_convolutions_are_sampled_unless_only_the_head_is(variant, sampled):
     settings = Training(variant=variant, sampled=sampled)
     network = build_network(settings, 5, 0).eval()
     network.seed(1)
-    lines = features.features_of(sound_of(noise(6)), settings).float()
+    lines = torch.tensor(features.features_of(sound_of(noise(6)), settings)).float()
     first, second = network.spectra(torch.stack([lines, lines]))
     assert torch.allclose(first, second, atol=1e-5) == (sampled == "head")
 
@@ -125,7 +128,8 @@ def test_uncertainty_is_the_datas_when_samples_agree_and_the_models_when_they_do
 @pytest.mark.parametrize("head", ["nested", "multi-label", "multi-class"])
 def test_a_vessel_of_unknown_type_teaches_only_that_it_is_a_vessel(head):
     logits, targets = torch.tensor([[[2.0, -1.0, 0.5]]]), torch.tensor([[np.nan, np.nan, 0]])
-    expected = -torch.log(1 - probabilities(logits, head)[..., -1])
+    outputs = NESTED.model_copy(update={"head": head})
+    expected = -torch.log(1 - torch.tensor(outputs.probabilities(logits.numpy()))[..., -1])
     torch.testing.assert_close(negative_log_likelihood(logits, targets, head), expected)
 
 
@@ -168,7 +172,7 @@ def test_calibration_mends_probabilities_and_withholds_types_that_are_guesses():
     before, after = (
         metrics.calibration_error(
             *metrics.confidences(
-                probabilities(each[:, 0], "nested").numpy(), targets.numpy() == 1, False
+                NESTED.probabilities(each[:, 0].numpy()), targets.numpy() == 1, False
             )
         )
         for each in (logits, adjusted)

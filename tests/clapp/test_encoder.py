@@ -12,10 +12,11 @@ import hullsong
 from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.catalogue import Classifiers
-from hullsong.clapp.backbones.base import INPUT_RMS, spread_windows
+from hullsong.clapp.backbones.base import INPUT_RMS
 from hullsong.clapp.backbones.laion import ARCHITECTURE
-from hullsong.clapp.backbones.mosaic import mosaic
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.mosaic import mosaic
+from hullsong.clapp.windowing import spread_windows
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from tests.making import noise, tone, write
 

@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from hullsong.bcnn.catalogue import Classifiers
-from hullsong.clapp.backbones.mosaic import mosaic
+from hullsong.clapp.backbones.mosaic import mosaics
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.encoder import Encoder
+from hullsong.clapp.mosaic import analyses, mosaic
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 
@@ -19,9 +20,9 @@ def ship():
 
 
 def test_the_front_end_on_the_gpu_is_the_one_on_the_cpu(ship):
-    on_gpu = mosaic(ship, torch.device("cuda"))
+    on_gpu = mosaics([analyses(ship)], torch.device("cuda"))
     assert on_gpu.is_cuda
-    assert (on_gpu.cpu() - mosaic(ship)).abs().mean() < 0.05
+    assert abs(on_gpu.cpu().numpy() - mosaic(ship)).mean() < 0.05
 
 
 def test_mixed_precision_keeps_the_direction_of_a_sound(ship):
@@ -34,6 +35,5 @@ def test_the_classifier_detects_a_ship_and_gives_one_answer(ship):
     classifier = Classifiers().find("starter").load()
     state = Catalogue().find(DEFAULT_MODEL).encoder().encode_audio(ship).state
     prediction = classifier.predict(ship, state)
-    assert classifier.network.device.type == "cuda"
     assert prediction.vessel_probability > 0.5
     assert prediction == classifier.predict(ship, state)

@@ -8,10 +8,10 @@ from hullsong import HullsongError
 from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.clapp.adapter import merge_factors
-from hullsong.clapp.backbones.mosaic import mosaic
 from hullsong.clapp.card import WEIGHTS_FILE
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.encoder import Encoder
+from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.sessions import cached_network
 from hullsong.clapp.onnx.text_tower import TextTower
@@ -56,7 +56,7 @@ def in_onnx(factors, in_torch):
 
 def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
     scene, weights = make_scene("humpback whale", 1), Weights(factors)
-    encoded = AudioTower(weights, is_exact=True).run(mosaic(scene).numpy())
+    encoded = AudioTower(weights, is_exact=True).run(mosaic(scene))
     for ours, theirs in zip(encoded, in_torch.towers.encode_audio(scene), strict=True):
         assert ours == pytest.approx(theirs, abs=2e-3)
     texts = TextTower(weights, 1, is_exact=True).run(TEXTS)

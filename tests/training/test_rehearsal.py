@@ -1,6 +1,9 @@
 """A classifier that a user trains on vessels and empty sea, with the real audio tower."""
 
+from copy import deepcopy
+
 import pytest
+import torch
 
 from hullsong import Archive, Training
 from hullsong.bcnn.catalogue import Classifiers
@@ -50,6 +53,10 @@ def test_every_layers_scales_are_learned(trained):
 
     mine = Classifiers(trained.folder / "classifiers").find("mine").load()
     fresh = build_network(mine.card.settings, 3, mine.card.trunk.size)
+    learned = deepcopy(fresh)
+    learned.load_state_dict(
+        {name: torch.tensor(w) for name, w in mine.weights.items()}, strict=False
+    )
     assert len(scales(fresh)) == 8
-    for before, after in zip(scales(fresh), scales(mine.network), strict=True):
+    for before, after in zip(scales(fresh), scales(learned), strict=True):
         assert abs(after / before - 1) > 0.2

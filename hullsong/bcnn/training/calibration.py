@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hullsong.bcnn.card import Calibration
-from hullsong.bcnn.likelihood import negative_log_likelihood, probabilities
+from hullsong.bcnn.likelihood import negative_log_likelihood
 from hullsong.bcnn.outputs import Decisions, Outputs, Probabilities
 from hullsong.bcnn.prediction import claimed
 from hullsong.bcnn.uncertainty import predictive_entropy
@@ -27,7 +27,7 @@ def calibrate(
 ) -> Calibration:
     """Fit on logits (clips, samples, classes), targets (clips, classes) and clips' vessels."""
     scales, shifts = _fit_logits(logits, targets, outputs, weights)
-    samples = probabilities(logits * scales + shifts, outputs.head).numpy()
+    samples = outputs.probabilities((logits * scales + shifts).numpy())
     type_from = _fit_type_threshold(samples.mean(axis=1), targets.numpy(), groups, outputs)
     return Calibration(
         scales=scales.tolist(),

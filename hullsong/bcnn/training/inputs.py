@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
+from hullsong.audio.sound import Sound
 from hullsong.bcnn import features
 from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.settings import Training
@@ -40,7 +41,10 @@ class Inputs:
     @classmethod
     def cached(cls, settings: Training, embeddings: Embeddings | None, cache: Path) -> "Inputs":
         front_end = "lines" if settings.network == "lines" else "mel"
-        compute = partial(features.features_of, settings=settings)
+
+        def compute(sound: Sound) -> Tensor:
+            return torch.from_numpy(features.features_of(sound, settings))
+
         kept = ClipCache(cache, f"{front_end} {features.VERSION}", compute)
         return cls(kept.get, embeddings if settings.uses_embedding else None)
 

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from hullsong.bcnn.classes import targets_of
-from hullsong.bcnn.classifier import sample_logits
-from hullsong.bcnn.likelihood import negative_log_likelihood, probabilities
+from hullsong.bcnn.likelihood import negative_log_likelihood
 from hullsong.bcnn.networks import Network, build_network
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
+from hullsong.bcnn.torch_sampler import sample_logits
 from hullsong.bcnn.training.inputs import Inputs
 from hullsong.bcnn.training.metrics import macro_auc
 from hullsong.datasets.examples import Example
@@ -153,7 +153,7 @@ class Trainer:
             for at in range(0, len(views), _VALIDATION_BATCH)
         ]
         # Apple's GPU has no float64.
-        p = probabilities(torch.cat(logits).cpu().double(), self.outputs.head).numpy()
+        p = self.outputs.probabilities(torch.cat(logits).cpu().double().numpy())
         return float(np.nan_to_num(macro_auc(p, targets_of(validation, self.outputs))))
 
     def _views_of(self, example: Example) -> int:

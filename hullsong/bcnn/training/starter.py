@@ -12,18 +12,19 @@ import numpy as np
 import torch
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 from torch import Tensor
-from torch.nn.functional import normalize
 
+from hullsong.audio.sound import Samples
 from hullsong.bcnn.card import Calibration, Trunk
 from hullsong.bcnn.classes import in_vessel_classes, targets_of
 from hullsong.bcnn.classifier import Classifier
-from hullsong.bcnn.distance import PROTOTYPES, DistanceNoise
-from hullsong.bcnn.likelihood import probabilities
+from hullsong.bcnn.distance import PROTOTYPES, DistanceNoise, standardised
 from hullsong.bcnn.networks import LinesNetwork
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.prediction import claimed
 from hullsong.bcnn.settings import Training
+from hullsong.bcnn.torch_sampler import weights_of
 from hullsong.bcnn.training.calibration import calibrate
 from hullsong.bcnn.training.groups import train_groups
 from hullsong.bcnn.training.inputs import Embeddings, Inputs
@@ -69,8 +70,10 @@ def train_starter(
     share = 1 - _NETWORK_SHARE
     network.blend_last_output(_NETWORK_SHARE, share * weights, share * bias)
     card = card_for(DATA, trainer, labelled, steps_kept, _UNCALIBRATED)
-    classifier = Classifier(card, network.state_dict()).with_distance(_distance(clips, states))
-    return classifier.with_groups(list(GROUPS), train_groups(clips, states))
+    noise, groups = _distance(clips, states.numpy()), weights_of(train_groups(clips, states))
+    return (
+        Classifier(card, weights_of(network)).with_distance(noise).with_groups(list(GROUPS), groups)
+    )
 
 
 def calibration_from(logits: Tensor, clips: Sequence[Example]) -> Calibration:
@@ -85,7 +88,7 @@ def calibration_from(logits: Tensor, clips: Sequence[Example]) -> Calibration:
     targets = torch.from_numpy(targets_of(clips, OUTPUTS))
     fitted = calibrate(logits, targets, main_groups(clips), OUTPUTS, weights)
     adjusted = logits * torch.tensor(fitted.scales) + torch.tensor(fitted.shifts)
-    samples = probabilities(adjusted, OUTPUTS.head).numpy()
+    samples = OUTPUTS.probabilities(adjusted.numpy())
     uncertainty = predictive_entropy(*claimed(OUTPUTS, None, samples)).total
     return fitted.model_copy(
         update={
@@ -107,15 +110,14 @@ def _untyped_if_mixed(clip: Example) -> Example:
     return replace(clip, subjects=tuple(subjects))
 
 
-def _distance(clips: Sequence[Example], states: Tensor) -> DistanceNoise:
-    noise = DistanceNoise(states.shape[1])
-    noise.mean, noise.deviation = states.mean(dim=0), states.std(dim=0)
+def _distance(clips: Sequence[Example], states: Samples) -> DistanceNoise:
+    mean, deviation = states.mean(axis=0), states.std(axis=0, ddof=1)
     clusters = KMeans(PROTOTYPES, init="random", n_init=1, max_iter=10, random_state=0)
     weights = [1 if clip.simulated else _REAL_WEIGHT for clip in clips]
-    clusters.fit(noise.standardised(states).numpy(), sample_weight=weights)
-    noise.prototypes = normalize(torch.tensor(clusters.cluster_centers_)).half()
-    noise.usual_distance = noise.distance(states).median()
-    return noise
+    clusters.fit(standardised(states, mean, deviation), sample_weight=weights)
+    prototypes = normalize(clusters.cluster_centers_).astype(np.float16)
+    noise = DistanceNoise(mean, deviation, prototypes, np.ones(()))
+    return replace(noise, usual_distance=np.median(noise.distance(states)))
 
 
 def _no_ship_probe(clips: Sequence[Example], states: Tensor) -> tuple[Tensor, float]:

@@ -13,6 +13,7 @@ from hullsong.bcnn.classes import targets_of
 from hullsong.bcnn.classifier import Classifier
 from hullsong.bcnn.outputs import Outputs
 from hullsong.bcnn.settings import Training
+from hullsong.bcnn.torch_sampler import weights_of
 from hullsong.bcnn.training.calibration import calibrate
 from hullsong.bcnn.training.evaluation import F1, Answers, Evaluator
 from hullsong.bcnn.training.inputs import Embeddings, Inputs
@@ -59,14 +60,14 @@ class Study:
         targets = torch.from_numpy(targets_of(validation, self.outputs))
         calibration = calibrate(logits, targets, main_groups(validation), self.outputs)
         card = card_for(self.data, trainer, [*train, *validation], steps_kept, calibration)
-        return Classifier(card, network.state_dict())
+        return Classifier(card, weights_of(network))
 
     def answers(self, classifier: Classifier, embeddings: Embeddings | None) -> Answers:
         card, samples = classifier.card, []
         inputs = Inputs.cached(card.settings, embeddings, self.work / "features")
         for number, example in enumerate(self.split.test):
             self.on_progress(Progress("Testing", number, len(self.split.test)))
-            samples.append(classifier.sample(*inputs.get(example, 0)))
+            samples.append(classifier.sample(*(each.numpy() for each in inputs.get(example, 0))))
         return Answers(card.outputs, np.stack(samples), card.calibration.type_from)
 
     def baseline(self) -> Answers:

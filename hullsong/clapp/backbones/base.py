@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hullsong.audio.sound import Samples, Sound
+from hullsong.audio.sound import Sound
 from hullsong.clapp.identity import AdapterDigests, ModelIdentity
 from hullsong.clapp.windowing import Windowing
 
@@ -63,6 +63,14 @@ class Backbone(nn.Module, ABC):
     def front_end(self, sound: Sound) -> Tensor:
         """Return a clip's features, (windows, ...). Neither gain nor offset may change them."""
 
+    def prepare(self, sound: Sound) -> Sequence[Any]:
+        """Do the part of the front end that needs a CPU, and return something for each window."""
+        return list(self.front_end(sound))
+
+    def finish(self, windows: Sequence[Any]) -> Tensor:
+        """Do the rest on the device, for the prepared windows of any number of clips."""
+        return torch.stack(list(windows)).to(self.device)
+
     @abstractmethod
     def tokenize(self, texts: Sequence[str]) -> Tensor:
         """Return the input of the first text step, (texts, ...)."""
@@ -70,14 +78,3 @@ class Backbone(nn.Module, ABC):
     def encode_text(self, texts: Sequence[str]) -> Tensor:
         """Return (texts, dimensions), not normalised."""
         return run_steps(self.text_steps, self.tokenize(texts).to(self.device))
-
-
-def spread_windows(samples: Samples, size: int, count: int | None = None) -> Tensor:
-    """Cut (windows, size) evenly from the samples, by default as few as cover them all.
-
-    Audio shorter than a window is looped: silence in its place would tell the tower its length.
-    """
-    if len(samples) <= size:
-        return torch.from_numpy(np.resize(samples, size))[None]
-    starts = np.linspace(0, len(samples) - size, count or -(-len(samples) // size))
-    return torch.from_numpy(np.stack([samples[at : at + size] for at in starts.astype(int)]))

@@ -19,9 +19,9 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 from torchaudio.compliance import kaldi
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step
 from hullsong.clapp.hub import HubFile
-from hullsong.clapp.windowing import Windowing
+from hullsong.clapp.windowing import Windowing, spread_windows
 from hullsong.errors import HullsongError
 
 CHECKPOINT_VARIABLE = "HULLSONG_IMAGEBIND"
@@ -165,7 +165,10 @@ class ImageBind(Backbone):
         """Return (windows, 128 bands, 204 frames)."""
         samples = sound.levelled(INPUT_RMS).resampled(_RATE_HZ).samples
         return torch.stack(
-            [_filterbank(w) for w in spread_windows(samples, _WINDOW_S * _RATE_HZ, _WINDOWS)]
+            [
+                _filterbank(w)
+                for w in torch.from_numpy(spread_windows(samples, _WINDOW_S * _RATE_HZ, _WINDOWS))
+            ]
         )
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:

@@ -14,10 +14,11 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers.initialization import no_init_weights
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
-from hullsong.clapp.backbones.mosaic import mosaic
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step
+from hullsong.clapp.backbones.mosaic import Prepared, mosaics
 from hullsong.clapp.hub import CLAP_IDENTITY, CLAP_WEIGHTS, MOSAIC_IDENTITY, HubFile, clap_tokenizer
-from hullsong.clapp.windowing import MOSAIC_WINDOWING, Windowing
+from hullsong.clapp.mosaic import analyses, mosaic, windows_of
+from hullsong.clapp.windowing import MOSAIC_WINDOWING, Windowing, spread_windows
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"
 _TEXT_CONFIG = HubFile(
@@ -47,7 +48,7 @@ class LaionClap(Backbone):
         config = self.audio.cfg
         samples = sound.levelled(INPUT_RMS).resampled(config.sample_rate).samples
         return log_mel_spectrogram(
-            spread_windows(samples, config.clip_samples),
+            torch.from_numpy(spread_windows(samples, config.clip_samples)),
             sample_rate=config.sample_rate,
             n_fft=config.window_size,
             hop_length=config.hop_size,
@@ -67,7 +68,15 @@ class MosaicClap(LaionClap):
     windowing = MOSAIC_WINDOWING
 
     def front_end(self, sound: Sound) -> Tensor:
-        return mosaic(sound, self.device if self.device.type == "cuda" else None)
+        if self.device.type == "cuda":
+            return self.finish(self.prepare(sound))
+        return torch.from_numpy(mosaic(sound))
+
+    def prepare(self, sound: Sound) -> Prepared:
+        return [analyses(window) for window in windows_of(sound)]
+
+    def finish(self, windows: Prepared) -> Tensor:
+        return mosaics(windows, self.device)
 
 
 def _audio_steps(tower: Any) -> list[Step]:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from hullsong.audio.sound import Sound
-from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step, spread_windows
-from hullsong.clapp.windowing import Windowing
+from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step
+from hullsong.clapp.windowing import Windowing, spread_windows
 
 _RATE_HZ = 8_000
 _FFT_SIZE = 1024
@@ -39,7 +39,7 @@ class TinyBackbone(Backbone):
     def front_end(self, sound: Sound) -> Tensor:
         """(windows, bands): the mean log spectrum of each 10 s."""
         samples = sound.levelled(INPUT_RMS).resampled(_RATE_HZ).samples
-        windows = spread_windows(samples, self.windowing.window_s * _RATE_HZ)
+        windows = torch.from_numpy(spread_windows(samples, self.windowing.window_s * _RATE_HZ))
         window = torch.hann_window(_FFT_SIZE)
         spectra = torch.stft(windows, _FFT_SIZE, _FFT_SIZE // 2, window=window, return_complex=True)
         power = spectra[:, 1:].abs().square().mean(dim=-1).unflatten(1, (_BANDS, -1)).mean(dim=-1)

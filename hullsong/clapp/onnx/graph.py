@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from hullsong.clapp.onnx.weights import Affine, Array
 
-_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "MultiHeadAttention"}
+_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FusedMatMul", "MultiHeadAttention"}
 # AVX2 adds pairs of products in 16 bits, which full 8-bit weights would overflow. Keeping to 7 on
 # every CPU means that all of them compute the same sums.
 _LARGEST_WEIGHT = 64

@@ -10,10 +10,13 @@ from hullsong.audio.sound import Sound
 from hullsong.clapp.encoder import Towers, Vectors
 from hullsong.clapp.hub import MOSAIC_IDENTITY
 from hullsong.clapp.identity import AdapterDigests, ModelIdentity
+from hullsong.clapp.mosaic import mosaic
+from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.weights import Affine, Array, Weights
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
 from hullsong.cores import core_count
+from hullsong.learning.device_name import may_be_accelerator
 
 # A sentence is too little work to share among more threads.
 _TEXT_THREADS = 4
@@ -36,9 +39,15 @@ class OnnxTowers:
         self._building = threading.Lock()
 
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
+        if self._on_gpu:
+            return self._on_gpu.encode_audio(sound)
         with self._building:
-            encode = self._audio_encoder
-        return encode(sound)
+            tower = self._audio_tower
+        return tower.run(mosaic(sound))
+
+    @property
+    def batch_clips(self) -> int:
+        return self._on_gpu.batch_clips if self._on_gpu else 0
 
     def project(self, states: Vectors) -> Vectors:
         """The graph keeps these two layers in float32, so NumPy gives the same answer."""
@@ -56,16 +65,22 @@ class OnnxTowers:
     def _projection(self) -> list[Affine]:
         return [self._weights.layer(f"audio_projection.linear{number}") for number in (1, 2)]
 
+    @property
+    def _on_gpu(self) -> Towers | None:
+        with self._building:
+            return self._gpu_towers
+
     @cached_property
-    def _audio_encoder(self) -> Callable[[Sound], tuple[Vectors, Vectors]]:
-        from hullsong.clapp.backbones.mosaic import mosaic
-        from hullsong.clapp.onnx.audio_tower import AudioTower
+    def _gpu_towers(self) -> Towers | None:
+        if not may_be_accelerator():
+            return None
         from hullsong.learning.device import best_device
 
-        if best_device().type == "cuda":
-            return self._in_torch().encode_audio
-        tower = AudioTower(self._weights)
-        return lambda sound: tower.run(mosaic(sound).numpy())
+        return self._in_torch() if best_device().type == "cuda" else None
+
+    @cached_property
+    def _audio_tower(self) -> AudioTower:
+        return AudioTower(self._weights, identity=self.identity.audio)
 
     @cached_property
     def _text_tower(self) -> TextTower:

@@ -37,6 +37,12 @@ class Affine(NamedTuple):
         outputs += self.bias
         return outputs
 
+    def outputs(self, is_kept: Array) -> "Affine":
+        return Affine(self.weight[is_kept], self.bias[is_kept])
+
+    def inputs(self, is_kept: Array) -> "Affine":
+        return Affine(self.weight[:, is_kept], self.bias)
+
     def after(self, norm: "Affine") -> "Affine":
         """Fold in the gain and shift of the norm before it, leaving fewer outliers to quantise."""
         return Affine(self.weight * norm.weight, self.bias + self.weight @ norm.bias)

@@ -99,7 +99,8 @@ class ThisMachine:
         self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
         outputs: list[ClipOutputs] = []
-        for task, result in in_parallel(_Models(config).work, _pieces(tasks), _samples_in):
+        models = _Models(config)
+        for task, result in models.in_parallel(models.work, _pieces(tasks), _samples_in):
             if isinstance(result, ClipOutputs):
                 outputs.append(result)
                 on_audio(result.duration_s)
@@ -148,6 +149,7 @@ class _Models:
         self._measures = config.measures
         self._encoder = config.model.encoder() if config.model else None
         self._classifier = config.classifier.load() if config.classifier else None
+        self.in_parallel = self._encoder.in_parallel if self._encoder else in_parallel
 
     def work(
         self, item: tuple[AnyTask, _Piece]
