@@ -14,9 +14,10 @@ from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.sessions import cached_network
+from hullsong.clapp.onnx.smoothing import smoothed
 from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.towers import OnnxTowers
-from hullsong.clapp.onnx.weights import Weights
+from hullsong.clapp.onnx.weights import Affine, Weights
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.learning.folders import read_weights
@@ -93,6 +94,21 @@ def test_8_bits_keep_the_direction_of_a_sound_and_of_its_name(in_onnx, in_torch,
     scene = make_scene(name, 7)
     assert in_onnx.embed_clip(scene) @ in_torch.embed_clip(scene) > 0.98
     assert in_onnx.embed_phrases([name]) @ in_torch.embed_phrases([name]) > least
+
+
+def test_smoothing_keeps_the_direction_of_phrases_that_plain_rounding_turns(in_onnx, in_torch):
+    """Without it, these have cosines of 0.95 to 0.99."""
+    for phrase in ("large ship", "tug", "hval på 20 Hz"):
+        assert in_onnx.embed_phrases([phrase]) @ in_torch.embed_phrases([phrase]) > 0.99
+
+
+def test_a_smoothed_layer_gives_the_same_outputs_from_evener_inputs():
+    random = np.random.default_rng(0)
+    layer = Affine(random.standard_normal((3, 4)), random.standard_normal(3))
+    inputs = random.standard_normal((50, 4)) * [100, 1, 1, 0] + [0, 30, 0, 0]
+    shift, gain, smooth = smoothed(layer, inputs)
+    assert smooth.apply(evened := (inputs - shift) * gain) == pytest.approx(layer.apply(inputs))
+    assert np.abs(evened[:, 0]).max() < 20 * np.abs(evened[:, 1]).max()
 
 
 def test_8_bits_keep_the_direction_of_a_real_ship(in_onnx, in_torch, samples):
