@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants
 from tokenizers import Tokenizer
 
 from hullsong.errors import HullsongError
@@ -18,6 +18,14 @@ class HubFile:
     name: str
 
     def fetch(self) -> Path:
+        # The cache has a documented layout, and the hub's client is slow to import.
+        folder = Path(constants.HF_HUB_CACHE, f"models--{self.repository.replace('/', '--')}")
+        path = folder / "snapshots" / self.revision / self.name
+        return path if path.is_file() else self._through_the_client()
+
+    def _through_the_client(self) -> Path:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
         # A download makes a request of its own, for telemetry, even if it has nothing to fetch.
         cached = try_to_load_from_cache(self.repository, self.name, revision=self.revision)
         if isinstance(cached, str):

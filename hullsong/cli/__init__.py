@@ -3,24 +3,26 @@
 import os
 import sys
 
-import typer
-
 from hullsong import garbage
-from hullsong.cli import (
-    alert_commands,
-    archive_commands,
-    detector_commands,
-    file_commands,
-    model_commands,
-    noise_commands,
-    search_commands,
-    serve_commands,
-    train_commands,
-    upkeep_commands,
-    watch_command,
-)
-from hullsong.cli.display import complain
-from hullsong.errors import HullsongError
+
+with garbage.paused():
+    import typer
+
+    from hullsong.cli import (
+        alert_commands,
+        archive_commands,
+        detector_commands,
+        file_commands,
+        model_commands,
+        noise_commands,
+        search_commands,
+        serve_commands,
+        train_commands,
+        upkeep_commands,
+        watch_command,
+    )
+    from hullsong.cli.display import complain
+    from hullsong.errors import HullsongError
 
 app = typer.Typer(
     help="Search hydrophone recordings by sound and by AIS.",
