@@ -10,6 +10,7 @@ from zipfile import ZipFile
 from safetensors.numpy import load_file, save_file
 
 from hullsong import Archive
+from hullsong.db.outdated_store import PASSAGES_BLOCK
 
 STORED = sorted(Path(__file__).with_name("archives").glob("*.zip"))
 RECORDED_AT = "/data/harbour/audio"
@@ -66,6 +67,13 @@ def rows_in(folder):
         connection.row_factory = sqlite3.Row
         names = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
         tables = {name: connection.execute(f"SELECT * FROM {name}").fetchall() for (name,) in names}
+    return settled(tables)
+
+
+def settled(tables):
+    """Each table's rows in a fixed order, without their revisions."""
+    if blocks := tables.get("column_blocks"):  # That of the passages is nothing but a revision.
+        tables["column_blocks"] = [row for row in blocks if row["number"] != PASSAGES_BLOCK]
     return {name: sorted(map(_settled, rows), key=repr) for name, rows in tables.items()}
 
 

@@ -9,7 +9,7 @@ from hullsong.db.copying import read_batches, write_batch
 from hullsong.db.database import alembic_config
 from hullsong.db.postgres import Postgres
 from hullsong.db.sqlite import Sqlite
-from tests.stored import _settled, unpack
+from tests.stored import settled, unpack
 
 
 @contextmanager
@@ -53,4 +53,4 @@ def rows_at(url):
             table.name: connection.execute(table.select()).mappings().all()
             for table in _reflected_tables(connection)
         }
-    return {name: sorted(map(_settled, rows), key=repr) for name, rows in tables.items()}
+    return settled(tables)

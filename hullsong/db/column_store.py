@@ -5,20 +5,37 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Row, bindparam, delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from hullsong.db.outdated_store import COLUMN_BLOCK_IDS
+from hullsong.db.expressions import IDS, among
+from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, PASSAGES_BLOCK
 from hullsong.db.tables import ClipRow, ColumnBlockRow, ColumnRow
 
+_HAS_COLUMNS = ColumnBlockRow.number != PASSAGES_BLOCK
 # Built once, as every request runs them.
-_BLOCKS = select(ColumnBlockRow.number, ColumnBlockRow.revision, ColumnBlockRow.is_stored)
-_COLUMN = select(ColumnRow.number, ColumnRow.data).filter_by(name=bindparam("name"))
+_BLOCKS = (
+    select(ColumnBlockRow.number, ColumnBlockRow.revision, ColumnBlockRow.is_stored)
+    .where(_HAS_COLUMNS)
+    .order_by(ColumnBlockRow.number)
+)
+_PASSAGES_REVISION = select(ColumnBlockRow.revision).filter_by(number=PASSAGES_BLOCK)
+_IS_ITS_COLUMN = (ColumnRow.number == ColumnBlockRow.number) & (ColumnRow.name == bindparam("name"))
+_COLUMN = (
+    select(ColumnBlockRow.number, ColumnRow.data)
+    .outerjoin(ColumnRow, _IS_ITS_COLUMN)
+    .where(ColumnBlockRow.is_stored, among(ColumnBlockRow.number))
+)
 
 
 def load_blocks(session: Session) -> Sequence[Row[int, str, bool]]:
-    return session.connection().execute(_BLOCKS.order_by(ColumnBlockRow.number)).all()
+    return session.connection().execute(_BLOCKS).all()
+
+
+def passages_revision(session: Session) -> str | None:
+    """It changes with any passage or noise table. None if they have not changed since a rebuild."""
+    return session.connection().scalar(_PASSAGES_REVISION)
 
 
 def unstored_blocks(session: Session) -> Sequence[int]:
-    numbers = select(ColumnBlockRow.number).filter_by(is_stored=False)
+    numbers = select(ColumnBlockRow.number).filter_by(is_stored=False).where(_HAS_COLUMNS)
     return session.scalars(numbers.order_by(ColumnBlockRow.number)).all()
 
 
@@ -26,9 +43,9 @@ def blocks_with_clips(session: Session) -> Sequence[int]:
     return session.scalars(select(ClipRow.id // COLUMN_BLOCK_IDS).distinct()).all()
 
 
-def load_column(session: Session, name: str) -> dict[int, bytes]:
-    """Its data in each block, by the block's number."""
-    return dict(session.connection().execute(_COLUMN, {"name": name}).all())
+def load_column(session: Session, name: str, numbers: list[int]) -> dict[int, bytes | None]:
+    """Its data in each of those blocks that is stored, or None in one that lacks the column."""
+    return dict(session.connection().execute(_COLUMN, {"name": name, IDS: str(numbers)}).all())
 
 
 def load_block(session: Session, number: int) -> dict[str, bytes]:

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from hullsong.cancellation import stop_if_cancelled
 from hullsong.db.backend import Backend
+from hullsong.db.snapshot import snapshot_session
 from hullsong.errors import HullsongError
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Database:
         with (
             self._backend.in_use(),
             explained(self._backend),
-            Session(self._backend.reader) as session,
+            snapshot_session(self._backend.reader) as session,
         ):
             yield session
 

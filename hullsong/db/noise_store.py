@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from hullsong.db import Clause, passage_store
 from hullsong.db.clip_store import Rows, Values
+from hullsong.db.outdated_store import mark_passages
 from hullsong.db.tables import (
     LookoutRow,
     OutdatedNoiseRow,
@@ -89,6 +90,7 @@ def stream_rows(
 
 
 def _delete_block(session: Session, site_id: int, start_s: float) -> None:
+    mark_passages(session)
     for table in (*_TIMES, SourceLevelRow):
         rows = _in_span(table, site_id, start_s, start_s + BLOCK_S)
         session.connection().execute(delete(table).where(rows))

@@ -34,6 +34,8 @@ from hullsong.db.tables import (
 
 # Stored columns are numbered by this, so changing it takes a new method.
 COLUMN_BLOCK_IDS = 4_096
+# The block of this number has no clips. Its revision is that of the passages and the noise tables.
+PASSAGES_BLOCK = -1
 # Built once, as storing one recording uses them several times.
 CLIP_END_S = ClipRow.start_s + ClipRow.duration_s
 _ADD_MARK = insert(OutdatedRow)
@@ -90,6 +92,11 @@ def mark_columns(session: Session, clips: Clause) -> None:
 def _block_number() -> ColumnElement[int]:
     """The size is written into the SQL, as PostgreSQL cannot group by a parameter."""
     return ClipRow.id // literal_column(str(COLUMN_BLOCK_IDS), Integer)
+
+
+def mark_passages(session: Session) -> None:
+    """Call this whenever a passage or a noise table changes, as searches hold them in memory."""
+    mark_blocks(session, [PASSAGES_BLOCK])
 
 
 def mark_blocks(session: Session, numbers: Iterable[int]) -> None:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from hullsong.db import Clause
 from hullsong.db.clip_store import Values
 from hullsong.db.expressions import among
+from hullsong.db.outdated_store import mark_passages
 from hullsong.db.tables import PassageRow, SiteRow, SourceLevelRow
 
 # Rows that are dropped this soon cost the garbage collector little.
@@ -69,6 +70,8 @@ def disagreeing_clip_ids(session: Session, *clauses: Clause) -> list[int]:
 def store_passages(
     session: Session, added: Sequence[Values], changed: Sequence[Values], gone_ids: list[int]
 ) -> None:
+    if added or changed or gone_ids:
+        mark_passages(session)
     if gone_ids:
         session.execute(delete(PassageRow).where(among(PassageRow.id, gone_ids)))
     if changed:

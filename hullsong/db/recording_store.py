@@ -138,6 +138,11 @@ def highest_rate_hz(session: Session) -> int:
     return session.scalar(select(func.max(RecordingRow.rate_hz))) or 0
 
 
+def sample_rates_hz(session: Session) -> list[int]:
+    """Each one that any recording has, in ascending order."""
+    return sorted(session.scalars(select(RecordingRow.rate_hz).distinct()))
+
+
 def ids_sampled_at_most(session: Session, rate_hz: float) -> Sequence[int]:
     return session.scalars(select(RecordingRow.id).where(RecordingRow.rate_hz <= rate_hz)).all()
 

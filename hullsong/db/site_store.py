@@ -18,6 +18,7 @@ from hullsong.ais.traffic import CLEAR_KM, NEAR_KM, Waters
 from hullsong.audio.sensitivity import Curve
 from hullsong.db.expressions import among
 from hullsong.db.outdated_store import at_site, mark_columns, mark_span
+from hullsong.db.snapshot import once_a_snapshot
 from hullsong.db.tables import (
     FOREVER_S,
     ClipRow,
@@ -122,6 +123,7 @@ class Site:
         return Waters(deployment.position, self.near_km, self.clear_km, self.ignore_moored)
 
 
+@once_a_snapshot
 def load_sites(session: Session) -> dict[int, Site]:
     """By id, in order of name."""
     rows = defaultdict(list)

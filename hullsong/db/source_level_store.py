@@ -1,16 +1,13 @@
 """Every passage's place and levels, as columns for a search."""
 
-import json
-from collections import Counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Text, cast, func, null, select
+from sqlalchemy import Text, cast, null, select
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause
-from hullsong.db.expressions import among
 from hullsong.db.tables import PassageRow, SourceLevelRow
 
 _PLACE = PassageRow.id, PassageRow.site_id, PassageRow.mmsi, PassageRow.start_s, PassageRow.end_s
@@ -44,11 +41,8 @@ def load_columns(
     return dict(zip(names, values.T, strict=True))
 
 
-def count_reasons(session: Session, passage_ids: list[int]) -> Counter[str]:
-    """Count the passages for which each reason holds."""
-    text = cast(SourceLevelRow.reasons, Text)  # PostgreSQL cannot group by JSON.
-    rows = select(text, func.count()).where(among(SourceLevelRow.passage_id, passage_ids))
-    counts = Counter[str]()
-    for reasons, count in session.connection().execute(rows.group_by(text)):
-        counts.update(dict.fromkeys(json.loads(reasons), count))
-    return counts
+def load_reasons(session: Session, *passages: Clause) -> list[str]:
+    """In order of id, each passage's reasons as a JSON list. It is empty if it was not measured."""
+    rows = select(PassageRow.id, cast(SourceLevelRow.reasons, Text)).outerjoin(SourceLevelRow)
+    found = session.connection().execute(rows.where(*passages))
+    return [reasons or "[]" for _, reasons in sorted(map(tuple, found))]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from sqlalchemy import String, cast, insert, or_, select, update
+from sqlalchemy import String, cast, func, insert, or_, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.ais.particulars import Statement, VesselHistory, merge_statements
@@ -13,6 +13,7 @@ from hullsong.audio.clips import MAX_CLIP_S
 from hullsong.db import Clause
 from hullsong.db.ais_store import Span, day_of, hand_over, load_track, mark_for_join
 from hullsong.db.expressions import among
+from hullsong.db.snapshot import once_a_snapshot
 from hullsong.db.tables import ParticularsRow, SiteRow, TrackRow, VesselNameRow, VesselRow
 from hullsong.taxonomy.vessels import Vessel
 
@@ -21,6 +22,7 @@ _RECENT_DAYS = 2
 # What a vessel is taken to be at one time bears on the noise for this long around it.
 _BEARING_S = 3600
 _MOST_DAYS_LOOKED_INTO, _MOST_NAMES_ASKED_FOR = 2, 500
+_JOINED_NAMES = select(func.count(), func.aggregate_strings(VesselNameRow.name, "\n"))
 
 
 def add_vessels(session: Session, mmsis: Collection[int], simulated: bool) -> None:
@@ -40,7 +42,12 @@ def add_names(session: Session, names: Iterable[str]) -> None:
             session.execute(insert(VesselNameRow), [{"name": name} for name in new])
 
 
+@once_a_snapshot
 def vessel_names(session: Session) -> Sequence[str]:
+    """Every sentence needs them, and one text is read much sooner than thousands of rows."""
+    count, joined = session.connection().execute(_JOINED_NAMES).one()
+    if len(names := (joined or "").split("\n")) == count:
+        return names
     return session.connection().scalars(select(VesselNameRow.name)).all()
 
 

@@ -4,11 +4,12 @@ import json
 
 import pandas as pd
 import pytest
+from sqlalchemy import update
 
 import hullsong
 from hullsong import Conditions, HullsongError
-from hullsong.db import noise_store
-from hullsong.db.tables import UnexplainedRow
+from hullsong.db import noise_store, outdated_store
+from hullsong.db.tables import SourceLevelRow, UnexplainedRow
 from hullsong.webui.page.condition_form import controls
 from tests.making import NOON, read_table
 from tests.noise.lane import KNOWN, index_lane
@@ -135,6 +136,18 @@ def test_a_search_fills_the_levels_that_are_outdated(first_ship):
     with first_ship._store.database.writing() as session:
         noise_store.mark_span(session, 1, NOON.timestamp(), NOON.timestamp())
     assert ships(first_ship.search("source level above 150 dB")) == [1]
+
+
+def test_a_search_follows_levels_that_change_while_the_clips_stay_the_same(first_ship):
+    where, database = Conditions(usable=True), first_ship._store.database
+    assert ships(first_ship.search(where=where)) == []
+    with database.writing() as session:
+        session.execute(update(SourceLevelRow).values(usable=True))
+        outdated_store.mark_passages(session)
+    assert ships(first_ship.search(where=where)) == [1]
+    with database.writing() as session:
+        noise_store.mark_span(session, 1, NOON.timestamp(), NOON.timestamp() + 3600)
+    assert ships(first_ship.search(where=where)) == []
 
 
 def test_the_page_has_a_control_for_every_condition():

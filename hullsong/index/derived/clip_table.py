@@ -2,30 +2,31 @@
 
 import json
 import threading
-from collections.abc import Callable, Hashable
+from bisect import bisect
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hullsong.db import Clause, Session, clip_store, column_store, passage_store
-from hullsong.db.recording_store import ids_sampled_at_most
+from hullsong.db.recording_store import ids_sampled_at_most, sample_rates_hz
 from hullsong.db.retention_store import deleted_among
 from hullsong.db.tables import FOREVER_S
 from hullsong.index.clips.facts import ClipFacts, load_facts
+from hullsong.index.clips.labels import Verdict
 from hullsong.index.derived import columns
+from hullsong.index.derived.column_blocks import Block, BlockCache
 from hullsong.index.derived.columns import Evidence, Identity, Totals
+from hullsong.index.derived.memo import Memo
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]
 # Places in the table. They are not clip ids.
 Rows = NDArray[np.intp]
-# A block's number, its revision, and whether its columns are stored.
-_Block = tuple[int, str, bool]
-# Searches that arrive together after a write build its block once between them.
-_BUILDING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,11 @@ class ClipTable:
     """The clips that one session sees. A column is loaded when it is first used."""
 
     def __init__(
-        self,
-        session: Session,
-        blocks: tuple[_Block, ...],
-        held: dict[Hashable, Any],
-        built: dict[_Block, dict[str, bytes]],
+        self, session: Session, blocks: Sequence[Block], held: Memo, cache: BlockCache
     ) -> None:
         self.session = session
-        self._blocks, self._held, self._built = blocks, held, built
-        self._of_snapshot: dict[Hashable, Any] = {}
+        self._blocks, self._held, self._cache = blocks, held, cache
+        self._of_snapshot = Memo()
         # None unless the table has only some of the clips.
         self.only_ids: list[int] | None = None
 
@@ -68,20 +65,38 @@ class ClipTable:
         return len(self.ids)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        kind = columns.NUMBER_TYPES[name]
-        return self.derived(name, lambda: np.frombuffer(b"".join(self._parts(name)), kind))
+        return self.derived(name, partial(self._joined, name))
 
-    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep something that depends only on the columns, for as long as they stay the same."""
-        if key not in self._held:
-            self._held[key] = make()
-        return self._held[key]
+    def derived(self, key: Hashable, make: Callable[[], T], version: Hashable = None) -> T:
+        """Keep something that depends only on the columns, for as long as they stay the same.
+
+        Only the latest `version` of a key is kept.
+        """
+        return self._held.get(key, make, version)
+
+    def of_passages(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Keep something that depends on the passages and the noise tables too."""
+        revision = self.of_snapshot(
+            "passages", lambda: column_store.passages_revision(self.session)
+        )
+        return self.derived(key, make, revision)
 
     def of_snapshot(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep something that depends on other tables too, for this session only."""
-        if key not in self._of_snapshot:
-            self._of_snapshot[key] = make()
-        return self._of_snapshot[key]
+        return self._of_snapshot.get(key, make)
+
+    def of_blocks(self, key: Hashable, make: Callable[[list[slice]], Iterable[Rows]]) -> list[Rows]:
+        """Find some rows in each block, and keep them through writes to other blocks.
+
+        `make` is given the rows of the blocks that are new, and counts from each one's first row.
+        """
+        rows = dict(zip(self._blocks, self.block_rows, strict=True))
+
+        def make_new(new: list[Block]) -> dict[Block, Rows]:
+            return dict(zip(new, make([rows[block] for block in new]), strict=True))
+
+        self._cache.keep(key, self._blocks, made := self._cache.each(key, self._blocks, make_new))
+        return [block.start + own for block, own in zip(self.block_rows, made, strict=True)]
 
     @property
     def ids(self) -> NDArray[np.int64]:
@@ -115,6 +130,13 @@ class ClipTable:
     def evidence(self) -> Coded[Evidence]:
         return self._coded("evidence", Evidence.from_json)
 
+    def where_verdict(self, test: Callable[[Verdict], object]) -> Mask:
+        """Most clips have no review, so only the others are looked up."""
+        rows, verdicts = self.derived("verdicts", self._verdicts)
+        passes = np.ones(len(self), bool) if test(Verdict()) else np.zeros(len(self), bool)
+        passes[rows] = verdicts.where(test)
+        return passes
+
     @property
     def contact_vessels(self) -> Coded[Identity]:
         return self._coded("contact_vessel", Identity._make)
@@ -122,7 +144,8 @@ class ClipTable:
     @property
     def totals(self) -> list[Totals]:
         def load() -> list[Totals]:
-            return [Totals(*each) for data in self._parts("totals") for each in json.loads(data)]
+            parts = filter(None, self._kept_parts("totals"))
+            return [Totals(*each) for data in parts for each in json.loads(data)]
 
         return self.derived("totals", load)
 
@@ -131,12 +154,16 @@ class ClipTable:
         if band is None:
             return self["broadband_db"]
         # Only the latest band is kept, as each takes 8 bytes a clip.
-        if (held := self._held.get("band")) is None or held[0] != band:
-            held = self._held["band"] = band, self._band_db(band)
-        return held[1]
+        return self.derived("band", lambda: self._band_db(band), band)
 
     def sampled_at_most(self, rate_hz: float) -> Mask:
-        return np.isin(self["recording_id"], ids_sampled_at_most(self.session, rate_hz))
+        rates_hz = self.derived("rates_hz", lambda: sample_rates_hz(self.session))
+
+        def find() -> Mask:
+            ids = ids_sampled_at_most(self.session, rate_hz)
+            return np.isin(self["recording_id"], ids) if ids else np.zeros(len(self), bool)
+
+        return self.derived(("lowest rates", bisect(rates_hz, rate_hz)), find)
 
     @property
     def has_audio(self) -> Mask:
@@ -148,53 +175,69 @@ class ClipTable:
 
         return self.of_snapshot("has_audio", load)
 
+    @property
+    def block_rows(self) -> list[slice]:
+        def find() -> list[slice]:
+            id_bytes = self["id"].itemsize
+            sizes = (memoryview(ids).nbytes // id_bytes for ids in self._parts("id"))
+            return list(starmap(slice, pairwise(accumulate(sizes, initial=0))))
+
+        return self.derived("block_rows", find)
+
+    def _joined(self, name: str) -> NDArray[Any]:
+        """The cache is left with views of the whole column, so that no value is held twice."""
+        kind = columns.NUMBER_TYPES[name]
+        parts = [np.frombuffer(data, kind) for data in self._parts(name)]
+        whole = np.concatenate(parts or [np.zeros(0, kind)])
+        whole.flags.writeable = False
+        bounds = pairwise(accumulate(map(len, parts), initial=0))
+        self._cache.keep(name, self._blocks, [whole[first:end].data for first, end in bounds])
+        return whole
+
+    def _verdicts(self) -> tuple[Rows, Coded[Verdict]]:
+        """The rows of which reviews say something, and what that is."""
+        evidence, known = self.evidence, {Verdict(): 0}
+        numbers = [known.setdefault(each.verdict, len(known)) for each in evidence.values]
+        rows = np.flatnonzero(evidence.where(lambda each: known[each.verdict]))
+        return rows, Coded(list(known), np.array(numbers, np.int32)[evidence.codes[rows]])
+
     def _band_db(self, band: int) -> NDArray[np.float64]:
-        if band >= len(columns.BANDS):
-            return np.full(len(self), np.nan)
-        id_bytes = np.dtype(columns.NUMBER_TYPES["id"]).itemsize
-        sizes = self.derived("sizes", lambda: [len(ids) // id_bytes for ids in self._parts("id")])
-        parts = [
-            np.frombuffer(data, columns.BAND_TYPE) if data else np.full(size, np.nan)
-            for data, size in zip(self._parts(columns.BANDS[band]), sizes, strict=True)
-        ]
-        return np.concatenate(parts or [np.zeros(0)])
+        levels_db = np.full(len(self), np.nan)
+        if band < len(columns.BANDS):
+            for rows, data in zip(self.block_rows, self._parts(columns.BANDS[band]), strict=True):
+                if data:
+                    levels_db[rows] = np.frombuffer(data, columns.BAND_TYPE)
+        return levels_db
 
     def _coded(self, name: str, parse: Callable[[Any], T]) -> Coded[T]:
         def load() -> Coded[T]:
             known: dict[bytes, int] = {}
             parts = [np.zeros(0, np.int32)]
-            for values, codes in map(columns.decode, self._parts(name)):
+            for values, codes in map(columns.decode, self._kept_parts(name)):
                 numbers = [known.setdefault(value, len(known)) for value in values]
-                parts.append(np.array(numbers, np.int32)[codes])
+                parts.append(np.array(numbers, np.int32).take(codes))
             fields = json.loads(b"[" + b",".join(known) + b"]")
             return Coded(list(map(parse, fields)), np.concatenate(parts))
 
         return self.derived(name, load)
 
-    def _parts(self, name: str) -> list[bytes]:
-        """From each block that has clips. One that is not stored is built from its clips."""
-        stored, parts = column_store.load_column(self.session, name), []
-        for block in self._blocks:
-            number, _, is_stored = block
-            if is_stored and (number in stored or name in columns.BANDS):
-                parts.append(stored.get(number, b""))
-                continue
-            with _BUILDING:
-                if block not in self._built:
-                    self._built[block] = columns.build_block(self.session, number)
-            if built := self._built[block]:
-                parts.append(built.get(name, b""))
+    def _kept_parts(self, name: str) -> list[bytes]:
+        self._cache.keep(name, self._blocks, parts := self._parts(name))
         return parts
+
+    def _parts(self, name: str) -> list[bytes]:
+        """The column's data in each block."""
+        return self._cache.each(name, self._blocks, partial(self._cache.read, self.session, name))
 
 
 class SmallTable(ClipTable):
     """Some of one site's clips, built from their own rows when first used. It has no totals."""
 
     def __init__(self, session: Session, site_id: int, clip_ids: list[int]) -> None:
-        super().__init__(session, (), {}, {})
+        super().__init__(session, [Block(0, "")], Memo(), BlockCache())
         self._site_id, self._asked = site_id, clip_store.with_ids(clip_ids)
         self.only_ids = clip_store.load_clip_ids(session, self._asked)
-        self._held["ids"] = np.array(self.only_ids, np.int64)
+        self.derived("ids", lambda: np.array(self.only_ids, np.int64))
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -208,6 +251,9 @@ class SmallTable(ClipTable):
     def passage_clauses(self) -> tuple[Clause, ...]:
         return passage_store.at_site(self._site_id), passage_store.during(*self.span_s)
 
+    def of_passages(self, key: Hashable, make: Callable[[], T]) -> T:
+        return self.derived(key, make)  # It does not outlast its session.
+
     def sampled_at_most(self, rate_hz: float) -> Mask:
         return np.array([clip.row.rate_hz <= rate_hz for clip in self._clips], bool)
 
@@ -220,7 +266,7 @@ class SmallTable(ClipTable):
         return columns.build_columns(self.session, self._clips)
 
     def _parts(self, name: str) -> list[bytes]:
-        return [self._columns.get(name, b"")] if self.only_ids else []
+        return [self._columns.get(name, b"") if self.only_ids else b""]
 
 
 class ClipTableCache:
@@ -228,14 +274,14 @@ class ClipTableCache:
 
     def __init__(self) -> None:
         # The latest two, as a search that began before a commit may arrive after it.
-        self._held: dict[tuple[_Block, ...], dict[Hashable, Any]] = {}
-        self._built: dict[_Block, dict[str, bytes]] = {}
+        self._held: dict[tuple[Block, ...], Memo] = {}
+        self._blocks = BlockCache()
         self._lock = threading.Lock()
 
     def current(self, session: Session) -> ClipTable:
-        blocks = tuple((row[0], row[1], row[2]) for row in column_store.load_blocks(session))
+        blocks = tuple(Block(row[0], row[1]) for row in column_store.load_blocks(session))
         with self._lock:
-            if blocks not in self._held:
-                self._held = dict([*list(self._held.items())[-1:], (blocks, {})])
-                self._built = {b: built for b in blocks if (built := self._built.get(b))}
-            return ClipTable(session, blocks, self._held[blocks], self._built)
+            if (held := self._held.get(blocks)) is None:
+                self._held = dict([*list(self._held.items())[-1:], (blocks, held := Memo())])
+                self._blocks.forget_built({block for each in self._held for block in each})
+        return ClipTable(session, blocks, held, self._blocks)

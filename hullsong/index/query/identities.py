@@ -104,11 +104,16 @@ def read_lone_names(sentence: Sentence) -> None:
 def _mentioned(sentence: Sentence, names: Iterable[str]) -> list[str]:
     """Return the names in the sentence, longest first, so ANNA MARIA is tried before ANNA."""
     text = " ".join(words_of(sentence.text))
-    found = [name for name in names if (plain := _plainly(name)) and plain in text]
+    found = [name for name, plain in _with_plain_forms(tuple(names)) if plain in text]
     return sorted(found, key=len, reverse=True)
 
 
-@lru_cache(maxsize=100_000)  # Every query meets every name in the archive.
+@lru_cache(maxsize=4)  # Every query meets every name in the archive.
+def _with_plain_forms(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(name, plain) for name in names if (plain := _plainly(name))]
+
+
+@lru_cache(maxsize=100_000)
 def _plainly(name: str) -> str:
     return " ".join(words_of(unicodedata.normalize("NFKC", name)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.search import verdicts
 from hullsong.index.search.filters import select_clips
+from hullsong.lazy import lazy
 from hullsong.records.conditions import Conditions
 
 
@@ -25,19 +26,20 @@ class Candidates:
     # Whether a review took out any clip that met the conditions.
     ruled_out: bool = False
 
-    @property
+    @lazy
     def anywhere(self) -> Mask:
         return self.reviewed | self.confirmed | self.unconfirmed
 
     def without(self, absent: Mask) -> "Candidates":
         if not (absent & self.anywhere).any():
             return self
+        kept = ~absent
         return replace(
             self,
             ruled_out=True,
-            reviewed=self.reviewed & ~absent,
-            confirmed=self.confirmed & ~absent,
-            unconfirmed=self.unconfirmed & ~absent,
+            reviewed=self.reviewed & kept,
+            confirmed=self.confirmed & kept,
+            unconfirmed=self.unconfirmed & kept,
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from hullsong.clapp.matching import Matching
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.search.ranking import BySound
 from hullsong.index.vectors.scoring import Scorer
+from hullsong.lazy import lazy
 from hullsong.numerals import counted
 from hullsong.records.results import LIKELY
 from hullsong.taxonomy.aliases import spelt_out
@@ -80,19 +81,19 @@ class Chances:
         low_hz, high_hz = self.model.heard_hz
         return band[0] >= high_hz or band[1] <= low_hz
 
-    @cached_property
+    @lazy
     def _matching(self) -> Matching:
         return self.model.matching
 
-    @cached_property
+    @lazy
     def _names(self) -> list[str]:
         return _names_in(self.sound)
 
-    @cached_property
+    @lazy
     def _bands(self) -> dict[str, tuple[float, float]]:
         return bands_of(self.sound)
 
-    @cached_property
+    @lazy
     def _undersampled(self) -> Mask:
         return undersampled(self.table, self.sound)
 
@@ -120,7 +121,7 @@ def _names_in(sound: str) -> list[str]:
 def _cannot_hold(table: ClipTable, pitch_hz: float) -> Mask:
     if not pitch_hz:
         return np.zeros(len(table), bool)
-    return table.derived(("cannot hold", pitch_hz), lambda: table.sampled_at_most(2 * pitch_hz))
+    return table.sampled_at_most(2 * pitch_hz)
 
 
 def _pitch(hz: float) -> str:

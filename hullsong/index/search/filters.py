@@ -52,6 +52,11 @@ class Selection:
 
 
 def select_clips(table: ClipTable, c: Conditions) -> Selection:
+    """A search and its hints share the masks, so they must not be changed."""
+    return table.of_snapshot(("selection", repr(c.given())), lambda: _select(table, c))
+
+
+def _select(table: ClipTable, c: Conditions) -> Selection:
     conditions = (_place_and_time, _absences, _predicted, _levels, _detected)
     clips = _all_of(len(table), (mask for masks in conditions for mask in masks(table, c)))
     strict = list(_strict_vessel_masks(table, c))
@@ -91,7 +96,7 @@ def _all_of(count: int, masks: Iterable[Mask]) -> Mask:
 
 def _with_contact(table: ClipTable, contacts: Mask) -> Mask:
     clips = np.zeros(len(table), bool)
-    clips[table.contact_rows[contacts]] = True
+    clips[table.contact_rows.compress(contacts)] = True
     return clips
 
 
@@ -100,7 +105,7 @@ def _type_is_unknown(table: ClipTable) -> Mask:
 
     def find() -> Mask:
         untyped = _with_contact(table, table.contact_vessels.where(lambda v: v.type is None))
-        reviewed = table.evidence.where(lambda evidence: evidence.verdict.has_vessel)
+        reviewed = table.where_verdict(lambda verdict: verdict.has_vessel)
         return (table["vessel_count"] < 0) | untyped | reviewed
 
     return table.derived("type_is_unknown", find)
@@ -108,16 +113,16 @@ def _type_is_unknown(table: ClipTable) -> Mask:
 
 def _sounds_free_of_vessels(table: ClipTable) -> Mask:
     """By a review, else by the classifier."""
-    is_denied = table.evidence.where(
-        lambda evidence: evidence.verdict.is_whole or evidence.verdict.rules_out(TYPE_UNCERTAIN)
+    is_denied = table.where_verdict(
+        lambda verdict: verdict.is_whole or verdict.rules_out(TYPE_UNCERTAIN)
     )
-    is_reported = table.evidence.where(lambda evidence: evidence.verdict.has_vessel)
+    is_reported = table.where_verdict(lambda verdict: verdict.has_vessel)
     return (is_denied | (table["vessel_probability"] < _EVEN_ODDS)) & ~is_reported
 
 
 def _sounds_of_a_vessel(table: ClipTable) -> Mask:
     """By a review, else by the classifier. A clip that neither has judged is not among these."""
-    is_reported = table.evidence.where(lambda evidence: evidence.verdict.has_vessel)
+    is_reported = table.where_verdict(lambda verdict: verdict.has_vessel)
     is_predicted = table["vessel_probability"] > _EVEN_ODDS
     return is_reported | (is_predicted & ~_sounds_free_of_vessels(table))
 
@@ -191,7 +196,10 @@ def _bounded(c: Conditions, quantity: str, value: Any) -> Iterator[Any]:
 def _levels(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     """A level is compared as it is shown, to two places."""
     if _is_bounded(c, "level_db"):
-        yield from _bounded(c, "level_db", levels_db(table, c.band_hz).round(2))
+        shown_db = table.derived(
+            "shown_db", lambda: levels_db(table, c.band_hz).round(2), c.band_hz
+        )
+        yield from _bounded(c, "level_db", shown_db)
 
 
 def results_of(table: ClipTable, name: str) -> Results:
@@ -275,7 +283,7 @@ def _heard_with_no_ship(table: ClipTable) -> Mask:
         return TYPE_UNCERTAIN in (labels or ())
 
     is_predicted = table["vessel_probability"] >= _SURELY_A_VESSEL
-    is_heard = table.evidence.where(lambda evidence: evidence.verdict.has_vessel) | (
+    is_heard = table.where_verdict(lambda verdict: verdict.has_vessel) | (
         is_predicted & table.evidence.where(leaves_a_vessel)
     )
     return is_heard & (table["vessel_count"] == 0) & ~table["is_from_dataset"]

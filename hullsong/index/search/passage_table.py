@@ -1,5 +1,7 @@
 """The passages of one snapshot as columns, and the contacts that belong to each."""
 
+import json
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +9,8 @@ from numpy.typing import NDArray
 
 from hullsong.ais.geodesy import Floats
 from hullsong.audio.levels import band_name, band_number
-from hullsong.db.source_level_store import load_columns
-from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
+from hullsong.db.source_level_store import load_columns, load_reasons
+from hullsong.index.derived.clip_table import ClipTable, Coded, Mask, Rows
 
 # A key is a whole number with a site and a vessel above these bits, and a time in seconds in them.
 _TIME_BITS = 38
@@ -49,14 +51,27 @@ class PassageTable:
 
 
 def passage_table(table: ClipTable, band_hz: float | None) -> PassageTable:
-    """Levels change while the clips' columns stay the same, so these are read for each search."""
     band = None if band_hz is None else band_name(band_number(band_hz))
+    columns = table.of_passages(
+        ("passages", band), lambda: load_columns(table.session, band, *table.passage_clauses)
+    )
+    pairs = table.of_passages("passage_contacts", lambda: _pairs(table, columns))
+    return PassageTable(columns, *pairs, len(table.contact_rows))
 
-    def load() -> PassageTable:
-        columns = load_columns(table.session, band, *table.passage_clauses)
-        return PassageTable(columns, *_pairs(table, columns), len(table.contact_rows))
 
-    return table.of_snapshot(("passages", band), load)
+def count_reasons(table: ClipTable, chosen: Mask) -> Counter[str]:
+    """Count the chosen passages for which each reason holds."""
+
+    def load() -> Coded[list[str]]:
+        known: dict[str, int] = {}
+        texts = load_reasons(table.session, *table.passage_clauses)
+        codes = np.array([known.setdefault(text, len(known)) for text in texts], np.int32)
+        return Coded(list(map(json.loads, known)), codes)
+
+    reasons, counts = table.of_passages("reasons", load), Counter[str]()
+    for own, count in zip(reasons.values, np.bincount(reasons.codes[chosen]), strict=False):
+        counts += Counter(dict.fromkeys(own, int(count)))
+    return counts
 
 
 @dataclass(frozen=True)
@@ -85,7 +100,7 @@ def _sorted_contacts(table: ClipTable) -> _Contacts:
     mmsis, numbers = np.unique(every, return_inverse=True)
     start_s = table["start_s"][clips]
     keys = _keys(table["site_id"][clips], numbers[vessels.codes[rows]], len(mmsis), start_s)
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys)
     return _Contacts(mmsis, rows[order], keys[order], (start_s + table["duration_s"][clips])[order])
 
 

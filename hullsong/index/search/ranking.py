@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +13,7 @@ from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.index.search.filters import detector_probability, levels_db, select_passages
 from hullsong.index.search.passage_table import passage_table
 from hullsong.index.vectors.scoring import Scorer
+from hullsong.lazy import lazy
 from hullsong.records.conditions import PASSAGE_LEVELS, Conditions, Sort
 
 # Differences in cosine smaller than this are noise between clips of one steady sound.
@@ -274,7 +274,7 @@ class BySound:
         rows = self.table.rows_of(within)
         return self.table.ids[rows[self.allowed[rows]]]
 
-    @cached_property
+    @lazy
     def _typical_score(self) -> float:
         return self.scorer.typical()
 

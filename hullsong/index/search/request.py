@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from typing import get_args
 
@@ -30,6 +30,7 @@ from hullsong.index.search.ranking import PASSAGE_ORDERS
 from hullsong.index.search.reading import describe_query, read_query
 from hullsong.index.store import Store
 from hullsong.index.vectors.scoring import Scorer
+from hullsong.lazy import lazy
 from hullsong.progress import OnProgress, quietly
 from hullsong.records.conditions import PASSAGE_LEVELS, Conditions, Sort
 from hullsong.records.results import LIKELY, Hit, Passage, SearchResult
@@ -62,9 +63,10 @@ class Request:
 
 def search(store: Store, request: Request) -> SearchResult:
     check_request(request)
-    update_noise_for(store, request)
-    with store.database.reading() as session:
-        return Search(store, store.clip_tables.current(session), request).result()
+    with store.backend.in_use():  # Both sessions then share one connection.
+        update_noise_for(store, request)
+        with store.database.reading() as session:
+            return Search(store, store.clip_tables.current(session), request).result()
 
 
 def check_request(request: Request) -> None:
@@ -119,7 +121,7 @@ class Search:
                 f"There is nothing to search for in {request.text!r}: describe a sound."
             )
 
-    @cached_property
+    @lazy
     def as_typed(self) -> str:
         """The sentence and the examples, such as "humpback song, like clip 3"."""
         names = [f"clip {e}" if isinstance(e, int) else e.name for e in self._request.examples]
@@ -238,7 +240,7 @@ class Search:
         is_named = self._conditions.names or self._conditions.mmsi or self._conditions.imo
         return bool(self._query.top and self._sort and self._conditions.types and not is_named)
 
-    @cached_property
+    @lazy
     def _ordering(self) -> Ordering:
         return Ordering(
             self._table,
@@ -249,7 +251,7 @@ class Search:
             lambda: self._scorer,
         )
 
-    @cached_property
+    @lazy
     def _candidates(self) -> Candidates:
         query, request = self._query, self._request
         sound = query.sound if query.describes_sound else None
@@ -258,15 +260,15 @@ class Search:
             found = replace(found, unconfirmed=np.zeros_like(found.unconfirmed))
         return with_label(self._table, found, request.text, request.where)
 
-    @cached_property
+    @lazy
     def _phrases(self) -> list[str]:
         return [self._query.sound] if self._query.sound else self._conditions.type_nouns()
 
-    @cached_property
+    @lazy
     def _scorer(self) -> Scorer:
         return self._scorer_of(self._request.examples, self._query.not_sounds)
 
-    @cached_property
+    @lazy
     def _chances(self) -> Chances:
         is_words_alone = not (self._request.examples or self._query.not_sounds)
         return Chances(

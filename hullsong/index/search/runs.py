@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hullsong.index.clips import adjacency
 from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.index.search.ranking import Ranking
+from hullsong.index.search.sequence import sequence_of
 
 # Clips on each side that are looked at first.
 _FIRST_REACH = 32
@@ -22,17 +22,6 @@ class Run:
     best: int
     score: float | None
     rows: Rows
-
-
-@dataclass(frozen=True)
-class _Sequence:
-    """Every clip, in order of site, channel and time."""
-
-    rows: Rows
-    # Each row's place in `rows`.
-    places: Rows
-    # For each place, a number that changes wherever the audio breaks off.
-    stretches: Rows
 
 
 def find_runs(table: ClipTable, ranking: Ranking, merge: bool) -> Iterator[Run]:
@@ -50,13 +39,12 @@ def find_runs(table: ClipTable, ranking: Ranking, merge: bool) -> Iterator[Run]:
 def _grown(
     table: ClipTable, ranking: Ranking, best: int, score: float | None, taken: set[int]
 ) -> Rows:
-    sequence = table.derived("sequence", lambda: _sequence(table))
-    place, reach = int(sequence.places[best]), _FIRST_REACH
-    stretch = sequence.stretches[place]
-    first, end = sequence.stretches.searchsorted([stretch, stretch + 1]).tolist()
+    sequence = sequence_of(table)
+    place, reach = sequence.place_of(best), _FIRST_REACH
+    first, end = sequence.stretch_at(place)
     while True:
         low, high = max(first, place - reach), min(end, place + reach + 1)
-        rows = sequence.rows[low:high]
+        rows = sequence.rows(low, high)
         if len(rows) == 1:
             return rows
         may_join = ranking.companions(best, score, rows) & _is_open_to(table, best, rows)
@@ -70,7 +58,7 @@ def _grown(
         while stop < high and free[stop - low]:
             stop += 1
         if (start > low or low == first) and (stop < high or high == end):
-            return sequence.rows[start:stop]
+            return rows[start - low : stop - low]
         reach *= 4
 
 
@@ -80,23 +68,3 @@ def _is_open_to(table: ClipTable, best: int, rows: Rows) -> Mask:
     is_near = np.abs(start_s[rows] - start_s[best]) < _LONGEST_REACH_INTO_OTHER_FILES_S
     has_same_verdict = table.evidence.like(best, rows, lambda evidence: evidence.verdict)
     return (is_near | (recording_id[rows] == recording_id[best])) & has_same_verdict
-
-
-def _sequence(table: ClipTable) -> _Sequence:
-    """Clips that were stored one after another are kept together, which leaves few to sort."""
-    clips = {name: table[name] for name in adjacency.FIELDS}
-    goes_on = adjacency.each_follows(clips)
-    firsts = np.flatnonzero(np.append(True, ~goes_on))
-    sizes = np.diff(firsts, append=len(table))
-    keys = ("offset_s", "recording_id", "start_s", "channel", "site_id")
-    order = np.lexsort([clips[name][firsts] for name in keys])
-    firsts, sizes = firsts[order], sizes[order]
-    is_joined = adjacency.follows(
-        {name: values[(firsts + sizes - 1)[:-1]] for name, values in clips.items()},
-        {name: values[firsts[1:]] for name, values in clips.items()},
-    )
-    everywhere = np.arange(len(table))
-    rows = everywhere + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
-    places = np.empty_like(rows)
-    places[rows] = everywhere
-    return _Sequence(rows, places, np.repeat(np.append(0, np.cumsum(~is_joined)), sizes))

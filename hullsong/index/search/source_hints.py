@@ -7,10 +7,9 @@ import numpy as np
 from hullsong.ais.geodesy import Floats
 from hullsong.db.level_store import count_unmeasured
 from hullsong.db.site_store import Site, load_sites
-from hullsong.db.source_level_store import count_reasons
 from hullsong.index.derived.clip_table import ClipTable, Mask
 from hullsong.index.search.filters import select_clips
-from hullsong.index.search.passage_table import PassageTable, passage_table
+from hullsong.index.search.passage_table import PassageTable, count_reasons, passage_table
 from hullsong.numerals import counted
 from hullsong.records.conditions import ANY_TYPE, PASSAGE_FIELDS, Conditions
 from hullsong.records.results import NOT_MEASURED
@@ -23,7 +22,7 @@ def source_level_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
     if c.usable is False:
         yield "The levels of passages that are not usable cannot be trusted."
     elif unusable.any():
-        yield _left_out(table, passages["id"][unusable], int(others.sum()))
+        yield _left_out(table, unusable, int(others.sum()))
     if c.band_hz and (blank := others & ~unusable & np.isnan(passages["source_level_db"])).any():
         yield f"That band has no source level in {counted(int(blank.sum()), 'usable passage')}."
     for site in load_sites(table.session).values():
@@ -36,11 +35,8 @@ def source_level_hints(table: ClipTable, c: Conditions) -> Iterator[str]:
         )
 
 
-def _left_out(table: ClipTable, passage_ids: Floats, total: int) -> str:
-    reasons, count = (
-        count_reasons(table.session, passage_ids.astype(int).tolist()),
-        len(passage_ids),
-    )
+def _left_out(table: ClipTable, unusable: Mask, total: int) -> str:
+    reasons, count = count_reasons(table, unusable), int(unusable.sum())
     commonest = max(sorted(reasons), key=reasons.__getitem__, default=NOT_MEASURED)
     return (
         f"Only usable passages count, and {count:,} of the {total:,} that meet the other "

@@ -1,20 +1,20 @@
 """What people's reviews say of the thing that a search asks for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
 
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.db import clip_store
 from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.clips.labels import Verdict, is_within, plain, sounds_in
-from hullsong.index.derived.clip_table import ClipTable, Mask
+from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
 from hullsong.records.conditions import ANY_TYPE
 from hullsong.taxonomy.aliases import spelt_out
 from hullsong.taxonomy.sounds import NAMES, VESSEL, lineage, names_in, names_true_of
 from hullsong.taxonomy.vessels import NO_SHIP, TYPES, label_of
 from hullsong.taxonomy.wording import is_doubtful
-
-_Test = Callable[[Verdict], object]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Said:
 def reviewed_as(table: ClipTable, *texts: str) -> Mask:
     """The clips that were given these very words, however a sentence of them would be read."""
     labels = list(map(plain, texts))
-    return _where(table, lambda verdict: any(label in verdict.present for label in labels))
+    return table.where_verdict(lambda verdict: any(label in verdict.present for label in labels))
 
 
 def said_of_sound(table: ClipTable, sound: str) -> Said:
@@ -44,23 +44,23 @@ def said_of_sound(table: ClipTable, sound: str) -> Said:
         heard = {*verdict.present, *(each for name in named for each in names_true_of(name))}
         return bool(synonyms & heard or (names and heard.issuperset(names)))
 
-    absent = _where(table, lambda verdict: any(map(verdict.rules_out, {*synonyms, *names})))
-    return Said(_where(table, is_present) & ~absent, absent)
+    absent = table.where_verdict(lambda verdict: any(map(verdict.rules_out, {*synonyms, *names})))
+    return Said(table.where_verdict(is_present) & ~absent, absent)
 
 
 def said_of_no_ship(table: ClipTable) -> Said:
     return Said(
-        present=_where(table, lambda verdict: NO_SHIP in verdict.present),
-        absent=_where(table, lambda verdict: verdict.has_vessel),
+        present=table.where_verdict(lambda verdict: NO_SHIP in verdict.present),
+        absent=table.where_verdict(lambda verdict: verdict.has_vessel),
     )
 
 
 def said_of_types(table: ClipTable, types: list[str]) -> Said:
     names = [TYPE_UNCERTAIN if name == ANY_TYPE else name for name in types]
     classes = [TYPE_UNCERTAIN if name == ANY_TYPE else label_of(name) for name in types]
-    absent = _where(table, lambda v: NO_SHIP in v.present or all(map(v.rules_out, names)))
-    present = ~absent & _where(
-        table, lambda v: any(is_within(label, each) for label in v.present for each in classes)
+    absent = table.where_verdict(lambda v: NO_SHIP in v.present or all(map(v.rules_out, names)))
+    present = ~absent & table.where_verdict(
+        lambda v: any(is_within(label, each) for label in v.present for each in classes)
     )
     if ANY_TYPE not in types and present.any():
         present = table.derived(("reviewed", *types), lambda: _of_types(table, present, types))
@@ -73,14 +73,21 @@ def vessels_are_settled(table: ClipTable) -> Mask:
     def is_unsure(label: str) -> bool:
         return sounds_in(label) == [VESSEL] or is_doubtful(label)
 
-    return _where(table, lambda v: v.is_whole and not any(map(is_unsure, v.present)))
+    return table.where_verdict(lambda v: v.is_whole and not any(map(is_unsure, v.present)))
 
 
 def _of_types(table: ClipTable, of_class: Mask, types: list[str]) -> Mask:
     """A cargo ship is reviewed as "cargo or tanker", but is no answer to "tanker"."""
-    clips = load_facts(table.session, clip_store.with_ids(table.ids[of_class].tolist()), brief=True)
+
+    def of_other_types(blocks: list[slice]) -> list[Rows]:
+        rows = [np.flatnonzero(of_class[block]) for block in blocks]
+        ids = [table.ids[block][own].tolist() for block, own in zip(blocks, rows, strict=True)]
+        clips = load_facts(table.session, clip_store.with_ids(list(chain(*ids))), brief=True)
+        others = {clip.row.id for clip in clips if _is_another_type(clip, types)}
+        return [own[[id_ in others for id_ in its]] for own, its in zip(rows, ids, strict=True)]
+
     kept = of_class.copy()
-    kept[table.rows_of([clip.row.id for clip in clips if _is_another_type(clip, types)])] = False
+    kept[np.concatenate(table.of_blocks(("other types", *types), of_other_types))] = False
     return kept
 
 
@@ -93,7 +100,3 @@ def _is_another_type(clip: ClipFacts, types: list[str]) -> bool:
         if rivals := {name for name in known if name in TYPES and label_of(name) in classes}:
             return rivals.isdisjoint(types)
     return False
-
-
-def _where(table: ClipTable, test: _Test) -> Mask:
-    return table.evidence.where(lambda evidence: test(evidence.verdict))

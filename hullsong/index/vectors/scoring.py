@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -16,6 +15,7 @@ from hullsong.index.vectors.blocks import Block
 from hullsong.index.vectors.cells import Floats
 from hullsong.index.vectors.flat import FlatBlock
 from hullsong.index.vectors.scan import Candidate, CellScan, Chosen
+from hullsong.lazy import lazy
 
 # This returns the ids that the conditions allow, among those given, or among all for None.
 Allowed = Callable[[list[int] | None], Ids]
@@ -78,7 +78,7 @@ class Scorer:
         self._session, self._model, self._index, self._embed = session, model, index, embed
         self._scores: dict[int, float] = {}
 
-    @cached_property
+    @lazy
     def _query(self) -> Floats:
         return self._embed()
 

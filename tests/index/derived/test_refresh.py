@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from hullsong import Archive, Conditions
-from hullsong.db import clip_store, outdated_store
+from hullsong.db import clip_store, column_store, outdated_store
 from hullsong.index.derived import refresh
 from tests.making import HERE, NOON, noise, voyage, write, write_ais
 
@@ -32,6 +32,10 @@ def test_derived_data_stays_true_through_any_writes(archive, audio, tmp_path, sm
 
     def clip_ids():
         return [hit.clip_id for hit in archive.search(sort="loudest", top=999, clips=True).hits]
+
+    def answers(asked):
+        texts = ("loudest", "tankers", "rain", "passages with no source level", "quietest at 63 Hz")
+        return [asked.status(), *map(asked.search, texts)]
 
     def add_or_grow():
         minute = chance.choice(minutes)
@@ -77,8 +81,36 @@ def test_derived_data_stays_true_through_any_writes(archive, audio, tmp_path, sm
         step()
         assert archive.check().problems == [], step.__name__
         assert archive.status().clips == len(clip_ids())
+        with Archive(archive.folder) as fresh:
+            assert answers(archive) == answers(fresh), step.__name__
         most_passages = max(most_passages, len(archive.passages()))
     assert most_passages
+
+
+def test_after_a_write_only_its_blocks_are_read_and_earlier_snapshots_keep_theirs(
+    archive, audio, small_blocks, monkeypatch
+):
+    archive.index(write(audio / name_at(0), noise(60)), model="tiny", clip_s=2)
+    store, read, load_column = archive._store, set(), column_store.load_column
+
+    def reviewed(table):
+        return table.ids[table.where_verdict(lambda verdict: verdict.present)].tolist()
+
+    def noted(session, name, numbers):
+        read.update(numbers)
+        return load_column(session, name, numbers)
+
+    with store.database.reading() as session:
+        earlier = store.clip_tables.current(session)
+        (run,) = archive.search(sort="earliest").hits
+        archive.review(20, "rain")
+        monkeypatch.setattr(column_store, "load_column", noted)
+        runs = [hit.clip_ids for hit in archive.search(sort="earliest").hits]
+        assert runs == [run.clip_ids[:19], [20], run.clip_ids[20:]]
+        assert read == {20 // 8}
+        assert reviewed(earlier) == []
+    with store.database.reading() as session:
+        assert reviewed(store.clip_tables.current(session)) == [20]
 
 
 def test_a_search_during_a_run_sees_each_recording_that_has_committed(archive, audio):
