@@ -19,7 +19,8 @@ _MOST_CACHED = 8
 def open_session(network: bytes, threads: int) -> InferenceSession:
     options = SessionOptions()
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # On a busy machine, threads that spin while they wait nearly double a sentence's CPU time.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return InferenceSession(network, options, ["CPUExecutionProvider"])
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 
 from fastapi import HTTPException, Request
 
@@ -11,26 +12,39 @@ from hullsong.cancellation import CancelledError, cancellable, stop_if_cancelled
 _AT_ONCE = 4
 # A long period takes much memory.
 REPORTS_AT_ONCE = 2
+# A search that waits for the noise tables, or lists thousands of hits, must not hold up the others.
+LONGEST_SEARCH_TURN_S = 1.0
 # As proxies log a request that its client closed. Nobody receives it.
 _CLIENT_GONE = 499
 
 
 class Turns:
-    def __init__(self, at_once: int = _AT_ONCE) -> None:
-        self._places = asyncio.Semaphore(at_once)
+    def __init__(self, at_once: int = _AT_ONCE, longest_s: float | None = None) -> None:
+        """A request that takes over `longest_s` goes on without its place."""
+        self._places, self._longest_s = asyncio.Semaphore(at_once), longest_s
 
     async def take(self, request: Request) -> AsyncIterator[None]:
         """A dependency. While a request waits, it holds none of the 40 threads of the routes."""
         with cancellable() as cancelled:
             watch = asyncio.create_task(_set_when_gone(request, cancelled))
             try:
-                async with self._places:
+                async with self._place():
                     stop_if_cancelled()
                     yield
             except CancelledError:
                 raise HTTPException(_CLIENT_GONE) from None
             finally:
                 watch.cancel()
+
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[None]:
+        await self._places.acquire()
+        with ExitStack() as place:  # Closing it a second time does nothing.
+            place.callback(self._places.release)
+            if self._longest_s is not None:
+                timer = asyncio.get_running_loop().call_later(self._longest_s, place.close)
+                place.callback(timer.cancel)
+            yield
 
 
 def unless_cancelled(_: object) -> None:
