@@ -1,9 +1,10 @@
-"""A made-up archive of any number of clips, built once under build/, with no audio behind it.
+"""A made-up archive of any number of clips, built once and kept, with no audio behind it.
 
 Three sites record for part of every hour, in files of up to half an hour. Each has its own
 traffic, and the first changes its hydrophone halfway. A clip's levels and prediction follow the
 nearest vessel, with noise, and its trunk output is from many_vectors. One clip in 500 is reviewed.
-The join to AIS, and all else that is derived, is the product's own work.
+With no audio to measure, each passage's source levels are drawn at random, and 40% are usable. The
+join to AIS, and all else that is derived, is the product's own work.
 """
 
 import shutil
@@ -19,17 +20,19 @@ from sqlalchemy import insert
 
 from benchmarks.made_up_traffic import FERRIES, FIRST_MMSI, Voyage, made_up_voyages, store_traffic
 from benchmarks.many_vectors import made_up_states, projected
+from benchmarks.real_sounds import WORK
 from hullsong.ais.geodesy import Position
-from hullsong.audio.levels import shipping_level_db
-from hullsong.db import Session, clip_store, prediction_store
+from hullsong.audio.levels import band_name, shipping_level_db
+from hullsong.db import Session, clip_store, noise_store, passage_store, prediction_store
 from hullsong.db.embedding_store import store_embeddings
-from hullsong.db.outdated_store import mark_clips
+from hullsong.db.outdated_store import mark_clips, mark_passages
 from hullsong.db.site_store import Deployment, Site, store_site
 from hullsong.db.state_store import store_states
-from hullsong.db.tables import ClipRow, RecordingRow
+from hullsong.db.tables import ClipRow, RecordingRow, SourceLevelRow
 from hullsong.index.clips.levels import packed_levels
 from hullsong.index.clips.reviews import NewReview, add_review
 from hullsong.index.ingest.models import Embedder, Labeller
+from hullsong.index.noise.reasons import OTHER_VESSEL
 from hullsong.index.store import Store
 from hullsong.progress import quietly
 from hullsong.taxonomy.vessels import CLASSES, NO_SHIP, SMALL_CRAFT, label_of
@@ -58,12 +61,13 @@ _PLACES = (
 
 
 def large_archive(count: int, hours: int = YEAR_H) -> Path:
-    folder = Path(f"build/archive-{count}-clips-{hours}-hours").absolute()
+    folder = (WORK / f"archive-{count}-clips-{hours}-hours").absolute()
     if not (folder / "built").exists():
         shutil.rmtree(folder, ignore_errors=True)
         (store := Store(folder)).make_folder()
         store.create()
         _fill(store, count, hours)
+        add_source_levels(store)
         store.refresh_vectors(quietly)
         store.close()
         (folder / "built").touch()
@@ -98,6 +102,25 @@ def _fill(store: Store, count: int, hours: int) -> None:
             part = (None, 4.0, (100.0, 900.0)) if number % 7 == 0 else (None, None, None)
             clip_ids = [FIRST_ID + int(clip_id)]
             add_review(session, NewReview(clip_ids, [words], present, "made-up", "", *part))
+
+
+def add_source_levels(store: Store) -> None:
+    random, bands = np.random.default_rng(0), list(map(band_name, range(_BANDS - 1)))
+    with store.database.writing() as session:
+        rows = []
+        for passage in passage_store.load_passages(session):
+            excess_db, is_usable = round(random.normal(0, 5), 2), bool(random.random() < 0.4)
+            level_db = round(178 + 30 * np.log10(passage["speed_kn"] / 14) + excess_db, 2)
+            by_band_db = (level_db - 10 - 0.5 * np.arange(len(bands))).round(2).tolist()
+            rows.append(
+                {"passage_id": passage["id"], "usable": is_usable, "excess_db": excess_db}
+                | {"reasons": [] if is_usable else [OTHER_VESSEL], "source_level_db": level_db}
+                | {"radiated_noise_level_db": level_db - 3}
+                | {"source_bands_db": dict(zip(bands, by_band_db, strict=True))}
+                | {"excess_bands_db": dict.fromkeys(bands, excess_db)}
+            )
+        noise_store.add_rows(session, SourceLevelRow, rows)
+        mark_passages(session)
 
 
 def _site(place: _Place, halfway_s: float) -> Site:

@@ -42,6 +42,7 @@ _SENTENCES = (
     "rain, louder than 110 dB",
     "loudest at 63 Hz",
     "quietest in January",
+    "source level above 185 dB",
     "needs review",
     "heard as passenger",
     "vessels heard without AIS",
