@@ -38,8 +38,12 @@ ray._private.services.get_node_ip_address = ray.util.get_node_ip_address = lambd
 sys.argv += ["--node-ip-address", own]
 main()
 """
-# By default, Ray takes about a minute to give up on a silent node.
+# By default, Ray takes up to a minute to give up on a silent node, and seven for its task. It also
+# lowers its workers' priority, which starves them on a busy machine.
 IMPATIENT = {
+    "RAY_worker_niceness": "0",
+    "RAY_grpc_client_keepalive_time_ms": "2000",
+    "RAY_grpc_client_keepalive_timeout_ms": "15000",
     "RAY_health_check_period_ms": "500",
     "RAY_health_check_timeout_ms": "4000",
     "RAY_health_check_failure_threshold": "2",
@@ -161,7 +165,7 @@ def indexed(hosts, new_url, head, alone):
     for part in ("models", "classifiers"):
         shutil.copytree(alone.folder / part, head.disk / "archive" / part)
     command = "index", audio, "--model", "mine", "--classifier", "bcnn-1", "--archive", "archive"
-    driver = head.start(HULLSONG, *command, *RAY, HULLSONG_DB=url)
+    driver = head.start(HULLSONG, *command, *RAY, HULLSONG_DB=url, **IMPATIENT)
     # A worker is sent the models once it has hashed the files.
     wait_for(lambda: driver.poll() is not None or [*doomed.disk.glob("tmp/ray/*/hullsong")])
     wait_for(lambda: driver.poll() is not None or is_reading(doomed, sorted(audio.iterdir())[1]))
@@ -169,7 +173,7 @@ def indexed(hosts, new_url, head, alone):
     doomed.lose_power()
     wait_to_read(NO_WORKER, driver)
     worker = add_worker(hosts)
-    assert driver.wait(600) == 0, driver.log.read_text()
+    assert driver.wait(300) == 0, driver.log.read_text()
     return url, worker
 
 
@@ -201,17 +205,17 @@ def test_another_machine_needs_only_the_database_and_the_tuned_model(hosts, inde
     ]
 
 
-def test_a_worker_that_cannot_see_the_audio_is_named(hosts, new_url, head, indexed):
-    url, worker = new_url(), indexed[1]
-    write(head.disk / "private" / "a.wav", noise(5))
-    index = "index", hosts.own / "private", "--model", "tiny"
-    blind = f"The Ray worker on {worker.name} cannot read {hosts.own}/private/a.wav"
-    assert blind in hullsong(head, url, *index, *RAY).stderr
+def test_a_worker_that_cannot_see_the_audio_is_named(hosts, head, indexed):
+    url, worker = indexed
+    blind = f"The Ray worker on {worker.name} cannot read"
+    write(head.disk / "new.wav", noise(5))
+    refused = hullsong(head, url, "index", hosts.own / "new.wav", *RAY)
+    assert (refused.returncode, f"{blind} {hosts.own}/new.wav" in refused.stderr) == (1, True)
 
-    # A file that has been hashed before goes straight to the models.
-    succeeded(hullsong(head, url, *index))
-    relabel = "index", "--classifier", "bcnn-1", *RAY
-    assert blind in hullsong(head, url, *relabel).stderr
+    # Files that have been hashed before go straight to the models.
+    succeeded(worker.run("mount", "-t", "tmpfs", "none", hosts.folder / "audio"))
+    refused = hullsong(head, url, "index", "--model", "tiny", *RAY)
+    assert (refused.returncode, f"{blind} {hosts.folder}/audio" in refused.stderr) == (1, True)
 
 
 def test_the_locks_of_an_indexer_that_loses_power_are_freed(hosts, new_url):
