@@ -1,5 +1,6 @@
 """Every passage's place and levels, as columns for a search."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -45,4 +46,4 @@ def load_reasons(session: Session, *passages: Clause) -> list[str]:
     """In order of id, each passage's reasons as a JSON list. It is empty if it was not measured."""
     rows = select(PassageRow.id, cast(SourceLevelRow.reasons, Text)).outerjoin(SourceLevelRow)
     found = session.connection().execute(rows.where(*passages))
-    return [reasons or "[]" for _, reasons in sorted(map(tuple, found))]
+    return [reasons or "[]" for _, reasons in sorted(found, key=itemgetter(0))]

@@ -24,10 +24,12 @@ _NEGATIVE_WEIGHT = 0.5
 
 
 class QueryEncoder:
-    """The model is loaded only if it is needed, which it is not for stored clips."""
+    """For one request. The model is loaded only if needed, which it is not for stored clips."""
 
     def __init__(self, store: Store, session: Session, model: ModelRow, channel: int) -> None:
         self._store, self._session, self._model, self._channel = store, session, model, channel
+        # A search ranks by all its words, and then judges its hits by the wanted ones alone.
+        self._texts: dict[tuple[str, ...], Vectors] = {}
 
     def encode(
         self, examples: Sequence[Example], phrases: Sequence[str], unwanted: Sequence[str]
@@ -43,7 +45,9 @@ class QueryEncoder:
         return _unit(total)
 
     def _text(self, phrases: Sequence[str]) -> Vectors:
-        return self._store.encoder_for(self._model).embed_phrases(list(phrases))
+        if (key := tuple(phrases)) not in self._texts:
+            self._texts[key] = self._store.encoder_for(self._model).embed_phrases(list(phrases))
+        return self._texts[key]
 
     def _example(self, example: Example) -> Vectors:
         if isinstance(example, Path):

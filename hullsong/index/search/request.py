@@ -279,11 +279,14 @@ class Search:
             self._scorer if is_words_alone else self._scorer_of((), ()),
         )
 
+    @lazy
+    def _encoder(self) -> QueryEncoder:
+        return QueryEncoder(self._store, self._table.session, self._model, self._request.channel)
+
     def _scorer_of(self, examples: Sequence[Example], unwanted: Sequence[str]) -> Scorer:
         session = self._table.session
-        encoder = QueryEncoder(self._store, session, self._model, self._request.channel)
         index = self._store.vectors.current(session, self._model)
-        embed = partial(encoder.encode, examples, self._phrases, unwanted)
+        embed = partial(self._encoder.encode, examples, self._phrases, unwanted)
         return Scorer(session, self._model, index, embed)
 
 
