@@ -61,8 +61,9 @@ def in_recordings(recording_ids: list[int]) -> Clause:
     return among(ClipRow.recording_id, recording_ids)
 
 
-def in_column_block(number: int) -> Clause:
-    return ClipRow.id.between(number * COLUMN_BLOCK_IDS, (number + 1) * COLUMN_BLOCK_IDS - 1)
+def in_column_block(number: int, from_id: int = 0) -> Clause:
+    first_id = number * COLUMN_BLOCK_IDS
+    return ClipRow.id.between(max(first_id, from_id), first_id + COLUMN_BLOCK_IDS - 1)
 
 
 def starting_in(site_id: int, from_s: float, to_s: float) -> Clause:

@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Row, bindparam, delete, insert, select, update
+from sqlalchemy import Row, String, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.db.expressions import IDS, among
-from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, PASSAGES_BLOCK
+from hullsong.db.outdated_store import COLUMN_BLOCK_IDS, PASSAGES_BLOCK, REVISION_CHARACTERS
 from hullsong.db.tables import ClipRow, ColumnBlockRow, ColumnRow
 
+_LATEST = func.substr(ColumnBlockRow.revision, 1, REVISION_CHARACTERS, type_=String)
 _HAS_COLUMNS = ColumnBlockRow.number != PASSAGES_BLOCK
 # Built once, as every request runs them.
 _BLOCKS = (
-    select(ColumnBlockRow.number, ColumnBlockRow.revision, ColumnBlockRow.is_stored)
+    select(ColumnBlockRow.number, _LATEST, ColumnBlockRow.is_stored)
     .where(_HAS_COLUMNS)
     .order_by(ColumnBlockRow.number)
 )
-_PASSAGES_REVISION = select(ColumnBlockRow.revision).filter_by(number=PASSAGES_BLOCK)
+_PASSAGES_REVISION = select(_LATEST).where(~_HAS_COLUMNS)
 _IS_ITS_COLUMN = (ColumnRow.number == ColumnBlockRow.number) & (ColumnRow.name == bindparam("name"))
 _COLUMN = (
     select(ColumnBlockRow.number, ColumnRow.data)
@@ -63,4 +64,5 @@ def store_block(session: Session, number: int, columns: Mapping[str, bytes]) -> 
     session.execute(delete(ColumnRow).filter_by(number=number))
     rows = [{"name": name, "data": data} for name, data in columns.items()]
     session.connection().execute(insert(ColumnRow).values(number=number), rows)
-    session.execute(update(ColumnBlockRow).filter_by(number=number).values(is_stored=True))
+    block = update(ColumnBlockRow).filter_by(number=number)
+    session.connection().execute(block.values(is_stored=True, revision=_LATEST))

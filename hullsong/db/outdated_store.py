@@ -4,12 +4,13 @@ Every function in this package that changes a clip, its labels or its site leave
 hullsong.index.derived.refresh works the marks off.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from uuid import uuid4
 
 from sqlalchemy import (
     ColumnElement,
     Integer,
+    String,
     bindparam,
     delete,
     func,
@@ -36,10 +37,24 @@ from hullsong.db.tables import (
 COLUMN_BLOCK_IDS = 4_096
 # The block of this number has no clips. Its revision is that of the passages and the noise tables.
 PASSAGES_BLOCK = -1
+# A revision is 24 random hexadecimal digits, and 8 for the lowest clip id that it changed. Until a
+# block is stored, its earlier revisions follow its latest, so that a reader can tell what is new.
+REVISION_CHARACTERS, _RANDOM_CHARACTERS, _KEPT_REVISIONS = 32, 24, 64
 # Built once, as storing one recording uses them several times.
 CLIP_END_S = ClipRow.start_s + ClipRow.duration_s
 _ADD_MARK = insert(OutdatedRow)
-_REVISE = update(ColumnBlockRow).filter_by(number=bindparam("block"))
+_REVISE = (
+    update(ColumnBlockRow)
+    .filter_by(number=bindparam("block"))
+    .values(
+        is_stored=False,
+        revision=func.substr(
+            bindparam("latest", type_=String) + ColumnBlockRow.revision,
+            1,
+            _KEPT_REVISIONS * REVISION_CHARACTERS,
+        ),
+    )
+)
 
 
 def at_site(site_id: int) -> Clause:
@@ -54,17 +69,18 @@ def mark_clips(
     session.flush()
     number = _block_number()
     columns = RecordingRow.site_id, number, func.min(ClipRow.start_s), func.max(CLIP_END_S)
-    statement = select(*columns).join_from(ClipRow, RecordingRow).where(clips)
+    statement = select(*columns, func.min(ClipRow.id)).join_from(ClipRow, RecordingRow).where(clips)
     spans = session.connection().execute(statement.group_by(RecordingRow.id, number)).all()
     kind = {"needs_join": needs_join, "only_labels": only_labels}
     marks = [
         {"site_id": site_id, "from_s": from_s, "to_s": to_s, **kind}
-        for site_id, _, from_s, to_s in spans
+        for site_id, _, from_s, to_s, _ in spans
         if from_s is not None
     ]
     if marks:
         session.connection().execute(_ADD_MARK, marks)
-    mark_blocks(session, {number for _, number, *_ in spans})
+    highest_first = sorted(((row[1], row[-1]) for row in spans), reverse=True)
+    _revise(session, dict(highest_first))
 
 
 def mark_span(
@@ -85,8 +101,9 @@ def mark_everything(session: Session, *, only_labels: bool = False) -> None:
 
 
 def mark_columns(session: Session, clips: Clause) -> None:
-    numbers = select(_block_number()).join_from(ClipRow, RecordingRow).where(clips).distinct()
-    mark_blocks(session, session.connection().scalars(numbers).all())
+    number = _block_number()
+    lowest = select(number, func.min(ClipRow.id)).join_from(ClipRow, RecordingRow).where(clips)
+    _revise(session, dict(session.connection().execute(lowest.group_by(number)).all()))
 
 
 def _block_number() -> ColumnElement[int]:
@@ -100,10 +117,26 @@ def mark_passages(session: Session) -> None:
 
 
 def mark_blocks(session: Session, numbers: Iterable[int]) -> None:
-    connection, change = session.connection(), {"revision": uuid4().hex, "is_stored": False}
-    for number in sorted(numbers):
-        if not connection.execute(_REVISE, {"block": number, **change}).rowcount:
-            connection.execute(insert(ColumnBlockRow), {"number": number, **change})
+    _revise(session, dict.fromkeys(numbers, 0))
+
+
+def _revise(session: Session, lowest_ids: Mapping[int, int]) -> None:
+    """The keys are the blocks' numbers."""
+    connection = session.connection()
+    for number, lowest_id in sorted(lowest_ids.items()):
+        latest = f"{uuid4().hex[:_RANDOM_CHARACTERS]}{lowest_id:08x}"
+        if not connection.execute(_REVISE, {"block": number, "latest": latest}).rowcount:
+            new = {"number": number, "revision": latest, "is_stored": False}
+            connection.execute(insert(ColumnBlockRow), new)
+
+
+def lowest_changed_id(session: Session, number: int, since: str) -> int:
+    """Clips of the block with lower ids are as they were at that revision. 0 if that is unknown."""
+    kept = session.scalar(select(ColumnBlockRow.revision).filter_by(number=number)) or ""
+    size = REVISION_CHARACTERS
+    revisions = [kept[at : at + size] for at in range(0, len(kept), size)]
+    later = revisions[: revisions.index(since)] if since in revisions else []
+    return min((int(each[_RANDOM_CHARACTERS:], 16) for each in later), default=0)
 
 
 def last_mark_id(session: Session) -> int:

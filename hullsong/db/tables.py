@@ -598,6 +598,7 @@ class ColumnBlockRow(Base):
 
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     # Drawn afresh whenever a fact changes, which tells a stale copy in memory.
+    # db.outdated_store gives its form.
     revision: Mapped[str]
     # False from that change until its columns are written again.
     is_stored: Mapped[bool]

@@ -4,10 +4,11 @@ A write changes one or two blocks, so the next search reads only those.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from hullsong.db import Session, column_store
+from hullsong.db import Session, clip_store, column_store
+from hullsong.db.outdated_store import lowest_changed_id
+from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.derived import columns
 from hullsong.index.derived.memo import Memo
 
@@ -27,6 +28,8 @@ class BlockCache:
     def __init__(self) -> None:
         self._made: dict[Hashable, dict[Block, Any]] = {}
         self._built: dict[Block, Memo] = {}
+        # The block with the highest number that was built, and its clips.
+        self._newest: tuple[Block, list[ClipFacts]] = Block(0, ""), []
 
     def each(
         self,
@@ -60,4 +63,15 @@ class BlockCache:
     def _build(self, session: Session, block: Block) -> dict[str, bytes]:
         """A block that is not stored is built from its clips, once for all threads."""
         memo = self._built.setdefault(block, Memo())
-        return memo.get("columns", partial(columns.build_block, session, block.number))
+        return memo.get("columns", lambda: columns.block_of(session, self._facts(session, block)))
+
+    def _facts(self, session: Session, block: Block) -> list[ClipFacts]:
+        """An indexing run adds to one block many times, so only its changed clips are read."""
+        (earlier, clips), from_id = self._newest, 0
+        if earlier.number == block.number:
+            from_id = lowest_changed_id(session, block.number, earlier.revision)
+        changed = load_facts(session, clip_store.in_column_block(block.number, from_id), brief=True)
+        clips = [*(clip for clip in clips if clip.row.id < from_id), *changed]
+        if block.number >= earlier.number:
+            self._newest = block, clips
+        return clips

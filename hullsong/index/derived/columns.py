@@ -82,7 +82,12 @@ class Totals(NamedTuple):
 
 def build_block(session: Session, number: int) -> dict[str, bytes]:
     """Return the block's columns by name, or none if it has no clips."""
-    if not (clips := load_facts(session, clip_store.in_column_block(number), brief=True)):
+    return block_of(session, load_facts(session, clip_store.in_column_block(number), brief=True))
+
+
+def block_of(session: Session, clips: Sequence[ClipFacts]) -> dict[str, bytes]:
+    """`clips` are all of one block's, in order of id."""
+    if not clips:
         return {}
     totals = json.dumps(list(_totals(session, clips))).encode()
     return build_columns(session, clips) | {"totals": totals}
