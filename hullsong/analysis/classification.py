@@ -64,8 +64,11 @@ def classify_files(
 
 def _infer_file(
     clips: Iterable[Sound], model: Model, stored: StoredClassifier | None
-) -> tuple[Vectors, Prediction | None]:
-    """Means over the clips, by length. Flagged clips are left out if they are a small part."""
+) -> tuple[Vectors | None, Prediction | None]:
+    """Means over the clips, by length. Flagged clips are left out if they are a small part.
+
+    Silent clips have no part in the vector, and a silent file has none.
+    """
     encoder, classifier = model.encoder(), stored.load() if stored else None
 
     def infer(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
@@ -78,13 +81,14 @@ def _infer_file(
         return encoding.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
 
     results = list(encoder.in_parallel(infer, clips, lambda sound: len(sound.samples)))
-    vectors, sampled = [vector for vector, _ in results], [each for _, each in results]
+    heard = [vector for vector, (_, _, flags) in results if "silent" not in flags]
+    vector, sampled = whole_direction(heard) if heard else None, [each for _, each in results]
     if classifier is None:
-        return whole_direction(vectors), None
+        return vector, None
     flagged_s = sum(duration_s for _, duration_s, flags in sampled if flags)
     if flagged_s < sum(duration_s for _, duration_s, _ in sampled) / 4:
         sampled = [each for each in sampled if not each[2]]
     samples, durations_s, flags = zip(*sampled, strict=True)
     mean, card = np.average(samples, axis=0, weights=durations_s), classifier.card
     every_flag = sorted(set().union(*flags))
-    return whole_direction(vectors), interpret(mean, every_flag, card.outputs, card.calibration)
+    return vector, interpret(mean, every_flag, card.outputs, card.calibration)

@@ -51,8 +51,14 @@ class ZeroShotClassifier:
         if self._is_no_ship.sum() == 1 and all(map(_is_a_vessel, others)):
             self._vessel = encoder.embed_phrases([VESSEL])
 
-    def probabilities(self, vector: "Vectors") -> dict[str, float]:
-        """Return the softmax of scaled cosines. It is relative to these labels, not calibrated."""
+    def probabilities(self, vector: "Vectors | None") -> dict[str, float]:
+        """Return the softmax of scaled cosines. It is relative to these labels, not calibrated.
+
+        Give None for silence, whose vector lies near some sound or other by chance.
+        """
+        if vector is None:
+            fits = self._is_no_ship | ~self._is_no_ship.any()
+            return dict(zip(self._labels, (fits / fits.sum()).tolist(), strict=True))
         logits = self._logit_scale * (self._classes @ vector).astype(float)
         if self._vessel is not None:
             best_vessel = logits[~self._is_no_ship].max()
@@ -62,10 +68,12 @@ class ZeroShotClassifier:
         odds = np.exp(logits - logits.max())
         return dict(zip(self._labels, (odds / odds.sum()).tolist(), strict=True))
 
-    def none_fits(self, vector: "Vectors") -> float:
+    def none_fits(self, vector: "Vectors | None") -> float:
         """Return the chance that no label is true, taking each to be independent of the rest."""
         if {label.lower() for label in self._labels} >= set(vessels.CLASSES):
             return 0.0
+        if vector is None:
+            return float(not self._is_no_ship.any())
         chances = self._matching.probability(self._classes @ vector)
         if self._vessel is not None:
             chances[self._is_no_ship] = 1 - self._matching.probability(self._vessel @ vector)

@@ -17,6 +17,8 @@ from hullsong.records.results import LIKELY
 from hullsong.taxonomy.aliases import spelt_out
 from hullsong.taxonomy.sounds import VESSEL, band_of, lineage, names_in
 
+_FAULT = "hydrophone fault"
+
 
 @dataclass
 class Chances:
@@ -112,6 +114,13 @@ def lowest_pitch_hz(sound: str) -> float:
 def undersampled(table: ClipTable, sound: str) -> Mask:
     """The clips that can hold none of the sounds that are named."""
     return _cannot_hold(table, lowest_pitch_hz(sound))
+
+
+def too_silent(table: ClipTable, sound: str) -> Mask:
+    """Digital silence holds no sound but a fault, though its vector lies near some by chance."""
+    if any(_FAULT in lineage(name) for name in _names_in(sound)):
+        return np.zeros(len(table), bool)
+    return table.derived("silent", lambda: np.isnan(table["broadband_db"]))
 
 
 def _names_in(sound: str) -> list[str]:

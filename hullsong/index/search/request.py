@@ -15,7 +15,7 @@ from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.noise.update import update_noise
 from hullsong.index.passages import passages_in_rows
 from hullsong.index.search.candidates import Candidates, find_candidates, with_label
-from hullsong.index.search.chances import Chances
+from hullsong.index.search.chances import Chances, too_silent
 from hullsong.index.search.counting import (
     Count,
     count_passages,
@@ -256,6 +256,9 @@ class Search:
         query, request = self._query, self._request
         sound = query.sound if query.describes_sound else None
         found = find_candidates(self._table, self._conditions, sound)
+        if self._phrases and (silent := too_silent(self._table, " or ".join(self._phrases))).any():
+            confirmed = found.confirmed & ~silent if sound else found.confirmed
+            found = replace(found, confirmed=confirmed, unconfirmed=found.unconfirmed & ~silent)
         if self._is_blank:
             found = replace(found, unconfirmed=np.zeros_like(found.unconfirmed))
         return with_label(self._table, found, request.text, request.where)

@@ -10,7 +10,7 @@ from hullsong.clapp.matching import Matching
 from hullsong.db.embedding_store import active_model, load_embeddings
 from hullsong.db.tables import ModelRow
 from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
-from hullsong.index.search.chances import undersampled
+from hullsong.index.search.chances import too_silent, undersampled
 from hullsong.index.store import Store
 
 _MOST_TEXTS_KEPT = 256
@@ -31,7 +31,7 @@ def cosines_and_chances(
     if not allowed.any() or (model := active_model(table.session)) is None:
         return cosines, chances
     query, matching = _text_vector(store, model, sound), store.models.find(model.name).matching
-    is_audible = allowed & ~undersampled(table, sound)
+    is_audible = allowed & ~(undersampled(table, sound) | too_silent(table, sound))
     unsure = is_audible
     if table.only_ids is None and np.count_nonzero(unsure) > MOST_SCORED_EXACTLY:
         cosines, margin = _approximate_cosines(store, table, model, query)

@@ -10,7 +10,7 @@ from hullsong import Archive, Conditions
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.datasets.simulator.scenes.sources import SOURCES
 from hullsong.datasets.simulator.scenes.synthesis import Voice
-from tests.making import noise, read_table, write
+from tests.making import noise, read_table, tone, write
 
 SOUNDS = ["humpback whale", "large ship", "airguns", "rain"]
 
@@ -155,6 +155,27 @@ def test_the_default_labels_give_no_ship_for_rain_whales_and_silence(files, audi
     results = hullsong.classify(paths).results
     assert [each.label == "no ship" for each in results] == [True, False, True, True, True]
     assert all(sum(each.probabilities.values()) == pytest.approx(1) for each in results)
+
+
+def test_silence_fits_no_label_and_does_not_dilute_a_sound(audio):
+    labels, call = ["whale", "rain"], tone(30, 300)
+    paths = [
+        write(audio / f"{number}.wav", *parts)
+        for number, parts in enumerate([[0 * call], [call], [call, 0 * call]])
+    ]
+    silence, alone, diluted = hullsong.classify(paths, labels).results
+    assert (silence.probabilities, silence.none_fits) == ({"whale": 0.5, "rain": 0.5}, 1)
+    assert diluted.probabilities == pytest.approx(alone.probabilities)
+
+
+def test_a_silent_clip_is_found_only_as_a_fault(archive, audio):
+    write(audio / "silence.wav", np.zeros(80_000))
+    write(audio / "sea.wav", noise(10))
+    archive.index(audio)
+    for words in ("baleen whale", "tanker"):
+        assert names_of(archive.search(words)) == ["sea"]
+    assert archive.search("baleen whale").probably_absent
+    assert "silence" in names_of(archive.search("dropouts"))
 
 
 def test_none_fits_only_when_no_label_names_the_sound(files):
