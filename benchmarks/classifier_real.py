@@ -12,13 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from benchmarks import real_sounds
-from benchmarks.real_sounds import WORK, is_untouched
+from benchmarks.real_sounds import BASE, WORK, is_untouched
 from hullsong.bcnn.catalogue import Classifiers
 from hullsong.bcnn.classifier import Classifier
 from hullsong.bcnn.prediction import Prediction
 from hullsong.bcnn.training.groups import group_targets
 from hullsong.bcnn.training.metrics import auc
+from hullsong.clapp.catalogue import Catalogue
 from hullsong.datasets.examples import Example
+from hullsong.index.store import default_classifier
 from hullsong.learning.baselines import probe_scores
 from hullsong.learning.intervals import main_groups, resamples, with_interval
 from hullsong.learning.markdown import markdown_table
@@ -26,7 +28,7 @@ from hullsong.taxonomy.groups import GROUPS
 from hullsong.training.starter_features import starter_features
 from hullsong.training.starters import Starters, holds, rows_by_fold
 
-NEW, OLD, PROBE = "bcnn-starter-2", "bcnn-starter-1", "linear probe"
+NEW, OLD, PROBE = default_classifier(BASE), "bcnn-starter-1", "linear probe"
 # Each set of kinds is left out of one training.
 UNFAMILIAR = (
     ("toothed whale", "rain", "impulsive sound", "blue or fin whale"),
@@ -35,14 +37,18 @@ UNFAMILIAR = (
 
 
 def predictions(classifier: Classifier, clips: Sequence[Example]) -> list[Prediction]:
-    states = starter_features(clips, WORK)[0].numpy()
+    base = Catalogue().find(classifier.card.trunk.backbone)
+    states = starter_features(clips, WORK, base=base)[0].numpy()
     return [classifier.predict(c.load(), state) for c, state in zip(clips, states, strict=True)]
 
 
 class Study:
     def __init__(self) -> None:
         samples = real_sounds.samples()
-        self.starters, self.clips = Starters(samples, WORK), real_sounds.named_clips(samples)
+        self.starters, self.clips = (
+            Starters(samples, WORK, base=BASE),
+            real_sounds.named_clips(samples),
+        )
         self.folds = rows_by_fold(self.clips)
 
     def predicted(self, classifier: Classifier, rows: Sequence[int]) -> dict[int, Prediction]:
@@ -67,7 +73,7 @@ class Study:
     @cached_property
     def probed(self) -> np.ndarray:
         """Return (clips, groups), from a probe on the real clips that each fold's model learns."""
-        asked = starter_features(self.clips, WORK)[0].numpy()
+        asked = self.starters.features(self.clips)[0].numpy()
         scores = np.zeros((len(self.clips), len(GROUPS)))
         for fold, rows in self.folds.items():
             clips, states, _ = self.starters.training_set([fold])

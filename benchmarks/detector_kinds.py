@@ -20,11 +20,11 @@ from sklearn.metrics import average_precision_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.real_sounds import WORK, is_untouched, samples, unnamed_clips
+from benchmarks.real_sounds import BASE, WORK, is_untouched, samples, unnamed_clips
 from hullsong import Archive
 from hullsong.analysis.detection.phrases import known_names
 from hullsong.bcnn.quality import flags_of
-from hullsong.clapp.catalogue import STARTER, Catalogue
+from hullsong.clapp.catalogue import STARTERS, Catalogue
 from hullsong.datasets.examples import Example
 from hullsong.datasets.starter_samples import first_named_clips, thinned, truth_tables
 from hullsong.detectors import learning, templates
@@ -38,7 +38,7 @@ KINDS = (
     "sonar", "snapping shrimp", "rain",
 )  # fmt: skip
 _EXAMPLES, _FEWEST_LEFT, _DRAWS, _ROUNDS = 5, 2, 4, 3
-_NAME = "wanted"
+_NAME, _MODEL = "wanted", STARTERS[BASE.name]
 # A name's score goes in beside the state, so small that the probe takes no notice of it.
 _TINY = 1e-3
 
@@ -86,7 +86,7 @@ class Clips:
 
 
 def read(everything: Sequence[Example], clips: Sequence[Example]) -> Clips:
-    encoder, starters = Catalogue().find(STARTER).encoder(), Starters(everything, WORK)
+    encoder, starters = Catalogue().find(_MODEL).encoder(), Starters(everything, WORK, base=BASE)
     states = np.stack([encoder.encode_audio(clip.load()).state for clip in clips])
     names, _ = known_names(encoder)
     cosines = np.zeros((len(clips), len(names)), np.float32)
@@ -126,14 +126,14 @@ def compare(clips: Sequence[Example], known: Clips) -> None:
 
 def archive_of(name: str, clips: Sequence[Example]) -> Archive:
     """Clip n of the archive is `clips[n - 1]`."""
-    folder = WORK / "detectors" / name
+    folder = WORK / "detectors" / _MODEL / name
     if not folder.exists():
         (folder / "audio").mkdir(parents=True)
         for number, sound in enumerate(clip.load() for clip in clips):
             path = folder / "audio" / f"{number:03}.flac"
             soundfile.write(path, sound.levelled(0.02).samples, sound.rate_hz, "PCM_24")
     archive = Archive(folder / "archive")
-    assert archive.index(folder / "audio", classifier="none").clips == len(clips)
+    assert archive.index(folder / "audio", model=_MODEL, classifier="none").clips == len(clips)
     return archive
 
 

@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks.real_sounds import WORK, sample_folder
+from benchmarks.real_sounds import BASE, WORK, sample_folder
 from hullsong import Archive, Span
+from hullsong.clapp.catalogue import STARTERS
 
 # The calls that teach, and the seconds that hold them, which are cut out when they come as files.
 SPLITS = {"first": (slice(0, 5), (1110, 1380)), "middle": (slice(3, 8), (1200, 1530))}
 SPLITS["last"] = slice(8, 13), (1530, 1801)
 _WITHIN_S, _FILE_S, _CLIP_S = 5, 3, 30
+_MODEL = STARTERS[BASE.name]
 
 
 def archive_of(folder: Path, samples: np.ndarray, rate_hz: int, gap_s: tuple[int, int]) -> Archive:
@@ -28,7 +30,7 @@ def archive_of(folder: Path, samples: np.ndarray, rate_hz: int, gap_s: tuple[int
         if to_s > from_s and not (path := folder / "audio" / f"{from_s}.flac").exists():
             soundfile.write(path, samples[from_s * rate_hz : to_s * rate_hz], rate_hz, "PCM_24")
     archive = Archive(folder / "archive")
-    archive.index(folder / "audio", classifier="none")
+    archive.index(folder / "audio", model=_MODEL, classifier="none")
     return archive
 
 
@@ -45,7 +47,7 @@ def score(
 
 
 def main() -> None:
-    source, work = sample_folder() / "sea" / "korus", WORK / "detectors" / "upcalls"
+    source, work = sample_folder() / "sea" / "korus", WORK / "detectors" / _MODEL / "upcalls"
     with (source / "calls.csv").open(encoding="utf-8") as file:
         calls_s = np.array([float(row["call_time"]) for row in csv.DictReader(file)])
     samples, rate_hz = soundfile.read(next(source.glob("*.flac")))

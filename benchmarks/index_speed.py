@@ -2,13 +2,12 @@
 
 Usage: python -m benchmarks.index_speed [HOURS]
 
-The command is timed from start to exit. open_clip is timed once it is loaded and warm, from file to
-vector, at the better of two batch sizes, before and after the command. Two steps between them
-divide the gain into fewer passes and faster ones.
+The command is timed from start to exit, with each starter. Its start-up is the time that it takes
+on one clip. open_clip is timed once it is loaded and warm, from file to vector, at the better of
+two batch sizes, before and after each command.
 """
 
-import math
-import os
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -16,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import open_clip
 import soundfile
@@ -25,11 +23,11 @@ from open_clip.audio.transform import stack_audio_inputs
 
 from benchmarks.measuring import measure
 from benchmarks.noise_files import write_noise
-from hullsong.audio.clips import read_file
 from hullsong.clapp.backbones.laion import ARCHITECTURE
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.catalogue import STARTERS
+from hullsong.cores import core_count
 
-_FILE_MIN = 10
+_FILE_MIN, _STARTS = 10, 3
 
 
 def speed(embed: Callable[[Path], object], warm_up: Path, path: Path) -> float:
@@ -49,36 +47,42 @@ def with_open_clip(model: Any, prepare: Any, batch_size: int, path: Path) -> Non
         model.encode_audio(stack_audio_inputs(batch), normalize=True)
 
 
-def one_pass_a_clip(precision: str) -> Callable[[Path], object]:
-    with patch.dict(os.environ, HULLSONG_PRECISION=precision):
-        encoder = Catalogue().find(DEFAULT_MODEL).encoder()
-    return lambda path: encoder.embed_whole(read_file(path))
+def index(audio: Path, model: str) -> tuple[float, float]:
+    with TemporaryDirectory() as scratch:
+        return measure("index", audio, "--archive", Path(scratch, "archive"), "--model", model)
+
+
+def start_ups_s(clip: Path, model: str) -> tuple[float, float]:
+    """Time `index` and `classify` on one clip. A first run of each may have to build a graph."""
+    ways = partial(index, clip, model), partial(measure, "classify", clip, "--model", model)
+    runs = [[way()[0] for _ in range(1 + _STARTS)][1:] for way in ways]
+    return statistics.median(runs[0]), statistics.median(runs[1])
 
 
 def main(hours: str = "6") -> None:
-    model, _, prepare = open_clip.create_model_and_transforms(ARCHITECTURE, pretrained="laion")
+    clap, _, prepare = open_clip.create_model_and_transforms(ARCHITECTURE, pretrained="laion")
     with TemporaryDirectory() as scratch:
         files = round(60 * float(hours) / _FILE_MIN)
         audio = write_noise(Path(scratch, "audio"), files, _FILE_MIN)
-        paths = next(write_noise(Path(scratch, "short"), 1, 1).iterdir()), next(audio.iterdir())
+        clip = next(write_noise(Path(scratch, "short"), 1, 0.5).iterdir())
 
         def baseline() -> float:
-            ways = (partial(with_open_clip, model.eval(), prepare, size) for size in (1, 6))
-            return max(speed(way, *paths) for way in ways)
+            ways = (partial(with_open_clip, clap.eval(), prepare, size) for size in (1, 6))
+            return max(speed(way, clip, next(audio.iterdir())) for way in ways)
 
-        before = baseline()
-        fewer, faster = (speed(one_pass_a_clip(each), *paths) for each in ("float32", "auto"))
-        seconds, _ = measure("index", audio, "--archive", Path(scratch, "archive"))
-        after = baseline()
-    shipped, whole = (before + after) / 2, 60 * files * _FILE_MIN / seconds
-    print(f"CPU: {torch.backends.cpu.get_cpu_capability()}; GPU: {torch.cuda.is_available()}")
-    print(f"open_clip: {shipped:.0f}× real time ({before:.0f} before, {after:.0f} after)")
-    for name, each in (("one pass a clip", fewer), ("in 8 bits", faster), ("index", whole)):
-        print(f"{name}: {each:.0f}× real time, {each / shipped:.1f} times open_clip")
-    share = math.log(fewer / shipped) / math.log(faster / shipped)
-    print(
-        f"Of the gain's logarithm, {share:.0%} is from the first step, {1 - share:.0%} the second"
-    )
+        baselines, runs = [baseline()], {}
+        for model in STARTERS.values():
+            runs[model] = *start_ups_s(clip, model), *index(audio, model)
+            baselines.append(baseline())
+    shipped, audio_s = statistics.median(baselines), 60 * files * _FILE_MIN
+    print(f"{core_count()} cores, {torch.backends.cpu.get_cpu_capability()}", end="; ")
+    print(f"VNNI: {torch.cpu._is_vnni_supported()}; GPU: {torch.cuda.is_available()}")
+    print(f"open_clip: {shipped:.0f}× real time, the median of {[round(b) for b in baselines]}")
+    for model, (start_s, classify_s, whole_s, peak_gb) in runs.items():
+        print(f"{model}: {peak_gb:.2f} GB; start-up {start_s:.2f} s; classify {classify_s:.2f} s")
+        for name, seconds in (("start to exit", whole_s), ("less start-up", whole_s - start_s)):
+            times = audio_s / seconds
+            print(f"  {name}: {times:.0f}× real time, {times / shipped:.1f} times open_clip")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from benchmarks.many_vectors import made_up_states, projected
 from benchmarks.real_sounds import WORK
 from hullsong.ais.geodesy import Position
 from hullsong.audio.levels import band_name, shipping_level_db
+from hullsong.clapp.catalogue import STARTER
 from hullsong.db import Session, clip_store, noise_store, passage_store, prediction_store
 from hullsong.db.embedding_store import store_embeddings
 from hullsong.db.outdated_store import mark_clips, mark_passages
@@ -75,7 +76,8 @@ def large_archive(count: int, hours: int = YEAR_H) -> Path:
 
 
 def _fill(store: Store, count: int, hours: int) -> None:
-    embedder, stored = Embedder(store, None), store.classifier_for(None, None)
+    embedder = Embedder(store, STARTER)
+    stored = store.classifier_for(None, embedder.model)
     model_id, trunk = embedder.register().id, embedder.model.encoder().trunk_identity
     Labeller(store.database, stored)
     span_s = START.timestamp(), START.timestamp() + 3600 * hours

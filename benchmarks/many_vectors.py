@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 
 from benchmarks.real_sounds import WORK, first_corpus
 from hullsong.clapp.card import WEIGHTS_FILE
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.catalogue import STARTER, Catalogue
 from hullsong.clapp.onnx.weights import Affine, Weights
 from hullsong.cores import in_parallel
 from hullsong.datasets.augmentation import augment
@@ -30,7 +30,7 @@ def real_states(view_count: int = VIEWS) -> np.ndarray:
     """Return the trunk's output for each view of each real clip, (clips, views, 768)."""
     path = WORK / f"real_states_{view_count}.npy"
     if not path.exists():
-        encoder, random = Catalogue().find(DEFAULT_MODEL).encoder(), np.random.default_rng(0)
+        encoder, random = Catalogue().find(STARTER).encoder(), np.random.default_rng(0)
         sounds = (example.load() for example in first_corpus())
         views = (augment(s, random) if view else s for s in sounds for view in range(view_count))
         encodings = in_parallel(encoder.encode_audio, views, lambda sound: len(sound.samples))
@@ -58,7 +58,7 @@ def made_up_states(count: int, view_count: int = VIEWS) -> Iterator[np.ndarray]:
 
 @cache
 def _projection() -> tuple[Affine, Affine]:
-    weights = Weights(read_weights(Catalogue().find(DEFAULT_MODEL).folder / WEIGHTS_FILE))
+    weights = Weights(read_weights(Catalogue().find(STARTER).folder / WEIGHTS_FILE))
     return weights.layer("audio_projection.linear1"), weights.layer("audio_projection.linear2")
 
 

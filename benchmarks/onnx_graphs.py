@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from hullsong.clapp.card import WEIGHTS_FILE
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.catalogue import STARTER, Catalogue
 from hullsong.clapp.encoder import mean_direction
 from hullsong.clapp.onnx.sessions import open_session
 from hullsong.clapp.onnx.weights import Weights
@@ -27,7 +27,7 @@ from hullsong.clapp.wording import wordings
 from hullsong.learning.folders import read_weights
 
 WORK = Path("build/onnx_graphs")
-MODEL = Catalogue().find(DEFAULT_MODEL)
+MODEL = Catalogue().find(STARTER)
 # Each stock engine's arguments for quantize_dynamic. "tuned" rounds weights as Hullsong does.
 QUANTISATIONS: dict[str, dict[str, Any]] = {
     "defaults": {},

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.real_sounds import NINE_KINDS, first_corpus
 from hullsong.audio.sound import Sound
-from hullsong.bcnn.catalogue import STARTER, Classifiers
+from hullsong.bcnn.catalogue import QUICK, Classifiers
 from hullsong.bcnn.training.metrics import auc
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
 from hullsong.clapp.training.metrics import mean_average_precision
@@ -31,7 +31,7 @@ class Answers:
 def answers(precision: str, sounds: list[Sound]) -> Answers:
     with patch.dict(os.environ, HULLSONG_PRECISION=precision):
         encoder = Catalogue().find(DEFAULT_MODEL).encoder()
-    classifier = Classifiers().find(STARTER).load()
+    classifier = Classifiers().find(QUICK).load()
     encodings = list(in_parallel(encoder.encode_audio, sounds, lambda sound: len(sound.samples)))
     pairs = zip(sounds, encodings, strict=True)
     return Answers(

@@ -9,6 +9,7 @@ import numpy as np
 
 from hullsong.audio.clips import Cutting, cut_clips
 from hullsong.audio.recording import read_header
+from hullsong.clapp.catalogue import MOSAIC, Catalogue
 from hullsong.datasets.examples import Example, Subject, clip_source
 from hullsong.datasets.readers.layouts import read_listing
 from hullsong.datasets.starter_samples import (
@@ -23,6 +24,8 @@ from hullsong.taxonomy.sounds import kind_of
 
 # Features and trained folds are kept here between runs.
 WORK = Path(os.environ.get("HULLSONG_BUILD", "build"))
+# With HULLSONG_BACKBONE=clap-pruned, the quick starters are measured in place of the default ones.
+BASE = Catalogue().find(os.environ.get("HULLSONG_BACKBONE", MOSAIC))
 # The starters' settings were chosen with each of these left out in turn.
 DEVELOPMENT_SPLITS = (
     ("sanctsound-CI", "sanctsound-SB", "strait-of-georgia"),

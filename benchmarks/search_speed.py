@@ -22,7 +22,7 @@ import numpy as np
 from benchmarks.large_archive import FERRIES, FIRST_ID, FIRST_MMSI, large_archive
 from benchmarks.real_sounds import NINE_KINDS
 from hullsong import Archive, Conditions
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.catalogue import STARTER, Catalogue
 from hullsong.db.embedding_store import active_model, block_revisions, load_block
 from hullsong.index.search import request
 from hullsong.index.vectors.scoring import Scorer
@@ -107,7 +107,7 @@ def time_searches(archive: Archive) -> None:
         medians_ms.append(np.median(warm_ms))
         print(f"{name} | {first_ms:.0f} | {medians_ms[-1]:.0f} | {max(warm_ms):.0f}", flush=True)
     print(f"The highest median: {max(medians_ms):.0f} ms")
-    encoder = Catalogue().find(DEFAULT_MODEL).encoder()
+    encoder = Catalogue().find(STARTER).encoder()
     text_ms = times_ms(encoder.embed_phrases, ([sound] for sound in SOUNDS))
     print(f"The text tower alone: {np.median(text_ms):.0f} ms")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6 * 1.024:.2f} GB")

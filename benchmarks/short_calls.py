@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.real_sounds import NINE_KINDS, first_corpus
 from hullsong.audio.sound import Sound
 from hullsong.audio.spectra import band_powers, frame_powers
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+from hullsong.clapp.catalogue import QUICK, STARTER, Catalogue
 from hullsong.clapp.training.metrics import mean_average_precision
 from hullsong.cores import in_parallel
 from hullsong.datasets.simulator.scenes.mixing import make_scene
@@ -67,7 +67,7 @@ def main() -> None:
     truth = np.array([[kind in e.labels for kind in KINDS] for e in examples]).repeat(3, axis=1)
     truth = np.concatenate([truth, np.zeros_like(truth)])
     print(f"{count} calls; mean average precision, where chance is {truth.mean():.2f}")
-    for model, windows in ((DEFAULT_MODEL, 1), (DEFAULT_MODEL, 3), ("clap", 3)):
+    for model, windows in ((QUICK, 1), (STARTER, 1), (STARTER, 3), ("clap", 3)):
         score = scorer(model, windows)
         empty = score(backgrounds[count:])
         for excess_db in EXCESSES_DB:

@@ -18,8 +18,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks import real_sounds
-from benchmarks.real_sounds import ABSENT, FINER_KINDS, NINE_KINDS, WORK, is_untouched, truth_of
-from hullsong.clapp.catalogue import Catalogue, Model
+from benchmarks.real_sounds import (
+    ABSENT,
+    BASE,
+    FINER_KINDS,
+    NINE_KINDS,
+    WORK,
+    is_untouched,
+    truth_of,
+)
+from hullsong.clapp.catalogue import MOSAIC, STARTERS, Catalogue, Model
 from hullsong.clapp.matching import MEASURED, Matching
 from hullsong.clapp.training.evaluation import tabulate
 from hullsong.clapp.training.metrics import mean_average_precision
@@ -31,7 +39,6 @@ from hullsong.learning.baselines import probe_scores
 from hullsong.learning.markdown import markdown_table
 from hullsong.learning.plots import plot_curves
 from hullsong.taxonomy.vessels import NO_SHIP
-from hullsong.training.starter_features import starter_features
 from hullsong.training.starters import Starters, calibration_queries, rows_by_fold
 
 KINDS = NINE_KINDS | FINER_KINDS
@@ -44,7 +51,9 @@ EACH_KIND = {
     kind: (mean_average_precision, slice(WORDINGS * at, WORDINGS * (at + 1)))
     for at, kind in enumerate(KINDS)
 }
-NEW, OLD, UNTUNED = "starter-2", "starter-1", "clap"
+NEW, OLD, UNTUNED = STARTERS[BASE.name], "starter-1", "clap"
+# The quick starter is compared with the default one, which is compared with these.
+OLDER = (OLD, UNTUNED) if BASE.name == MOSAIC else ()
 PROBE, SCENES_PROBE = "linear probe", "linear probe with scenes"
 
 
@@ -53,7 +62,7 @@ class Study:
 
     def __init__(self) -> None:
         samples = real_sounds.samples()
-        self.starters = Starters(samples, WORK)
+        self.starters = Starters(samples, WORK, base=BASE)
         self.named = real_sounds.named_clips(samples)
         self.clips = self.named + real_sounds.unnamed_clips(samples)
         self.folds = rows_by_fold(self.clips)
@@ -63,7 +72,7 @@ class Study:
     def cosines(
         self, model: Model, clips: Sequence[Example], sentences: Sequence[str] = SENTENCES
     ) -> np.ndarray:
-        if model.backbone == "clap-mosaic":
+        if model.backbone == BASE.name:
             audio, text = self.starters.vectors(model, clips, sentences)
             return audio @ text.T
         queries = [[sentence] for sentence in sentences]
@@ -81,14 +90,14 @@ class Study:
         models = self.starters.search_model
         return {
             NEW: self.pooled(lambda fold: self.cosines(models([fold]), self.clips)),
-            **{name: self.cosines(Catalogue().find(name), self.clips) for name in (OLD, UNTUNED)},
+            **{name: self.cosines(Catalogue().find(name), self.clips) for name in OLDER},
             PROBE: self.pooled(self._probe).repeat(WORDINGS, axis=1),
             SCENES_PROBE: self.pooled(self._scenes_probe).repeat(WORDINGS, axis=1),
         }
 
     @cached_property
     def states(self) -> np.ndarray:
-        return starter_features(self.clips, WORK)[0].numpy()
+        return self.starters.features(self.clips)[0].numpy()
 
     def _probe(self, fold: str) -> np.ndarray:
         """A logistic regression for each kind, on the real clips that the fold's model learns."""
@@ -133,7 +142,7 @@ def chances(study: Study) -> None:
     scores = study.scores
     systems = {
         NEW: study.pooled(lambda fold: study.starters.matching([fold]).probability(scores[NEW])),
-        **{name: MEASURED[name].probability(scores[name]) for name in (OLD, UNTUNED)},
+        **{name: MEASURED[name].probability(scores[name]) for name in OLDER},
         PROBE: scores[PROBE],
     }
     is_known, curves = ~study.unknown, {"perfect": [(0.0, 0.0), (1.0, 1.0)]}
@@ -176,14 +185,12 @@ def zero_shot(study: Study) -> None:
         vectors = model.encoder().project(study.states)
         return says_vessel(model, study.starters.matching([fold]), vectors)
 
-    old, untuned = map(Catalogue().find, (OLD, UNTUNED))
-    heard = study.untuned.embed_clips(study.named)
-    systems = {
-        NEW: study.pooled(of_fold),
-        OLD: says_vessel(old, old.matching, old.encoder().project(study.states)),
-        UNTUNED: says_vessel(untuned, untuned.matching, heard),
-        PROBE: study.scores[PROBE][:, 0] > 0.5,
-    }
+    systems = {NEW: study.pooled(of_fold), PROBE: study.scores[PROBE][:, 0] > 0.5}
+    if OLDER:
+        old, untuned = map(Catalogue().find, OLDER)
+        heard = study.untuned.embed_clips(study.named)
+        systems[OLD] = says_vessel(old, old.matching, old.encoder().project(study.states))
+        systems[UNTUNED] = says_vessel(untuned, untuned.matching, heard)
     is_vessel = np.array([clip.has_vessel for clip in study.named])
     lines = [["", f"{is_vessel.sum()} vessels", f"{(~is_vessel).sum()} others"]]
     for name, said in systems.items():

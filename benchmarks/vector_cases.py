@@ -43,9 +43,9 @@ def load_cases(folder: Path, count: int) -> list[Case]:
 
 def _queries() -> np.ndarray:
     from benchmarks.many_vectors import made_up_vectors
-    from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
+    from hullsong.clapp.catalogue import STARTER, Catalogue
 
-    encoder = Catalogue().find(DEFAULT_MODEL).encoder()
+    encoder = Catalogue().find(STARTER).encoder()
     texts = [encoder.embed_phrases([phrase]) for each in NINE_KINDS.values() for phrase in each]
     others = np.concatenate(list(made_up_vectors(_EXAMPLES * _EXAMPLES_APART, seed=_EXAMPLES_SEED)))
     return np.vstack([*texts, others[::_EXAMPLES_APART]])

@@ -7,7 +7,7 @@ from hullsong.analysis.classification import classify_files
 from hullsong.analysis.embedding import embed_inputs
 from hullsong.bcnn.catalogue import Classifiers
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue
-from hullsong.index.store import default_classifier
+from hullsong.index.store import classifier_meant
 from hullsong.paths import AnyPath, Paths, as_path, as_paths
 from hullsong.progress import OnProgress, quietly
 from hullsong.records.embeddings import EmbedResult
@@ -24,7 +24,7 @@ def classify(
 ) -> ClassifyResult:
     """For each file, a choice among any labels and the classifier's answer. Needs no archive."""
     chosen = Catalogue().find(model)
-    bayesian = Classifiers().find(classifier or default_classifier(chosen))
+    bayesian = Classifiers().find(classifier_meant(classifier, chosen))
     return classify_files(as_paths(paths), labels, channel, chosen, bayesian)
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from hullsong.bcnn.catalogue import STARTER as STARTER_CLASSIFIER
-from hullsong.clapp.catalogue import STARTER
+from hullsong.bcnn.catalogue import QUICK as DEFAULT_CLASSIFIER
+from hullsong.clapp.catalogue import DEFAULT_MODEL
 from hullsong.clapp.hub import CLAP_WEIGHTS, clap_tokenizer
 from tests.making import HERE, noise, tone, voyage, write, write_ais
 
@@ -70,7 +70,7 @@ def travel(python, folder, *, is_isolated=False):
     )
     assert Path(seen["package"]).is_relative_to(python.parents[1])
     totals = [seen["index"][field] for field in ("clips", "model", "classifier", "skipped")]
-    assert totals == [2, STARTER, STARTER_CLASSIFIER, []]
+    assert totals == [2, DEFAULT_MODEL, DEFAULT_CLASSIFIER, []]
     best = seen["search"]["hits"][0]
     assert (best["offset_s"], best["vessels"][0]["mmsi"]) == (0, 257000001)
     (classified,) = seen["classify"]["results"]

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 # Archives record a starter by its numbered name, so one that was released is never replaced.
 STARTER = "bcnn-starter-2"
+QUICK = "bcnn-starter-2-quick"
+ANY_STARTER = ("starter", "bcnn-starter")
 NO_CLASSIFIER = "none"
 _PACKAGED = Path(__file__).with_name("models")
 
@@ -53,7 +55,7 @@ class Classifiers:
     def find(self, name: str) -> StoredClassifier | None:
         if name == NO_CLASSIFIER:
             return None
-        name = STARTER if name in ("starter", "bcnn-starter") else name
+        name = QUICK if name in ANY_STARTER else name
         if name not in (folders := model_folders(self._folders)):
             raise HullsongError(
                 f"There is no classifier {name!r} on this machine: {how_to_fetch(self._folders)}"

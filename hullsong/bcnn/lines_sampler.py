@@ -140,8 +140,9 @@ class _Convolution:
 class _BatchNorm:
     def __init__(self, weights: Weights, layer: str) -> None:
         mean, variance = weights[f"{layer}.running_mean"], weights[f"{layer}.running_var"]
-        self._gain: Samples = weights.get(f"{layer}.weight", 1) / np.sqrt(variance + 1e-5)
-        self._shift: Samples = weights.get(f"{layer}.bias", 0) - self._gain * mean
+        gain = weights.get(f"{layer}.weight", 1) / np.sqrt(variance + 1e-5)
+        shift = weights.get(f"{layer}.bias", 0) - gain * mean
+        self._gain, self._shift = gain.astype(np.float32), shift.astype(np.float32)
 
     def __call__(self, state: Samples) -> Samples:
         return state * self._gain + self._shift

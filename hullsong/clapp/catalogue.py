@@ -6,6 +6,7 @@ Neither torch nor ONNX Runtime is imported until a model is loaded.
 import math
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -23,15 +24,20 @@ if TYPE_CHECKING:
 
 # Archives record a starter by its numbered name, so one that was released is never replaced.
 STARTER = "starter-2"
-DEFAULT_MODEL = STARTER
+QUICK = "starter-2-quick"
+DEFAULT_MODEL = QUICK
+MOSAIC, PRUNED = "clap-mosaic", "clap-pruned"
+# These are the backbones that run in ONNX Runtime, each with its starter.
+STARTERS = {MOSAIC: STARTER, PRUNED: QUICK}
 BACKBONES = {
     "clap": "LAION CLAP, untuned",
-    "clap-mosaic": "LAION CLAP behind the mosaic front end, untuned",
+    MOSAIC: "LAION CLAP behind the mosaic front end, untuned",
+    PRUNED: "the same with a pruned audio tower, untuned",
     "imagebind": "ImageBind, untuned; non-commercial",
     "tiny": "random weights, for tests",
 }
 # The lowest and highest pitch that each backbone's front end passes.
-_HEARD_HZ = {"clap": (50, 14_000), "clap-mosaic": (10, 14_000), "imagebind": (20, 8_000)}
+_HEARD_HZ = {"clap": (50, 14_000), "imagebind": (20, 8_000)} | dict.fromkeys(STARTERS, (10, 14_000))
 PACKAGED = Path(__file__).with_name("models")
 PRECISION_VARIABLE = "HULLSONG_PRECISION"
 _LOADING = threading.Lock()
@@ -52,7 +58,7 @@ class Model:
     @property
     def untuned(self) -> "Model":
         """The backbone as its makers published it, with their own front end."""
-        name = "clap" if self.backbone == "clap-mosaic" else self.backbone
+        name = "clap" if self.backbone in STARTERS else self.backbone
         return Model(name, name)
 
     @property
@@ -61,7 +67,7 @@ class Model:
         card = self.card
         if card and card.matching:
             return card.matching
-        kin = self.name, card and card.base, self.backbone, "clap"
+        kin = self.name, card and card.base, MOSAIC if self.backbone in STARTERS else "clap"
         return next(MEASURED[name] for name in kin if name and name in MEASURED)
 
     @property
@@ -99,22 +105,26 @@ class Model:
 
 
 class Catalogue:
-    def __init__(self, own_folder: Path | None = None) -> None:
+    def __init__(
+        self, own_folder: Path | None = None, starter: Callable[[], str] = lambda: DEFAULT_MODEL
+    ) -> None:
+        """`starter` gives the model that is meant by the bare name "starter"."""
+        self._starter = starter
         self._folders = [PACKAGED, *([own_folder] if own_folder else [])]
 
     def names(self) -> list[str]:
         return [*model_folders(self._folders), *BACKBONES]
 
     def find(self, name: str) -> Model:
-        name = STARTER if name == "starter" else name
-        if name not in (names := self.names()):
+        names, folders = self.names(), model_folders(self._folders)
+        name = self._starter() if name == "starter" else name
+        if name not in names:
             raise HullsongError(
                 f"There is no model {name!r} on this machine: {how_to_fetch(self._folders)}"
                 f"choose from {', '.join(names)}."
             )
-        if name in BACKBONES:
+        if (folder := folders.get(name)) is None:
             return Model(name, name)
-        folder = model_folders(self._folders)[name]
         if (backbone := read_card(folder, Card).backbone) not in BACKBONES:
             raise HullsongError(f"The model {name} is an adapter for another backbone, {backbone}.")
         return Model(name, backbone, folder)
@@ -134,14 +144,14 @@ def _shared_encoder(model: Model, is_exact: bool, _created: object) -> Encoder:
 
         return TorchTowers(model.load(), is_exact)
 
-    if is_exact or model.backbone != "clap-mosaic":
+    if is_exact or model.backbone not in STARTERS:
         return Encoder(model.name, in_torch())
-    from hullsong.clapp.hub import MOSAIC_IDENTITY
     from hullsong.clapp.onnx.towers import OnnxTowers
 
-    model.check_backbone(MOSAIC_IDENTITY)
     factors = read_weights(model.folder / WEIGHTS_FILE) if model.folder else {}
-    return Encoder(model.name, OnnxTowers(factors, in_torch))
+    towers = OnnxTowers(factors, in_torch, is_pruned=model.backbone == PRUNED)
+    model.check_backbone(towers.identity.backbone)
+    return Encoder(model.name, towers)
 
 
 def _build(name: str) -> "Backbone":
@@ -153,6 +163,6 @@ def _build(name: str) -> "Backbone":
         from hullsong.clapp.backbones.imagebind import load_imagebind
 
         return load_imagebind()
-    from hullsong.clapp.backbones.laion import LaionClap, MosaicClap
+    from hullsong.clapp.backbones.laion import LaionClap, MosaicClap, PrunedClap
 
-    return LaionClap() if name == "clap" else MosaicClap()
+    return {"clap": LaionClap, MOSAIC: MosaicClap, PRUNED: PrunedClap}[name]()

@@ -27,6 +27,7 @@ _LOW_KNEE_HZ = 40.0
 _LOW_RATE_HZ, _LOW_FFT_SIZE = 2_500, 1_280
 # Frames of half a second change little in 10 ms, so only one in this many is worked out.
 _LOW_STRIDE = 4
+_BANK_PARTS = 4
 # The first is a frame's power over all bands in everyday audio. Empty bands read as the second.
 USUAL_TOTAL_POWER, FLOOR_POWER = 10 ** (33 / 10), 10 ** (-65 / 10)
 # Salience is judged on the means of this many frames.
@@ -86,11 +87,18 @@ def _band_power(analysis: Analysis) -> Samples:
     """Return power as (frames, bands), scaled to the level of everyday audio."""
     sound, fft_size, bank, stride = analysis
     batches = frame_powers(sound.samples, fft_size, analysis.hop)
-    power = np.concatenate([each[:, : len(bank)] @ bank for each in batches])
+    # Each band reads only a few bins, so most of a whole product would be with zeros.
+    parts = [(_bins_read_by(part), part) for part in np.split(bank, _BANK_PARTS, axis=1)]
+    power = np.block([[each[:, bins] @ part[bins] for bins, part in parts] for each in batches])
     if stride > 1:
         before, after, share = between_frames(analysis)
         power = power[before] * (1 - share) + power[after] * share
     return power * np.float32(USUAL_TOTAL_POWER / max(power.sum() / len(power), 1e-20))
+
+
+def _bins_read_by(bank: Samples) -> slice:
+    bins = np.flatnonzero(bank.any(axis=1))
+    return slice(bins[0], bins[-1] + 1)
 
 
 def between_frames(analysis: Analysis) -> tuple[NDArray[np.int64], NDArray[np.int64], Samples]:

@@ -15,7 +15,7 @@ from hullsong.clapp.batching import Batcher
 from hullsong.clapp.encoder import Vectors
 from hullsong.learning.device import mixed_precision, turn_on
 
-# A batch of this many clips takes about 2 GB on the card.
+# Two batches of this many clips fit within the audio that `in_parallel` holds, at 32 kHz.
 _GPU_BATCH_CLIPS = 24
 
 

@@ -5,12 +5,19 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from hullsong.bcnn.catalogue import NO_CLASSIFIER, STARTER, Classifiers, StoredClassifier
-from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
+from hullsong.bcnn.catalogue import (
+    ANY_STARTER,
+    NO_CLASSIFIER,
+    QUICK,
+    STARTER,
+    Classifiers,
+    StoredClassifier,
+)
+from hullsong.clapp.catalogue import DEFAULT_MODEL, PRUNED, STARTERS, Catalogue, Model
 from hullsong.clapp.encoder import Encoder
 from hullsong.db import Session
 from hullsong.db.backend import Backend, Locks
@@ -35,7 +42,14 @@ _SILENT_S = 3
 
 def default_classifier(model: Model) -> str:
     """The starter needs CLAP's weights, which the model for tests is there to spare."""
-    return NO_CLASSIFIER if model.backbone == "tiny" else STARTER
+    return NO_CLASSIFIER if model.backbone == "tiny" else classifier_meant("starter", model)
+
+
+def classifier_meant(name: str | None, model: Model) -> str:
+    """Each starter classifier shares one tower's pass, so "starter" depends on the model."""
+    if name in ANY_STARTER:
+        return QUICK if model.backbone == PRUNED else STARTER
+    return name or default_classifier(model)
 
 
 def wait_for(take: Callable[[], bool], on_progress: OnProgress) -> None:
@@ -65,7 +79,7 @@ class Store:
     def __init__(self, folder: Path, database_url: str | None = None) -> None:
         self.folder = folder
         self.model_folder = folder / "models"
-        self.models = Catalogue(self.model_folder)
+        self.models = Catalogue(self.model_folder, self._own_starter)
         self.classifier_folder = folder / "classifiers"
         self.classifiers = Classifiers(self.classifier_folder)
         # Features and checkpoints from training. Deleting them loses only time.
@@ -144,6 +158,12 @@ class Store:
     def current_model(self) -> Model:
         return self.models.find(self.current_model_name())
 
+    def _own_starter(self) -> str:
+        """The starter with the archive's audio tower, to which it can switch without the audio."""
+        with suppress(HullsongError):
+            return STARTERS.get(self.current_model().backbone, DEFAULT_MODEL)
+        return DEFAULT_MODEL
+
     def chosen_classifier_name(self) -> str | None:
         if not self.exists:
             return None
@@ -153,7 +173,9 @@ class Store:
     def classifier_for(self, name: str | None, model: Model | None) -> StoredClassifier | None:
         """The one named, else the archive's, else the one that goes with the model."""
         name = name or self.chosen_classifier_name()
-        return self.classifiers.find(name or default_classifier(model or self.current_model()))
+        if not name or name in ANY_STARTER:
+            name = classifier_meant(name, model or self.current_model())
+        return self.classifiers.find(name)
 
     def current_classifier(self) -> StoredClassifier | None:
         """None also if its folder has gone, which stops only what needs it to run."""

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from hullsong.atomic import whole_or_absent
 from hullsong.bcnn.card import Card, Trunk
-from hullsong.bcnn.catalogue import STARTER, Classifiers, StoredClassifier
+from hullsong.bcnn.catalogue import QUICK, STARTER, Classifiers, StoredClassifier
 from hullsong.bcnn.classes import LabelSpace, in_vessel_classes, plan_classes, teachable
 from hullsong.bcnn.classifier import Classifier
 from hullsong.bcnn.settings import Training
 from hullsong.bcnn.training.evaluation import Answers, Evaluator
 from hullsong.bcnn.training.inputs import Embeddings
 from hullsong.bcnn.training.study import BASELINE, Study
+from hullsong.clapp.catalogue import STARTERS
 from hullsong.datasets.examples import Dataset, Example
 from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
@@ -67,9 +68,9 @@ def train_classifier(
 
 def _with_starter_groups(classifier: Classifier) -> Classifier:
     """AIS cannot teach the broad groups, so the starter's network for them is carried over."""
-    starter = Classifiers().find(STARTER)
-    if starter and starter.card.trunk == classifier.card.trunk:
-        return classifier.with_groups(starter.card.outputs.groups, starter.load().group_weights)
+    for starter in map(Classifiers().find, (STARTER, QUICK)):
+        if starter and starter.card.trunk == classifier.card.trunk:
+            return classifier.with_groups(starter.card.outputs.groups, starter.load().group_weights)
     return classifier
 
 
@@ -171,8 +172,12 @@ def _trunk_for(store: Store, settings: Training) -> Trunk | None:
     """The one whose output the archive already holds, if there is one."""
     if not settings.uses_embedding:
         return None
-    current = store.current_classifier()
-    return (current and current.card.trunk) or describe_trunk(store.current_model().backbone)
+    current, backbone = store.current_classifier(), store.current_model().backbone
+    trunk = current.card.trunk if current else None
+    # After a switch between the two starters' towers, the model's is the one worth keeping.
+    if trunk is None or {trunk.backbone, backbone} == STARTERS.keys():
+        return describe_trunk(backbone)
+    return trunk
 
 
 def _embeddings(store: Store, trunk: Trunk | None) -> Embeddings | None:

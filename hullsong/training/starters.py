@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -50,10 +50,11 @@ class Starters:
     samples: Sequence[Example]
     work: Path
     on_progress: OnProgress = quietly
+    base: Model = BASE
 
     @cached_property
     def towers(self) -> SplitTowers:
-        return SplitTowers(BASE.load(), 0, 1, self.work / "features")
+        return SplitTowers(self.base.load(), 0, 1, self.work / "features")
 
     @cached_property
     def clips(self) -> list[Example]:
@@ -72,9 +73,9 @@ class Starters:
             weights = torch.tensor([1.0 if clip.simulated else _REAL_WEIGHT for clip in clips])
             of_audio = probe_factors(self.towers, states, truth, weights, directions[:-1])
             card = Card(
-                backbone=BASE.backbone,
+                backbone=self.base.backbone,
                 backbone_identity=self.towers.backbone.identity,
-                base=BASE.name,
+                base=self.base.name,
                 data=DATA,
                 simulated=True,
                 clips=len(clips),
@@ -85,16 +86,19 @@ class Starters:
             )
             with whole_or_absent(folder) as draft:
                 save_adapter(draft, card, of_audio | of_text)
-        return Model(folder.name, BASE.backbone, folder)
+        return Model(folder.name, self.base.backbone, folder)
 
     def classifier(self, without: Collection[str] = (), kinds: tuple[str, ...] = ()) -> Classifier:
         """Return it before calibration. It has heard none of the `kinds` of sound."""
         if not (folder := self._folder("classifier", without, (SETTINGS, kinds))).exists():
-            data, trunk = self.training_set(without, kinds), describe_trunk(BASE.backbone)
+            data, trunk = self.training_set(without, kinds), describe_trunk(self.base.backbone)
             classifier = train_starter(*data, trunk, self.work, self.on_progress)
             with whole_or_absent(folder) as draft:
                 classifier.save(draft)
         return StoredClassifier(folder.name, folder).load()
+
+    def features(self, clips: Sequence[Example]) -> tuple[Tensor, Tensor]:
+        return starter_features(clips, self.work, self.on_progress, self.base)
 
     def training_set(
         self, without: Collection[str], kinds: Collection[str] = ()
@@ -109,14 +113,14 @@ class Starters:
         self, model: Model, clips: Sequence[Example], sentences: Sequence[str]
     ) -> tuple[Vectors, Vectors]:
         """Return unit vectors of the clips and of the sentences, for a model of the same trunk."""
-        states, _ = starter_features(clips, self.work)
+        states, _ = self.features(clips)
         with merged(self.towers.backbone, read_factors(model.folder) if model.folder else {}):
             audio = normalize(self.towers.encode_states(states))
             return audio.cpu().numpy(), self.towers.embed_queries([[each] for each in sentences])
 
     def logits(self, classifier: Classifier, clips: Sequence[Example]) -> Tensor:
         """Return (clips, samples, classes), before calibration."""
-        states, lines = (each.half().numpy() for each in starter_features(clips, self.work))
+        states, lines = (each.half().numpy() for each in self.features(clips))
         return torch.from_numpy(np.stack(list(map(classifier.logits, lines, states))))
 
     def matching(self, without: Collection[str] = ()) -> Matching:
@@ -155,7 +159,7 @@ class Starters:
 
     @cached_property
     def _features(self) -> tuple[Tensor, Tensor]:
-        return starter_features(self.clips, self.work, self.on_progress)
+        return self.features(self.clips)
 
     def _names(self, kinds: Collection[str]) -> list[str]:
         heard = _names_heard_in([clip for clip in self.clips if not holds(clip, kinds)])
@@ -164,8 +168,10 @@ class Starters:
     def _text_side(self, kinds: tuple[str, ...]) -> tuple[Tensor, Factors]:
         """Return the names' directions and the text tower's factors, which every fold shares.
 
-        Only wholly synthetic clips go into them.
+        Only wholly synthetic clips go into them. A pruned trunk shares those of the full one.
         """
+        if self.base != BASE:
+            return replace(self, base=BASE)._text_side(kinds)
         if not (path := self._folder("text", (), kinds) / "factors.pt").exists():
             names, folds = self._names(kinds), {fold_of(each.site) for each in self.samples}
             with torch.no_grad():
@@ -180,7 +186,7 @@ class Starters:
 
     def _folder(self, kind: str, without: Collection[str], settings: object) -> Path:
         digest = hashlib.sha256(repr((sorted(without), settings)).encode()).hexdigest()
-        return self.work / "starters" / f"{kind}-{digest[:12]}"
+        return self.work / "starters" / self.base.name / f"{kind}-{digest[:12]}"
 
 
 def holds(clip: Example, kinds: Collection[str]) -> bool:

@@ -52,11 +52,11 @@ def in_torch(factors):
 
 @pytest.fixture(scope="module")
 def in_onnx(factors, in_torch):
-    return Encoder("onnx", OnnxTowers(factors, lambda: in_torch.towers))
+    return Encoder("onnx", OnnxTowers(factors, lambda: in_torch.towers, is_pruned=True))
 
 
 def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
-    scene, weights = make_scene("humpback whale", 1), Weights(factors)
+    scene, weights = make_scene("humpback whale", 1), Weights(factors, is_pruned=True)
     encoded = AudioTower(weights, is_exact=True).run(mosaic(scene))
     for ours, theirs in zip(encoded, in_torch.towers.encode_audio(scene), strict=True):
         assert ours == pytest.approx(theirs, abs=2e-3)

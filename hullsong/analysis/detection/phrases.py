@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hullsong.clapp.catalogue import STARTER, Catalogue, Model
+from hullsong.clapp.catalogue import STARTER, STARTERS, Catalogue, Model
 from hullsong.clapp.encoder import Encoder, Vectors
 from hullsong.detectors.learning import Phrase, likeliest_name
 from hullsong.detectors.probe import linearised
@@ -25,9 +25,9 @@ def phrase_of(model: Model, text: str, background: Floats, is_guessed: bool = Fa
 
 def guessed_phrase(model: Model, examples: Floats, background: Floats) -> Phrase | None:
     """The starter has learned its sounds from far more than a few examples, if the trunk is its."""
-    starter = Catalogue().find(STARTER)
-    if model.backbone != starter.backbone:
+    if model.backbone not in STARTERS:
         return None
+    starter = Catalogue().find(STARTERS[model.backbone])
     if (encoder := starter.encoder()).trunk_identity != model.encoder().trunk_identity:
         return None
     names, vectors = known_names(encoder)

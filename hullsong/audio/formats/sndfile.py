@@ -63,11 +63,10 @@ class SndfileReader:
         with self._decoding():
             if file.tell() != first_frame:
                 file.seek(first_frame)
-            blocks = [
-                file.read(min(step, frames - done), "float32", always_2d=True)[:, column].copy()
-                for done in range(0, frames, step)
-            ]
-        return np.concatenate(blocks)
+            sizes = (min(step, frames - done) for done in range(0, frames, step))
+            read = (file.read(size, "float32", always_2d=True) for size in sizes)
+            blocks = [np.ascontiguousarray(block[:, column]) for block in read]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def close(self) -> None:
         self._stack.close()

@@ -116,8 +116,8 @@ def _distance(clips: Sequence[Example], states: Samples) -> DistanceNoise:
     weights = [1 if clip.simulated else _REAL_WEIGHT for clip in clips]
     clusters.fit(standardised(states, mean, deviation), sample_weight=weights)
     prototypes = normalize(clusters.cluster_centers_).astype(np.float16)
-    noise = DistanceNoise(mean, deviation, prototypes, np.ones(()))
-    return replace(noise, usual_distance=np.median(noise.distance(states)))
+    noise = DistanceNoise(mean, deviation, prototypes, np.ones((), np.float32))
+    return replace(noise, usual_distance=np.array(np.median(noise.distance(states))))
 
 
 def _no_ship_probe(clips: Sequence[Example], states: Tensor) -> tuple[Tensor, float]:

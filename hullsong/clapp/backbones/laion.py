@@ -18,6 +18,7 @@ from hullsong.clapp.backbones.base import INPUT_RMS, Backbone, Step
 from hullsong.clapp.backbones.mosaic import Prepared, mosaics
 from hullsong.clapp.hub import CLAP_IDENTITY, CLAP_WEIGHTS, MOSAIC_IDENTITY, HubFile, clap_tokenizer
 from hullsong.clapp.mosaic import analyses, mosaic, windows_of
+from hullsong.clapp.pruned import PRUNED_IDENTITY, pruned_tensors
 from hullsong.clapp.windowing import MOSAIC_WINDOWING, Windowing, spread_windows
 
 ARCHITECTURE = "CLAP-HTSAT-tiny-Roberta-base-fused"
@@ -77,6 +78,17 @@ class MosaicClap(LaionClap):
 
     def finish(self, windows: Prepared) -> Tensor:
         return mosaics(windows, self.device)
+
+
+class PrunedClap(MosaicClap):
+    """torch still works out the heads and units that were cut, so this is no quicker there."""
+
+    identity = PRUNED_IDENTITY
+
+    def __init__(self) -> None:
+        super().__init__()
+        for name, values in pruned_tensors().items():
+            self.get_parameter(name).data = torch.tensor(values)
 
 
 def _audio_steps(tower: Any) -> list[Step]:

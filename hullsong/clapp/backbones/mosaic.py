@@ -33,8 +33,8 @@ def mosaics(windows: Prepared, device: torch.device) -> Tensor:
         alike[mel.sound.rate_hz, len(mel.sound.samples), len(low.sound.samples)].append(place)
     made: dict[int, Tensor] = {}
     for places in alike.values():
-        mel, low = (_band_power([windows[at][part] for at in places], device) for part in (0, 1))
-        strips = torch.cat([_most_salient(mel), _overview(mel), _overview(low)], dim=2)
+        mels, lows = (_band_power([windows[at][part] for at in places], device) for part in (0, 1))
+        strips = torch.cat([_most_salient(mels), _overview(mels), _overview(lows)], dim=2)
         made |= dict(zip(places, strips.mT, strict=True))
     return torch.stack([made[place] for place in range(len(windows))])
 
@@ -51,7 +51,7 @@ def _band_power(alike: Sequence[Analysis], device: torch.device) -> Tensor:
     spectra = torch.fft.rfft(frames * torch.hann_window(first.fft_size, device=device))
     power = spectra[..., : len(first.bank)].abs().square() @ moved(first.bank)
     if first.stride > 1:
-        before, after, share = map(moved, between_frames(first))
+        before, after, share = (moved(np.asarray(each)) for each in between_frames(first))
         power = power[:, before].lerp(power[:, after], share)
     usual = power.sum(dim=2, keepdim=True).mean(dim=1, keepdim=True).clamp(min=1e-20)
     return (power * (USUAL_TOTAL_POWER / usual)).mT

@@ -107,7 +107,7 @@ class _Trunk:
     def _feed_forward(self, tokens: str, name: str) -> str:
         graph, weights = self._graph, self._weights
         output = weights.layer(f"{name}.output.dense")
-        is_used = output.weight.any(axis=0)
+        is_used = np.count_nonzero(output.weight, axis=0) > 0
         first = weights.layer(f"{name}.intermediate.dense").outputs(is_used)
         first = first.after(weights.layer(f"{name}.layernorm_after"))
         hidden = graph.add(

@@ -14,6 +14,7 @@ from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.weights import Affine, Array, Weights
+from hullsong.clapp.pruned import PRUNED_IDENTITY
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
 from hullsong.cores import core_count
 from hullsong.learning.device_name import may_be_accelerator
@@ -27,15 +28,18 @@ class OnnxTowers:
     state_width: int | None = 768
     windowing = MOSAIC_WINDOWING
 
-    def __init__(self, factors: Mapping[str, Array], in_torch: Callable[[], Towers]) -> None:
+    def __init__(
+        self, factors: Mapping[str, Array], in_torch: Callable[[], Towers], is_pruned: bool = False
+    ) -> None:
         """`in_torch` gives the same model, which encodes the audio if the device is CUDA."""
-        self._weights, self._in_torch = Weights(factors), in_torch
+        self._weights, self._in_torch = Weights(factors, is_pruned), in_torch
         self.logit_scale = float(np.exp(self._weights.tensor("logit_scale_a")))
-        self.identity = ModelIdentity(MOSAIC_IDENTITY)
+        backbone = PRUNED_IDENTITY if is_pruned else MOSAIC_IDENTITY
+        self.identity = ModelIdentity(backbone)
         if factors:
             adapts_trunk = any(name.startswith("audio.encoder.") for name in factors)
             adapter = AdapterDigests.of(factors, adapts_trunk)
-            self.identity = ModelIdentity(MOSAIC_IDENTITY, (adapter,))
+            self.identity = ModelIdentity(backbone, (adapter,))
         self._building = threading.Lock()
 
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:

@@ -1,6 +1,7 @@
 """CLAP's weights, read from its checkpoint as they are needed, with any adapter folded in."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from hullsong.clapp.hub import CLAP_WEIGHTS
+from hullsong.clapp.pruned import pruned_tensors
 from hullsong.errors import HullsongError
 
 Array = NDArray[Any]
@@ -49,18 +51,16 @@ class Affine(NamedTuple):
 
 
 class Weights:
-    def __init__(self, factors: Mapping[str, Array]) -> None:
+    def __init__(self, factors: Mapping[str, Array], is_pruned: bool = False) -> None:
+        self._is_pruned = is_pruned
         self._file = safe_open(CLAP_WEIGHTS.fetch(), "np")
         self._names = set(self._file.keys())
         self._factors: dict[str, tuple[Array, Array]] = {}
         for layer in {name.rpartition(".")[0] for name in factors}:
             up, down = (factors[f"{layer}.{part}"].astype(np.float32) for part in ("up", "down"))
-            name = layer
-            for theirs, ours in _RENAMED.items():
-                name = name.replace(theirs, ours)
             parts = ("query", "key", "value") if layer.endswith("qkv") else ("query",)
             for part, rows in zip(parts, np.array_split(up, len(parts)), strict=True):
-                self._adapt(name.replace("query", part), rows, down)
+                self._adapt(_renamed(layer).replace("query", part), rows, down)
 
     def _adapt(self, name: str, up: Array, down: Array) -> None:
         key, shape = f"{name}.weight", [len(up), down.shape[1]]
@@ -71,7 +71,13 @@ class Weights:
         self._factors[name] = up, down
 
     def tensor(self, name: str) -> Array:
+        if self._is_pruned and name.startswith("audio_model.") and name in self._pruned:
+            return self._pruned[name]
         return self._file.get_tensor(name)
+
+    @cached_property
+    def _pruned(self) -> dict[str, Array]:
+        return {_renamed(name): values for name, values in pruned_tensors().items()}
 
     def rows(self, name: str, numbers: Iterable[int]) -> Array:
         """Read some rows of a table, and leave the rest on disk."""
@@ -85,3 +91,9 @@ class Weights:
         if f"{name}.bias" not in self._names:
             return Affine(weight, np.zeros(len(weight), np.float32))
         return Affine(weight, self.tensor(f"{name}.bias"))
+
+
+def _renamed(name: str) -> str:
+    for theirs, ours in _RENAMED.items():
+        name = name.replace(theirs, ours)
+    return name

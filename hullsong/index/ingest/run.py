@@ -7,7 +7,8 @@ from pathlib import Path
 
 from hullsong.ais.reading import TableHints
 from hullsong.audio.discovery import find_audio
-from hullsong.bcnn.catalogue import NO_CLASSIFIER
+from hullsong.bcnn.catalogue import NO_CLASSIFIER, StoredClassifier
+from hullsong.clapp.catalogue import STARTERS, Model
 from hullsong.datasets.readers.listing import Listing
 from hullsong.db.backend import Locks
 from hullsong.db.embedding_store import active_model
@@ -37,7 +38,7 @@ from hullsong.index.ingest.sites import meant_site
 from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.noise.update import update_noise
 from hullsong.index.status import read_status
-from hullsong.index.store import RUN_LOCK, Store, wait_for
+from hullsong.index.store import RUN_LOCK, Store, default_classifier, wait_for
 from hullsong.paths import real_path
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import IndexReport, Skipped
@@ -159,7 +160,20 @@ def switch_models(
         warnings += backfill(database, writer.embedder, workers, on_progress)
     if writer.labeller:
         warnings += backfill(database, writer.labeller, workers, on_progress)
+    if writer.labeller and (job.model or job.classifier):
+        warnings += _second_tower_warnings(writer.embedder.model, writer.labeller.stored)
     return warnings
+
+
+def _second_tower_warnings(model: Model, classifier: StoredClassifier) -> list[str]:
+    trunk = classifier.card.trunk
+    if trunk is None or {model.backbone, trunk.backbone} != STARTERS.keys():
+        return []
+    return [
+        f"{classifier.name} reads another audio tower than {model.name}, so each new clip goes "
+        "through both. To index sooner, train a classifier again or run `hullsong models --use "
+        f"{default_classifier(model)}`."
+    ]
 
 
 def _check(store: Store, job: IndexJob) -> None:
