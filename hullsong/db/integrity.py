@@ -1,8 +1,9 @@
 """Ways in which the tables can disagree with each other. Each check reads every row concerned."""
 
 from collections.abc import Sequence
+from functools import cache
 
-from sqlalchemy import ForeignKey, Row, delete, exists, func, select, update
+from sqlalchemy import Executable, ForeignKey, Row, delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause
@@ -18,13 +19,15 @@ def broken_references(session: Session, *, owned: bool) -> list[Reference]:
 
     With `owned`, the keys whose rows should have gone too. Without, the others.
     """
+    run = session.connection().execute
+    return [key for key, orphan in _first_orphans(owned) if run(orphan).first()]
+
+
+@cache
+def _first_orphans(owned: bool) -> list[tuple[Reference, Executable]]:
     every = (key for table in Base.metadata.sorted_tables for key in table.foreign_keys)
     keys = sorted((k for k in every if bool(k.ondelete) == owned), key=lambda k: str(k.parent))
-    return [
-        key
-        for key in keys
-        if session.execute(select(key.parent).where(_is_orphan(key)).limit(1)).first()
-    ]
+    return [(key, select(key.parent).where(_is_orphan(key)).limit(1)) for key in keys]
 
 
 def delete_orphans(session: Session, key: Reference) -> None:

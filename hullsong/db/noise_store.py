@@ -6,9 +6,10 @@ those that are stored are never stale.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Executable, bindparam, delete, insert, select
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause, passage_store
@@ -84,19 +85,33 @@ def load_rows(session: Session, table: Any, site_id: int, from_s: float, to_s: f
 def stream_rows(
     session: Session, table: Any, site_id: int, from_s: float, to_s: float
 ) -> Iterator[Any]:
-    rows = select(table).where(_in_span(table, site_id, from_s, to_s))
-    rows = rows.order_by(_TIMES.get(table, SourceLevelRow.passage_id))
-    yield from session.connection().execute(rows.execution_options(yield_per=_PAGE))
+    span = {"site_id": site_id, "from_s": from_s, "to_s": to_s}
+    yield from session.connection().execute(_select_span(table), span)
 
 
 def _delete_block(session: Session, site_id: int, start_s: float) -> None:
     mark_passages(session)
     for table in (*_TIMES, SourceLevelRow):
-        rows = _in_span(table, site_id, start_s, start_s + BLOCK_S)
-        session.connection().execute(delete(table).where(rows))
+        span = {"site_id": site_id, "from_s": start_s, "to_s": start_s + BLOCK_S}
+        session.connection().execute(_delete_span(table), span)
 
 
-def _in_span(table: Any, site_id: int, from_s: float, to_s: float) -> Clause:
+@cache
+def _select_span(table: Any) -> Executable:
+    """Each statement is built once, as that takes longer than running it for one block."""
+    order = _TIMES.get(table, SourceLevelRow.passage_id)
+    return select(table).where(_in_span(table)).order_by(order).execution_options(yield_per=_PAGE)
+
+
+@cache
+def _delete_span(table: Any) -> Executable:
+    return delete(table).where(_in_span(table))
+
+
+def _in_span(table: Any) -> Clause:
+    """Its parameters are `site_id`, `from_s` and `to_s`."""
+    span: list[Any] = [bindparam(name) for name in ("site_id", "from_s", "to_s")]
+    site_id, from_s, to_s = span
     if table is SourceLevelRow:
         # The sum makes SQLite search by time.
         is_its = (PassageRow.site_id + 0 == site_id) & passage_store.closest_in(from_s, to_s)
