@@ -42,7 +42,9 @@ class TinyBackbone(Backbone):
         windows = torch.from_numpy(spread_windows(samples, self.windowing.window_s * _RATE_HZ))
         window = torch.hann_window(_FFT_SIZE)
         spectra = torch.stft(windows, _FFT_SIZE, _FFT_SIZE // 2, window=window, return_complex=True)
-        power = spectra[:, 1:].abs().square().mean(dim=-1).unflatten(1, (_BANDS, -1)).mean(dim=-1)
+        # Real and imaginary parts are squared, as a complex `abs` takes longer than the transform.
+        power = torch.view_as_real(spectra.mT).square().mean(dim=1).sum(dim=-1)
+        power = power[:, 1:].unflatten(1, (_BANDS, -1)).mean(dim=-1)
         return torch.log10(power + 1e-3)
 
     def tokenize(self, texts: Sequence[str]) -> Tensor:

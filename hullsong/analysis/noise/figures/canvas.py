@@ -119,6 +119,10 @@ def frequency_axis(axes: Axes, side: str, low_hz: float, high_hz: float) -> None
     every_hz = np.outer(10 ** np.arange(1, 7), np.arange(1, 10)).ravel()
     has_room = high_hz / low_hz < (50 if is_narrow(axes) or side == "y" else 3000)
     named_hz = np.outer(10 ** np.arange(1, 7), [1, 2, 5] if has_room else [1]).ravel()
+    # Matplotlib takes as long over a tick beyond the limits as over one that it shows.
+    every_hz, named_hz = (
+        hz[(hz > 0.99 * low_hz) & (hz < 1.01 * high_hz)] for hz in (every_hz, named_hz)
+    )
     names = [f"{hz:g}" if hz < 1000 else f"{hz / 1000:g}k" for hz in named_hz]
     axis.set_ticks(np.log10(named_hz), names)
     axis.set_ticks(np.log10(every_hz), minor=True)
