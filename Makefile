@@ -9,6 +9,9 @@ MAKE_VENV := $(PYTHON) -m venv
 INSTALL = $(1)/bin/python -m pip install
 endif
 
+# The tests start many processes, each of which would otherwise compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test test-postgres test-cluster test-release test-lowest test-tfp \
 	test-oracles lint
 install: .venv/installed

@@ -4,7 +4,6 @@ A step is a statement that writes, a commit, a change to a file in the archive, 
 progress. The processes are forked from one that has done the slow imports.
 """
 
-import multiprocessing
 import os
 import resource
 import signal
@@ -13,19 +12,8 @@ import sys
 from sqlalchemy import Engine, event
 
 from hullsong import Archive, HullsongError
+from tests.forking import Pipe, fork
 
-_FORKING = multiprocessing.get_context("forkserver")
-_FORKING.set_forkserver_preload(
-    [
-        __name__,
-        "hullsong.index.ingest.run",
-        "hullsong.ais.nearby",
-        "hullsong.live.watcher",
-        "hullsong.training.evaluation",
-        "hullsong.learning.plots",
-        "torch._dynamo",
-    ]
-)
 _READS = ("SELECT", "BEGIN", "PRAGMA")
 _FILE_EVENTS = ("os.mkdir", "os.remove", "os.rename", "shutil.rmtree")
 
@@ -49,9 +37,8 @@ def run_broken(work, folder, blow=None, at=None):
 
     `at` is the number of a step, or the end of its description.
     """
-    receiving, sending = _FORKING.Pipe(duplex=False)
-    process = _FORKING.Process(target=_child, args=(work, folder, blow, at, sending))
-    process.start()
+    receiving, sending = Pipe(duplex=False)
+    process = fork(_child, work, folder, blow, at, sending)
     sending.close()
     try:
         return receiving.recv()

@@ -9,16 +9,46 @@ import pytest
 from hypothesis import settings
 
 import hullsong
+from hullsong import garbage
 from hullsong.cli import main
 from hullsong.index.store import Store
+from tests.database_shortcuts import take_shortcuts
 from tests.postgres import program_folder, running_postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These start first, so that the run does not end with one worker still in a long file.
+_SLOWEST = (
+    "tests/index/ingest/test_any_order.py",
+    "tests/db/",
+    "tests/webui/",
+    "tests/clapp/",
+    "tests/training/",
+    "tests/live/",
+    "tests/cli/",
+    "tests/upkeep/",
+    "tests/noise/",
+    "tests/detection/",
+    "tests/index/",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Keep every archive in PostgreSQL.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The garbage collector is kept from walking the million objects that the imports make."""
+    with garbage.paused():
+        outcome = yield
+        garbage.collect_seldom()
+    return outcome
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(each) for each in _SLOWEST])
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +65,7 @@ def _database_of_the_run(request):
     """With --postgres, each archive folder that this process opens gets a database of its own."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("HULLSONG_DB", raising=False)
+        take_shortcuts(patch)
         if request.config.getoption("--postgres"):
             urls = defaultdict(request.getfixturevalue("new_database"))
             patch.setattr("hullsong.archive.Store", lambda at, url: Store(at, url or urls[at]))

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 from hullsong import Archive
 from hullsong.db.outdated_store import PASSAGES_BLOCK
+from tests.building import fill
 
 STORED = sorted(Path(__file__).with_name("archives").glob("*.zip"))
 RECORDED_AT = "/data/harbour/audio"
@@ -33,10 +34,14 @@ def unpack_up_to_date(folder):
 
 def unpack_with_audio(folder):
     """The newest, pointed at its own recordings and with nothing amiss."""
-    archive = Archive(unpack(STORED[-1], folder))
-    archive.move(RECORDED_AT, folder / "audio")
-    assert archive.check(repair=True).problems == []
-    return archive
+
+    def build():
+        with Archive(unpack(STORED[-1], folder)) as archive:
+            archive.move(RECORDED_AT, folder / "audio")
+            assert archive.check(repair=True).problems == []
+
+    fill(folder, build, key=unpack_with_audio)
+    return Archive(folder / "archive")
 
 
 def copy_of_tuned(archive, name, doubled="audio"):

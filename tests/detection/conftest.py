@@ -1,12 +1,14 @@
 import pytest
 
 from hullsong import Archive
+from tests.building import fill
 from tests.detection.making import FIRST_CALL, make_archive
 
 
 @pytest.fixture
 def calls(tmp_path):
-    with Archive(make_archive(tmp_path) / "archive") as archive:
+    fill(tmp_path, lambda: make_archive(tmp_path), key=make_archive)
+    with Archive(tmp_path / "archive") as archive:
         yield archive
 
 

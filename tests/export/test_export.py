@@ -8,10 +8,12 @@ import pytest
 import soundfile
 
 from hullsong import HullsongError
+from tests.building import built_once
 from tests.making import HERE, NOON, noise, read_table, tone, voyage, write, write_ais
 
 
 @pytest.fixture
+@built_once
 def indexed(archive, audio, tmp_path):
     """One passage that runs through two files."""
     write(audio / "rec_20240301_120000.wav", noise(30), tone(30), subtype="PCM_24")

@@ -10,11 +10,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def wait_until(condition, what="the condition", within_s=60):
-    """Returns the condition's first true value."""
-    until_s = time.monotonic() + within_s
+    """Returns the condition's first true value.
+
+    A costly condition is tried less often, or it would hold up the threads that it waits for.
+    """
+    until_s, worked_s = time.monotonic() + within_s, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < until_s, f"Timed out waiting for {what}."
-        time.sleep(0.01)
+        time.sleep(min(0.01 + 4 * (time.thread_time() - worked_s), 0.1))
+        worked_s = time.thread_time()
     return value
 
 

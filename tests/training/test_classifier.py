@@ -10,6 +10,7 @@ import pytest
 from hullsong import Archive, Conditions, HullsongError, Training
 from hullsong.bcnn.classes import plan_classes
 from hullsong.datasets.examples import Example, Subject, recording_name
+from tests.building import built_once
 from tests.making import HERE, noise, read_table, tone, voyage, write, write_ais
 from tests.training.test_tuning import stop_at
 
@@ -53,7 +54,8 @@ def equipped(archive, trained):
 
 
 @pytest.fixture
-def harbour_day(equipped, audio, tmp_path):
+@built_once
+def harbour_day(archive, equipped, audio, tmp_path):
     """Three files of 3 minutes: an honest tanker, a "tanker" that is a tug, and a tug unseen."""
     for seed, (hour, label) in enumerate([(12, "tanker"), (14, "tug"), (16, "tug")], 500):
         write(audio / f"rec_20240301_{hour}0000.wav", made_up(label, seed, 180))

@@ -10,6 +10,7 @@ from hullsong import Archive, HullsongError
 from hullsong.errors import NotFoundError
 from hullsong.progress import quietly
 from hullsong.upkeep.corrections import transaction
+from tests.building import built_once
 from tests.making import HERE, NOON, noise, voyage, write, write_ais, write_harp
 from tests.upkeep.correcting import as_seen, batch_in, every_row, previewed_and_made, record
 
@@ -25,6 +26,7 @@ def log(tmp_path):
 
 
 @pytest.fixture
+@built_once
 def haro(archive, audio, log):
     """The clips of "a" hear the tanker. Those of "b" would hear the tug an hour later."""
     record(audio / "a", 0, 1), record(audio / "b", 60, 61, seconds=35)

@@ -11,6 +11,7 @@ from sqlalchemy import event
 
 from hullsong import HullsongError
 from hullsong.index.files import digests
+from tests.building import built_once
 from tests.index.ingest.test_indexing import NAME, every_clip
 from tests.making import HERE, NOON, noise, tone, voyage, write, write_ais
 
@@ -18,6 +19,7 @@ LATER = "rec_20240301_130000.wav"
 
 
 @pytest.fixture
+@built_once
 def reviewed(archive, audio):
     """Clips 1 and 2 are in NAME, and 3 in a folder below. The first and last have reviews."""
     write(audio / NAME, noise(40))

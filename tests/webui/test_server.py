@@ -33,7 +33,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(folder):
-    with serving(folder / "archive", "--allow", folder) as address:
+    with serving(folder / "archive", "--allow", folder, afresh=True) as address:
         yield address
 
 

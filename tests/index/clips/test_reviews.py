@@ -4,10 +4,12 @@ from hullsong import Conditions, HullsongError
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN
 from hullsong.taxonomy.vessels import CLASSES
 from hullsong.training.examples import archive_dataset
+from tests.building import built_once
 from tests.making import HERE, noise, tone, voyage, write, write_ais
 
 
 @pytest.fixture
+@built_once
 def indexed(archive, audio, tmp_path):
     """Clips 1 to 4 hold a tanker, 5 and 6 no ship, and AIS cannot speak for 7 to 9."""
     write(audio / "rec_20240301_120000.wav", tone(120))

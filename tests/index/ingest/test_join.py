@@ -6,6 +6,7 @@ import pytest
 from geographiclib.geodesic import Geodesic
 
 from hullsong import Conditions, HullsongError
+from tests.building import built_once
 from tests.making import HERE, noise, voyage, write, write_ais
 
 TANKER, TUG, BEACON = 257000001, 257000002, 257000009
@@ -169,6 +170,7 @@ def test_each_field_of_a_caption_can_be_switched(index, archive, fields, expecte
 
 
 @pytest.fixture
+@built_once
 def busy(index, archive):
     index(
         far_vessel((-10, 50)),

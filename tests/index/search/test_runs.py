@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hullsong import Conditions
 from hullsong.index.search import ranking
+from tests.building import built_once
 from tests.making import HERE, NOON, noise, read_table, voyage, write, write_ais
 
 
@@ -19,6 +20,7 @@ def write_at(audio, seconds, length_s, rate_hz=1000):
 
 
 @pytest.fixture
+@built_once
 def passing(archive, audio, tmp_path):
     """A tanker passes through three files, which are indexed out of order, and then a pause."""
     log = write_ais(tmp_path / "ais.csv", voyage(257000001, 1.7))

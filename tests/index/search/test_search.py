@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from hullsong import HullsongError
+from tests.building import built_once
 from tests.making import NOON, noise, tone, write, write_harp
 
 
 @pytest.fixture
+@built_once
 def filled(archive, audio):
     write(audio / "rec_20240301_120000.wav", noise(60), tone(90), noise(90, seed=1))
     write(audio / "other.wav", tone(30, 2500), noise(60, seed=2))

@@ -1,5 +1,6 @@
 """A real browser, and a small archive to point it at."""
 
+import re
 import shutil
 from datetime import timedelta
 
@@ -12,6 +13,17 @@ from tests.serving import serving
 from tests.webui.browser.steps import HOSTILE_NAME
 
 expect.set_options(timeout=60_000)
+# Chromium would build the first six, which are parts of its own window, for every test. The list
+# replaces Playwright's, so the rest repeats that.
+_UNUSED_FEATURES = """
+InitialWebUI PreloadTopChromeWebUI WebUIOmniboxAimPopup WebUIOmniboxFullPopup WebUIOmniboxPopup
+WebUIReloadButton AimEnabled AvoidCorsURLLoaderRestartOnRedirect
+AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable
+HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding
+PreconnectToSearch SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
+""".split()
+# Playwright applies a pattern itself, whereas a function would bring every request here.
+_ELSEWHERE = re.compile(r"^(?!http://127\.0\.0\.1:)")
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +31,8 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        flags = ["--disable-gpu", f"--disable-features={','.join(_UNUSED_FEATURES)}"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
 
 
 @pytest.fixture
@@ -33,10 +46,7 @@ def new_page(browser):
     def make(**options):
         contexts.append(context := browser.new_context(**options))
         context.set_default_timeout(60_000)
-        context.route(
-            lambda address: not address.startswith("http://127.0.0.1:"),
-            lambda route: faults.append(route.request.url) or route.abort(),
-        )
+        context.route(_ELSEWHERE, lambda route: faults.append(route.request.url) or route.abort())
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on(
             "response",

@@ -1,0 +1,68 @@
+"""Spare each of a thousand new databases the work that the first one has already done."""
+
+from functools import partial
+
+from alembic import command
+from sqlalchemy import Engine, event, inspect
+
+_READS = ("SELECT", "PRAGMA")
+
+
+def take_shortcuts(monkeypatch):
+    """They apply to this process only, so a program that a test starts does all the work."""
+    monkeypatch.setattr(command, "upgrade", partial(_upgrade_or_replay, command.upgrade, {}))
+    event.listen(Engine, "connect", _spare_the_disk)
+    share_compiled_statements()
+
+
+def share_compiled_statements():
+    compiled = _CompiledStatements()
+    event.listen(
+        Engine,
+        "engine_connect",
+        lambda connection: connection.execution_options(compiled_cache=compiled),
+    )
+
+
+class _CompiledStatements(dict):
+    """SQLAlchemy starts each key with one engine's dialect, for which its name stands here."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+def _upgrade_or_replay(upgrade, scripts, config, revision):
+    """An empty database is sent the same statements that Alembic sent to the first one."""
+    connection = config.attributes["connection"]
+    key = connection.dialect.name, revision
+    if inspect(connection).get_table_names():
+        upgrade(config, revision)
+    elif key in scripts:
+        for statement, parameters in scripts[key]:
+            connection.exec_driver_sql(statement, parameters)
+    else:
+        scripts[key] = _writes_of(partial(upgrade, config, revision), connection)
+
+
+def _writes_of(work, connection):
+    writes = []
+
+    def note(_connection, _cursor, statement, parameters, *_):
+        if not statement.lstrip().startswith(_READS):
+            writes.append((statement, parameters))
+
+    event.listen(connection, "before_cursor_execute", note)
+    try:
+        work()
+    finally:
+        event.remove(connection, "before_cursor_execute", note)
+    return writes
+
+
+def _spare_the_disk(connection, _):
+    """SQLite waits for the disk to survive a power cut. A killed process needs no such wait."""
+    if type(connection).__module__ == "sqlite3":
+        connection.execute("PRAGMA synchronous = OFF")
