@@ -30,8 +30,11 @@ def built_once(fixture):
 def fill(folder, build, key):
     """Call `build`, which makes the archive `folder`/archive, or copy what it made for this key.
 
-    An archive in PostgreSQL cannot be copied in this way, so it is built every time.
+    It is built every time if it is in PostgreSQL, or if the folder already has an archive.
     """
+    if any(folder.rglob("*.sqlite")):
+        build()
+        return
     key = key, *sorted(path.relative_to(folder) for path in folder.rglob("*"))
     if key in _built:
         kept, first_folder = _built[key]
