@@ -1,5 +1,7 @@
 """Spare each of a thousand new databases the work that the first one has already done."""
 
+import sqlite3
+from contextlib import suppress
 from functools import partial
 
 from alembic import command
@@ -64,5 +66,6 @@ def _writes_of(work, connection):
 
 def _spare_the_disk(connection, _):
     """SQLite waits for the disk to survive a power cut. A killed process needs no such wait."""
-    if type(connection).__module__ == "sqlite3":
-        connection.execute("PRAGMA synchronous = OFF")
+    if isinstance(connection, sqlite3.Connection):
+        with suppress(sqlite3.DatabaseError):  # It is for Hullsong to find that a file is damaged.
+            connection.execute("PRAGMA synchronous = OFF")
