@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hullsong.bcnn.catalogue import STARTER, StoredClassifier
+from hullsong.bcnn.catalogue import QUICK, STARTER, StoredClassifier
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
+from hullsong.clapp.catalogue import PRUNED
 from hullsong.db import Session
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.vessel_store import mmsis_by_imo, vessel_names
@@ -161,9 +162,10 @@ def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions
         return
     card, asked = classifier.card, {*conditions.heard_as, *conditions.not_heard_as}
     if (groups := asked & GROUPS.keys() - {*card.outputs.classes}) and not card.outputs.groups:
+        starter = QUICK if card.trunk and card.trunk.backbone == PRUNED else STARTER
         yield (
             f"{classifier.name} labels no broad groups such as {min(groups)!r}: switch to "
-            f"{STARTER} with `hullsong models --use`."
+            f"{starter} with `hullsong models --use`."
         )
     asked -= GROUPS.keys()
     within = map(vessel_class_of, card.outputs.classes)
