@@ -21,6 +21,8 @@ x-hullsong: &hullsong
 x-ray-environment: &ray-environment
   RAY_AUTH_MODE: token
   RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:-}
+  RAY_grpc_client_keepalive_time_ms: 30000
+  RAY_grpc_client_keepalive_timeout_ms: 60000
 
 services:
   database:
