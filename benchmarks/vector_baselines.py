@@ -1,6 +1,5 @@
 """Stock FAISS indexes and perch-hoplite over a database of made-up vectors, built once and kept."""
 
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -101,6 +100,5 @@ def hoplite_database(folder: Path) -> Any:
             offsets_s = 30.0 * np.arange(len(ids))
             windows = [{"recording_id": recording, "offsets": [s, s + 30]} for s in offsets_s]
             database.insert_windows_batch(windows, vectors, handle_duplicates="allow")
-            print(len(ids), time.process_time(), flush=True)
         database.commit()
     return database

@@ -26,6 +26,7 @@ class Case:
 def load_cases(folder: Path, count: int) -> list[Case]:
     """The examples come from episodes that are not in the database."""
     draws = np.random.default_rng(0).random(count // _RUN_CLIPS + 1)
+    draws[draws.argmin()] = 0  # Every filter keeps at least one run.
     masks = [(draws < share).repeat(_RUN_CLIPS)[:count] for share in FILTER_SHARES]
     if not (path := folder / "cases.npz").exists():
         queries = _queries()

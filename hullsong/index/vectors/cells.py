@@ -4,8 +4,10 @@ The cells and the axes of the codes are the block's own. So the index follows th
 change, and adding clips never rebuilds it.
 """
 
+import json
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -18,6 +20,7 @@ Rows = NDArray[np.int64]
 
 # This many rows of codes still fit in a core's cache as floats.
 _ROWS_AT_ONCE = 1_024
+_TYPES = {"I8": "i1", "I64": "<i8", "F32": "<f4"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +45,13 @@ class CellBlock:
 
     @classmethod
     def from_bytes(cls, data: memoryview) -> "CellBlock":
-        return cls(**safetensors.numpy.load(bytes(data)))
+        """The arrays are views of `data`. The library would copy them, which doubles the time."""
+        end = 8 + int.from_bytes(data[:8], "little")
+        arrays: dict[str, Any] = {}
+        for name, entry in json.loads(bytes(data[8:end])).items():
+            content = data[end:][slice(*entry["data_offsets"])]
+            arrays[name] = np.frombuffer(content, _TYPES[entry["dtype"]]).reshape(entry["shape"])
+        return cls(**arrays)
 
     def to_bytes(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -15,25 +15,21 @@ _LEAST_VARIANCE = 1e-10
 
 
 def compress(ids: Ids, vectors: Floats) -> CellBlock:
-    """Group `vectors` (clips, dimensions) by k-means, and code them along their residuals' axes.
-
-    A rare sound would be hidden by its cell's centre, so the oddest clips get a cell each.
-    """
+    """Group `vectors` (clips, dimensions) by k-means, and code them along their residuals' axes."""
     variances, axes = _principal_axes(vectors[::_SAMPLE_STEP] - vectors.mean(axis=0))
     cells = _k_means(vectors @ axes[:, :_CLUSTERING_AXES], 1 + len(ids) // _CLIPS_A_CELL)
     order = np.argsort(cells, kind="stable")
     starts = _starts(cells[order])
     centres = _subtract_means(residuals := vectors[order], starts)
+    cells = np.arange(len(centres)).repeat(np.diff(starts))
 
-    residual_variances, axes = _principal_axes(residuals[::_SAMPLE_STEP])
-    count = _axes_needed(residual_variances, variances.sum())
-    axes, deviations = axes[:, :count], np.sqrt(residual_variances[:count])
+    axes, deviations = _residual_axes(residuals, variances.sum())
     along = residuals @ axes
     distances = _mahalanobis(residuals, along, deviations)
 
+    # A rare sound would be hidden by its cell's centre, so the oddest clips get a cell each.
     outliers = np.argsort(-distances)[: len(ids) // _CLIPS_AN_OUTLIER]
     along[outliers], distances[outliers] = 0, 0
-    cells = np.arange(len(centres)).repeat(np.diff(starts))
     cells[outliers] = len(centres) + np.arange(len(outliers))
     centres = np.concatenate([centres, vectors[order[outliers]]])
     rows = np.argsort(cells, kind="stable")
@@ -80,10 +76,12 @@ def _subtract_means(vectors: Floats, starts: Rows) -> Floats:
     return np.array(means)
 
 
-def _axes_needed(residual_variances: Floats, total_variance: float) -> int:
-    left_out = residual_variances[::-1].cumsum()
-    needed = np.count_nonzero(left_out > (1 - _VARIANCE_KEPT) * total_variance)
-    return min(max(_FEWEST_AXES, -(-needed // 32) * 32), _MOST_AXES, len(residual_variances))
+def _residual_axes(residuals: Floats, total_variance: float) -> tuple[Floats, Floats]:
+    """Return the axes that are worth a code, and the standard deviation along each."""
+    variances, axes = _principal_axes(residuals[::_SAMPLE_STEP])
+    needed = np.count_nonzero(variances[::-1].cumsum() > (1 - _VARIANCE_KEPT) * total_variance)
+    count = min(max(_FEWEST_AXES, -(-needed // 32) * 32), _MOST_AXES)
+    return axes[:, :count], np.sqrt(variances[:count])
 
 
 def _mahalanobis(residuals: Floats, along: Floats, deviations: Floats) -> Floats:
