@@ -41,7 +41,7 @@ class CellBlock:
     @staticmethod
     def is_in(data: memoryview) -> bool:
         """A safetensors file has 8 bytes of length and then JSON, and FAISS's starts with a tag."""
-        return data[4:9] == b"\0\0\0\0{"
+        return bytes(data[4:9]) == b"\0\0\0\0{"
 
     @classmethod
     def from_bytes(cls, data: memoryview) -> "CellBlock":

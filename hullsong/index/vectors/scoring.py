@@ -24,7 +24,8 @@ _BATCH = 48
 # A re-ranked clip is yielded once its exact score beats the remaining approximate ones by this many
 # standard errors, or once this many other re-ranked clips score below it.
 _MARGIN_IN_ERRORS, _MOST_WAITING = 2.5, 256
-_FEW_ENOUGH_TO_SCORE = 512
+# Scoring a block's centres takes about as long as scoring this many clips exactly.
+_CLIPS_WORTH_A_BLOCK, _FEW_ENOUGH_TO_SCORE = 8, 512
 # Conditions that allow at least this share are tested on the best candidates, not on every clip.
 _BROAD_SHARE, _MOST_TESTED = 0.15, 20_000
 
@@ -45,7 +46,8 @@ class VectorIndex:
         `share_kept` is the share that the caller expects to keep. A short `among` is yielded
         whole and unscored, with -inf as each negated score.
         """
-        if among is not None and len(among) <= _FEW_ENOUGH_TO_SCORE:
+        few = max(_FEW_ENOUGH_TO_SCORE, _CLIPS_WORTH_A_BLOCK * len(self.blocks))
+        if among is not None and len(among) <= few:
             return ((-np.inf, clip_id) for clip_id in among.tolist())
         chosen, blocks = None, [block for block in self.blocks if len(block.ids)]
         if among is not None:
