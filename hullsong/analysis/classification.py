@@ -12,7 +12,7 @@ from hullsong.audio.sound import Sound
 from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.outputs import Probabilities
 from hullsong.bcnn.prediction import Prediction, interpret
-from hullsong.bcnn.quality import Flag, flags_of
+from hullsong.bcnn.quality import Flag, flags_of, is_wholly_silent
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, whole_direction
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
@@ -67,21 +67,23 @@ def _infer_file(
 ) -> tuple[Vectors | None, Prediction | None]:
     """Means over the clips, by length. Flagged clips are left out if they are a small part.
 
-    Silent clips have no part in the vector, and a silent file has none.
+    Wholly silent clips have no part in the vector, and a silent file has none. A call that is
+    padded with zeros may be flagged as silent, but it still counts.
     """
     encoder, classifier = model.encoder(), stored.load() if stored else None
 
-    def infer(sound: Sound) -> tuple[Vectors, tuple[Probabilities, float, list[Flag]]]:
+    def infer(sound: Sound) -> tuple[Vectors | None, tuple[Probabilities, float, list[Flag]]]:
         encoding = encoder.encode_audio(sound)
         samples: Probabilities = np.zeros(0)
         if classifier:
             samples = classifier.samples_of(
                 sound, state_for(classifier.card.trunk, sound, encoding)
             )
-        return encoding.vector * sound.duration_s, (samples, sound.duration_s, flags_of(sound))
+        vector = None if is_wholly_silent(sound) else encoding.vector * sound.duration_s
+        return vector, (samples, sound.duration_s, flags_of(sound))
 
     results = list(encoder.in_parallel(infer, clips, lambda sound: len(sound.samples)))
-    heard = [vector for vector, (_, _, flags) in results if "silent" not in flags]
+    heard = [vector for vector, _ in results if vector is not None]
     vector, sampled = whole_direction(heard) if heard else None, [each for _, each in results]
     if classifier is None:
         return vector, None

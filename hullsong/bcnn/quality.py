@@ -14,11 +14,15 @@ _LOWEST_RATE_HZ = 4_000
 _SILENT_RMS = 1e-7
 
 
+def is_wholly_silent(sound: Sound) -> bool:
+    return bool(sound.deviation < _SILENT_RMS)
+
+
 def flags_of(sound: Sound) -> list[Flag]:
     # A dropout leaves a run of one value, whatever the rest of the clip holds.
-    is_silent = sound.deviation < _SILENT_RMS or _is_mostly_flat(sound)
+    is_silent = is_wholly_silent(sound) or _is_mostly_flat(sound)
     faults: dict[Flag, bool] = {
-        "silent": bool(is_silent),
+        "silent": is_silent,
         "clipped": not is_silent and is_clipped(sound.samples),
         "short": sound.duration_s < _SHORTEST_S,
         "low sample rate": sound.rate_hz < _LOWEST_RATE_HZ,

@@ -25,6 +25,8 @@ class Candidates:
     contacts: Mask | None
     # Whether a review took out any clip that met the conditions.
     ruled_out: bool = False
+    # Whether the clips that met the conditions were all left out for being silent.
+    all_silent: bool = False
 
     @lazy
     def anywhere(self) -> Mask:

@@ -1,5 +1,6 @@
 """How likely each hit is to hold the described sound, and whether any clip is."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,6 +19,8 @@ from hullsong.taxonomy.aliases import spelt_out
 from hullsong.taxonomy.sounds import VESSEL, band_of, lineage, names_in
 
 _FAULT = "hydrophone fault"
+# The parser drops "hydrophone" and "audio", so what is left of a fault's phrase may be no name.
+_FITS_SILENCE = re.compile(r"\b(silen(ce|t)|fault[sy]?|dead|broken|gaps?|cutting out)\b", re.I)
 
 
 @dataclass
@@ -118,7 +121,7 @@ def undersampled(table: ClipTable, sound: str) -> Mask:
 
 def too_silent(table: ClipTable, sound: str) -> Mask:
     """Digital silence holds no sound but a fault, though its vector lies near some by chance."""
-    if any(_FAULT in lineage(name) for name in _names_in(sound)):
+    if _FITS_SILENCE.search(sound) or any(_FAULT in lineage(name) for name in _names_in(sound)):
         return np.zeros(len(table), bool)
     return table.derived("silent", lambda: np.isnan(table["broadband_db"]))
 

@@ -175,6 +175,8 @@ class Search:
         """Ask for them last, as they tell of what was cut off."""
         if not has_hits and self._candidates.ruled_out:
             hints = ["Reviews rule out every clip that meets the conditions."]
+        elif not has_hits and self._candidates.all_silent:
+            hints = ["Every clip that meets the conditions is digital silence."]
         else:
             hints = [
                 *search_hints(self._store, self._table, self._conditions, self._sort, has_hits)
@@ -258,7 +260,9 @@ class Search:
         found = find_candidates(self._table, self._conditions, sound)
         if self._phrases and (silent := too_silent(self._table, " or ".join(self._phrases))).any():
             confirmed = found.confirmed & ~silent if sound else found.confirmed
-            found = replace(found, confirmed=confirmed, unconfirmed=found.unconfirmed & ~silent)
+            heard = replace(found, confirmed=confirmed, unconfirmed=found.unconfirmed & ~silent)
+            all_silent = found.anywhere.any() and not heard.anywhere.any()
+            found = replace(heard, all_silent=bool(all_silent))
         if self._is_blank:
             found = replace(found, unconfirmed=np.zeros_like(found.unconfirmed))
         return with_label(self._table, found, request.text, request.where)

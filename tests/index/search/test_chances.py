@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 import hullsong
 from hullsong import Archive, Conditions
@@ -175,7 +176,24 @@ def test_a_silent_clip_is_found_only_as_a_fault(archive, audio):
     for words in ("baleen whale", "tanker"):
         assert names_of(archive.search(words)) == ["sea"]
     assert archive.search("baleen whale").probably_absent
-    assert "silence" in names_of(archive.search("dropouts"))
+    for words in ("dropouts", "silence", "hydrophone fault", "gaps in the audio"):
+        assert "silence" in names_of(archive.search(words))
+
+
+def test_a_search_among_silent_clips_alone_says_why_it_is_empty(archive, audio):
+    archive.index(write(audio / "silence.wav", np.zeros(80_000)))
+    for words in ("baleen whale", "tanker"):
+        result = archive.search(words)
+        assert result.hits == []
+        assert result.warnings == ["Every clip that meets the conditions is digital silence."]
+
+
+def test_a_call_that_is_padded_with_zeros_is_still_classified(files, audio):
+    song, rate_hz = soundfile.read(files["humpback whale"], frames=8 * 32_000)
+    padded = write(audio / "padded.wav", song, np.zeros(12 * rate_hz), rate_hz=rate_hz)
+    (result,) = hullsong.classify(padded, ["rain", "humpback whale"]).results
+    assert "silent" in result.prediction.flags
+    assert result.probabilities["humpback whale"] > 0.9
 
 
 def test_none_fits_only_when_no_label_names_the_sound(files):
