@@ -5,9 +5,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hullsong.cancellation import stop_if_cancelled
 
@@ -40,7 +41,7 @@ def in_parallel(
     pending: deque[tuple[Future[Result], int]] = deque()
     pool = ThreadPoolExecutor(cores + waiting_threads, initializer=_keep_to_one_core)
     try:
-        with threadpool_limits(1, "blas"):
+        with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
             for item in items:
                 stop_if_cancelled()
                 pending.append((pool.submit(work, item), samples_in(item)))
@@ -60,4 +61,10 @@ def _keep_to_one_core() -> None:
         import torch
 
         torch.get_num_threads()
-    threadpool_limits(1, "openmp")
+    _thread_pools(len(sys.modules)).limit(limits=1, user_api="openmp")
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_module_count: int) -> ThreadpoolController:
+    """Finding them takes longer than a short clip does, and only an import can add one."""
+    return ThreadpoolController()
