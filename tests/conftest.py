@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import hullsong
@@ -124,10 +125,15 @@ def run(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def harbour(tmp_path_factory):
+def harbour(request, tmp_path_factory):
     """Eight simulated hours, recording 90 s in every ten minutes."""
-    folder = tmp_path_factory.mktemp("harbour")
-    hullsong.simulate(folder, hours=8, seed=3, rate_hz=2000, duty_cycle=0.15)
+    base = tmp_path_factory.getbasetemp()
+    # The workers of a run have one parent folder, so only the first of them simulates it.
+    folder = (base.parent if hasattr(request.config, "workerinput") else base) / "shared-harbour"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (done := folder.with_suffix(".done")).exists():
+            hullsong.simulate(folder, hours=8, seed=3, rate_hz=2000, duty_cycle=0.15)
+            done.touch()
     return folder
 
 
