@@ -133,7 +133,10 @@ def test_a_broken_character_in_any_field_of_a_body_is_refused(api, served):
     for path, body in cases:
         headers = {"Content-Type": "application/json"}
         assert api.post(path, content=json.dumps(body), headers=headers).status_code == 422, body
-    call = {"session_hash": "a", "component_id": 1, "fn_name": "visit", "data": {"address": BROKEN}}
+    # Gradio goes on numbering components from one application of a process to the next.
+    (page,) = api.get(api.base_url.join("/config")).json()["components"]
+    call = {"session_hash": "a", "component_id": page["id"], "fn_name": "visit"}
+    call["data"] = {"address": BROKEN}
     page_route = api.base_url.join("/gradio_api/component_server/")
     reply = api.post(page_route, content=json.dumps(call), headers=headers).json()
     assert "broken character" in reply["errors"][""]
