@@ -1,3 +1,4 @@
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -12,10 +13,16 @@ from tests.making import HERE, noise, voyage, write, write_ais
 TANKER, TUG, BEACON = 257000001, 257000002, 257000009
 
 
+@pytest.fixture(scope="module")
+def hour(tmp_path_factory):
+    path = tmp_path_factory.mktemp("hour") / "rec_20240301_120000.flac"
+    return write(path, noise(3600, rate_hz=1000), rate_hz=1000)
+
+
 @pytest.fixture
-def index(archive, audio, tmp_path):
+def index(archive, audio, tmp_path, hour):
     """Indexes an hour from noon in clips of a minute, with the given vessels."""
-    write(audio / "rec_20240301_120000.flac", noise(3600, rate_hz=1000), rate_hz=1000)
+    shutil.copy(hour, audio)
 
     def index_with(*voyages, at=HERE, **options):
         log = write_ais(tmp_path / "ais.csv", *voyages)
