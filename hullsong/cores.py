@@ -2,9 +2,12 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import TypeVar
 
@@ -16,6 +19,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Eight clips of 30 s at 256 kHz. Each needs a few copies of itself while it is worked on.
 _MOST_SAMPLES_HELD = 64_000_000
+# This is what the command `nice` adds.
+_NICENESS = 10
+_gives_way = ContextVar("gives_way", default=False)
 
 
 def core_count() -> int:
@@ -24,6 +30,19 @@ def core_count() -> int:
 
     wanted = os.environ.get("OMP_NUM_THREADS", "")
     return int(wanted) if wanted.isdecimal() and int(wanted) else cpu_count()
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Let other programs, such as a server of searches, have the cores before `in_parallel`.
+
+    This is not for work inside a server, where a thread that is kept waiting may hold the GIL.
+    """
+    token = _gives_way.set(True)
+    try:
+        yield
+    finally:
+        _gives_way.reset(token)
 
 
 def in_parallel(
@@ -39,7 +58,9 @@ def in_parallel(
     cores = core_count()
     most_pending = 4 * cores + waiting_threads
     pending: deque[tuple[Future[Result], int]] = deque()
-    pool = ThreadPoolExecutor(cores + waiting_threads, initializer=_keep_to_one_core)
+    pool = ThreadPoolExecutor(
+        cores + waiting_threads, initializer=_set_up_thread, initargs=(_gives_way.get(),)
+    )
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
             for item in items:
@@ -53,6 +74,14 @@ def in_parallel(
                 yield pending.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _set_up_thread(gives_way: bool) -> None:
+    _keep_to_one_core()
+    if gives_way and sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+        with suppress(OSError):
+            thread = os.PRIO_PROCESS, threading.get_native_id()
+            os.setpriority(*thread, os.getpriority(*thread) + _NICENESS)
 
 
 def _keep_to_one_core() -> None:

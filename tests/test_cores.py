@@ -1,18 +1,19 @@
-"""Parallel work keeps each library to one thread, and gives the others back afterwards."""
+"""Work on many clips at once."""
 
-import numpy  # noqa: F401 (It loads a BLAS.)
-from threadpoolctl import threadpool_info, threadpool_limits
+import os
+import sys
 
-from hullsong.cores import in_parallel
+import pytest
 
-
-def blas_threads(_=None):
-    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+from hullsong.cores import giving_way, in_parallel
 
 
-def test_blas_has_one_thread_during_each_run_and_its_own_number_after():
-    for threads in (2, 1):
-        with threadpool_limits(threads, "blas"):
-            before = blas_threads()
-            assert list(in_parallel(blas_threads, range(2), lambda _: 1)) == [{1}, {1}]
-            assert blas_threads() == before
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a thread its own priority")
+def test_only_the_threads_of_work_that_gives_way_have_a_lower_priority():
+    def niceness_of_workers():
+        return set(in_parallel(lambda _: os.nice(0), range(4), lambda _: 0))
+
+    own = os.nice(0)
+    with giving_way():
+        assert niceness_of_workers() == {min(own + 10, 19)}
+    assert niceness_of_workers() == {own} == {os.nice(0)}

@@ -9,6 +9,7 @@ from hullsong.archive import Archive
 from hullsong.cli import display, index_options, options
 from hullsong.cli.paths import path
 from hullsong.cli.progress import showing_progress
+from hullsong.cores import giving_way
 from hullsong.errors import HullsongError
 from hullsong.export import SUFFIXES
 from hullsong.records.conditions import Sort
@@ -80,7 +81,7 @@ def index(
     about_site |= (ignore_moored, depth_m, water_depth_m, seabed) != (None,) * 4
     if not (paths or dataset or about_site or model or classifier or prune):
         raise BadParameter("give a folder of recordings", param_hint="PATH")
-    with Archive(archive) as opened, showing_progress() as on_progress:
+    with Archive(archive) as opened, showing_progress() as on_progress, giving_way():
         report = opened.index(
             paths or (),
             dataset=dataset,

@@ -78,7 +78,7 @@ class _Trunk:
             self._heads(normal, weights.layer(f"{name}.attention.self.{part}").after(norm), is_used)
             for part in ("query", "key", "value")
         )
-        # For heads as small as these, ONNX Runtime's own attention takes nearly twice as long.
+        # For heads as small as these, ONNX Runtime's own attention is a little slower.
         scores = graph.add("FusedMatMul", query, key, transB=1, alpha=_HEAD_WIDTH**-0.5)
         scores = graph.add("Add", scores, self._attention_bias(name, shift)[:, is_head_used])
         mixed = graph.add("MatMul", graph.add("Softmax", scores), value)
