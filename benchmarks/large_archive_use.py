@@ -65,7 +65,11 @@ def many_clients(folder: Path, scratch: Path, by_source_level: bool) -> None:
         return answers
 
     began_s = time.perf_counter()
-    with serving(folder) as url, client(url) as api, ThreadPoolExecutor(CLIENTS) as pool:
+    with (
+        serving(folder, afresh=True) as url,
+        client(url) as api,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
         api.get("/search", params={"q": "sea"}).raise_for_status()
         print(f"The server's start-up, to its first answer: {time.perf_counter() - began_s:.1f} s")
         before, began_s = api.get("/status").json()["clips"], time.perf_counter()
