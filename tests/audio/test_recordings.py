@@ -243,7 +243,7 @@ def test_a_careless_folder_is_indexed_and_its_faults_listed(archive, audio):
         "loop.wav": "too many",
     }
     assert any("unfinished.wav declares no audio" in warning for warning in report.warnings)
-    hits = archive.search("rain", clips=True).hits
+    hits = archive.search("dropouts", clips=True).hits
     assert (len(hits), np.isfinite([hit.score for hit in hits]).all()) == (6, True)
     assert sorted(hit.start.hour for hit in hits if hit.start) == [12, 13, 14]
 

@@ -127,7 +127,7 @@ def test_each_channel_is_its_own_recording(archive, audio, tmp_path):
 def test_digital_silence_gets_a_finite_score(archive, audio):
     write(audio / "a.wav", np.zeros(16_000))
     archive.index(audio, model="tiny")
-    assert np.isfinite(archive.search("rain").hits[0].score)
+    assert np.isfinite(archive.search("dropouts").hits[0].score)
 
 
 def test_a_run_that_is_stopped_leaves_whole_recordings_and_the_next_finishes(archive, audio):
@@ -183,6 +183,8 @@ def test_the_vector_file_is_rebuilt_when_it_cannot_be_trusted(archive, audio, ha
             {"truncate": good[:99], "flip": good[:-99] + b"x" + good[-98:], "stale": stale}[harm]
         )
     assert Archive(archive.folder).search(like=3, clips=True) == expected
+    if harm == "stale":  # A search appends in memory, and leaves the file to the next writer.
+        archive.index(audio)
     assert path.read_bytes() == good
 
 
