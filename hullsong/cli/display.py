@@ -210,8 +210,9 @@ def show_evaluation(evaluation: Evaluation) -> None:
 def show_models(listed: ModelList) -> None:
     for title, models in (("For search", listed.models), ("Classifiers", listed.classifiers)):
         output.print(title, style="bold")
+        width = max((len(model.name) for model in models), default=0)
         for model in models:
-            output.print(f"{'*' if model.in_use else ' '} {model.name:<15} {model.about}")
+            output.print(f"{'*' if model.in_use else ' '} {model.name:<{width}}  {model.about}")
 
 
 def _simulated_mark(is_simulated: bool) -> str:

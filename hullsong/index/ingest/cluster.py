@@ -5,7 +5,7 @@ import os
 import site
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -119,19 +119,20 @@ class Cluster:
 
     def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
         stamps = {path: stamp_of(path) for path in paths}
-        for path, copy in _mapped(read_copy, paths, Path, gpus={}):
-            if copy.digest and copy.digest.stamp == stamps[path]:
-                yield path, copy.digest
-            else:
-                check_copy(path, stamps[path], copy)
+        with closing(_mapped(read_copy, paths, Path, gpus={})) as copies:
+            for path, copy in copies:
+                if copy.digest and copy.digest.stamp == stamps[path]:
+                    yield path, copy.digest
+                else:
+                    check_copy(path, stamps[path], copy)
 
     def infer(
         self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Generator[tuple[AnyTask, Outcome]]:
         infer = partial(_infer, SentModels.of(config))
         stamped = ((task, stamp_of(task.path)) for task in tasks)
-        with gpu_workers() as gpus:
-            for (task, stamp), (outcome, copy) in _mapped(infer, stamped, _bare, gpus):
+        with gpu_workers() as gpus, closing(_mapped(infer, stamped, _bare, gpus)) as results:
+            for (task, stamp), (outcome, copy) in results:
                 if copy:
                     check_copy(task.path, stamp, copy)
                 if isinstance(outcome, list):
@@ -144,8 +145,11 @@ def _mapped(
     items: Iterable[Any],
     to_send: Callable[[Any], Any],
     gpus: GpuWorkers,
-) -> Iterator[tuple[Any, Any]]:
-    """Each item with its result, in order."""
+) -> Generator[tuple[Any, Any]]:
+    """Each item with its result, in order.
+
+    Close it before leaving the cluster, or Ray's own thread goes on and ends the whole process.
+    """
     import ray
     from ray.cloudpickle import dumps, loads
 
@@ -169,11 +173,12 @@ def _mapped(
             on_worker, num_cpus=1
         )
         try:
-            arrivals = results.iter_batches(batch_size=1, prefetch_batches=0)
-            for item, arrived in zip(batch, arrivals, strict=True):
-                if type(result := loads(arrived["result"][0])) is HullsongError:
-                    raise result
-                yield item, result
+            arrivals: Any = iter(results.iter_batches(batch_size=1, prefetch_batches=0))
+            with closing(arrivals):
+                for item, arrived in zip(batch, arrivals, strict=True):
+                    if type(result := loads(arrived["result"][0])) is HullsongError:
+                        raise result
+                    yield item, result
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise HullsongError(

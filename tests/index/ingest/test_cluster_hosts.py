@@ -215,7 +215,8 @@ def test_a_worker_that_cannot_see_the_audio_is_named(hosts, head, indexed):
     # Files that have been hashed before go straight to the models.
     succeeded(worker.run("mount", "-t", "tmpfs", "none", hosts.folder / "audio"))
     refused = hullsong(head, url, "index", "--model", "tiny", *RAY)
-    assert (refused.returncode, f"{blind} {hosts.folder}/audio" in refused.stderr) == (1, True)
+    assert refused.returncode == 1
+    assert f"{blind} {hosts.folder}/audio" in refused.stderr, refused.stderr
 
 
 def test_the_locks_of_an_indexer_that_loses_power_are_freed(hosts, new_url):
