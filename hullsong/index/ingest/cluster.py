@@ -65,7 +65,9 @@ def joined(address: str, on_progress: OnProgress) -> Iterator["Cluster"]:
         own: dict[str, Any] = (
             {"num_cpus": core_count(), "include_dashboard": False} if is_local else {}
         )
-        with patch.dict(os.environ, private_environment(home) if is_local else _QUIET):
+        # Ray Data reads these again for each pipeline, and would otherwise collect usage figures.
+        stack.enter_context(patch.dict(os.environ, _QUIET))
+        with patch.dict(os.environ, private_environment(home) if is_local else {}):
             try:
                 import ray
                 import ray.data
