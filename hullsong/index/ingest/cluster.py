@@ -37,6 +37,7 @@ _JOINING = "Joining the cluster"
 _ROUND = 500
 _NO_WORKER = "The cluster has no worker: waiting for one."
 _WATCH_EVERY_S = 1
+_RAY_FETCHING_THREAD, _LONGEST_LEAVING_S = "iter_threaded", 5
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 
 
@@ -83,11 +84,21 @@ def joined(address: str, on_progress: OnProgress) -> Iterator["Cluster"]:
                         f"Cannot join a Ray cluster at {address}: give its head as HOST:PORT, from "
                         "a machine in that cluster, or give local."
                     ) from error
-                stack.callback(ray.shutdown)
+                stack.callback(_leave)
         if not (has_workers := _has_workers()):
             on_progress(Progress(_JOINING, warning=_NO_WORKER))
         stack.enter_context(_saying_if_workers_go(has_workers))
         yield Cluster()
+
+
+def _leave() -> None:
+    """A closed pipeline's threads outlast it briefly, and end the process if Ray has gone."""
+    import ray
+
+    for thread in threading.enumerate():
+        if thread.name == _RAY_FETCHING_THREAD:
+            thread.join(_LONGEST_LEAVING_S)
+    ray.shutdown()
 
 
 def _has_workers() -> bool:
@@ -148,10 +159,7 @@ def _mapped(
     to_send: Callable[[Any], Any],
     gpus: GpuWorkers,
 ) -> Generator[tuple[Any, Any]]:
-    """Each item with its result, in order.
-
-    Close it before leaving the cluster, or Ray's own thread goes on and ends the whole process.
-    """
+    """Each item with its result, in order. Close it before leaving the cluster."""
     import ray
     from ray.cloudpickle import dumps, loads
 
