@@ -6,7 +6,6 @@ One worker claims a GPU. That is only a number to Ray, so its models still run o
 import os
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -127,9 +126,11 @@ def test_a_gpu_keeps_one_process_and_a_node_without_one_works_too(cluster, tmp_p
     assert {each[2:] for each in seen if each[0] != cluster.with_gpu.node_id} == {(False, "cpu")}
 
 
-def test_no_usage_figures_are_collected_after_joining(cluster):
-    assert [result for _, result in _mapped(abs, [-1], int, {})] == [1]
-    assert not [each.name for each in threading.enumerate() if "usage" in each.name]
+def test_usage_statistics_stay_off_after_joining(cluster):
+    from ray._common.usage.usage_lib import usage_stats_enabled
+
+    with patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="1"), joined(cluster.address, quietly):
+        assert not usage_stats_enabled()
 
 
 def test_local_starts_a_cluster_of_its_own(day, archive, tmp_path):
