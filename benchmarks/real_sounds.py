@@ -24,7 +24,7 @@ from hullsong.taxonomy.sounds import kind_of
 
 # Features and trained folds are kept here between runs.
 WORK = Path(os.environ.get("HULLSONG_BUILD", "build"))
-# With HULLSONG_BACKBONE=clap-pruned, the quick starters are measured in place of the default ones.
+# With HULLSONG_BACKBONE=clap-pruned, the quick starters are measured in place of the full ones.
 BASE = Catalogue().find(os.environ.get("HULLSONG_BACKBONE", MOSAIC))
 # The starters' settings were chosen with each of these left out in turn.
 DEVELOPMENT_SPLITS = (

@@ -52,7 +52,7 @@ EACH_KIND = {
     for at, kind in enumerate(KINDS)
 }
 NEW, OLD, UNTUNED = STARTERS[BASE.name], "starter-1", "clap"
-# The quick starter is compared with the default one, which is compared with these.
+# The quick starter is compared with the full one, which is compared with these.
 OLDER = (OLD, UNTUNED) if BASE.name == MOSAIC else ()
 PROBE, SCENES_PROBE = "linear probe", "linear probe with scenes"
 

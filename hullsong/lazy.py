@@ -1,4 +1,4 @@
-"""A cached property for objects that belong to one request."""
+"""A cached property for objects that belong to one thread, such as a request or a clip."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """In Python 3.11, `cached_property` has one lock for all objects, so requests would queue."""
+    """In Python 3.11, `cached_property` has one lock for all objects, so threads would queue."""
 
     def __init__(self, make: Callable[[Any], T]) -> None:
         self._make = make

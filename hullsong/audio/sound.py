@@ -1,11 +1,12 @@
 """A stretch of one channel, in memory."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import soxr
 from numpy.typing import NDArray
+
+from hullsong.lazy import lazy
 
 Samples = NDArray[np.float32]
 LOW_BAND_RATE_HZ = 4_000
@@ -29,12 +30,12 @@ class Sound:
     def duration_s(self) -> float:
         return len(self.samples) / self.rate_hz
 
-    @cached_property
+    @lazy
     def centred(self) -> "Sound":
         """Without its constant offset, which can be a hundred times the signal."""
         return Sound(self.samples - self.samples.mean(), self.rate_hz)
 
-    @cached_property
+    @lazy
     def deviation(self) -> float:
         return float(np.sqrt(np.square(self.centred.samples).mean()))
 
@@ -42,7 +43,7 @@ class Sound:
         """Centred and scaled, so that neither offset nor gain matters. Silence stays silent."""
         return Sound(self.centred.samples * self._gain_to(rms), self.rate_hz)
 
-    @cached_property
+    @lazy
     def wide_band(self) -> "Sound":
         """What the models hear, once levelled to 1. Audio at a high rate is decimated only here."""
         if self.rate_hz <= _HIGHEST_KEPT_RATE_HZ:
@@ -50,7 +51,7 @@ class Sound:
         decimated = self.centred.resampled(WIDE_BAND_RATE_HZ)
         return Sound(decimated.samples * self._gain_to(1), WIDE_BAND_RATE_HZ)
 
-    @cached_property
+    @lazy
     def low_band(self) -> "Sound":
         """What lies below 2 kHz, once levelled to 1."""
         return self.wide_band.resampled(LOW_BAND_RATE_HZ)

@@ -42,8 +42,12 @@ def paper_mel(sound: Sound) -> Samples:
     samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
     # The paper uses Hann windows of 250 ms, every 75 ms.
     frames = sliding_window_view(samples, 1024)[::300] * np.pad(hann(1000), 12)
-    bank = mel_bank(np.fft.rfftfreq(1024, 1 / RATE_HZ), (10, 2000), MEL_BANDS)
-    return np.log(np.sqrt(squared_spectra(frames)) @ bank + 1e-6)
+    return np.log(np.sqrt(squared_spectra(frames)) @ _paper_bank() + 1e-6)
+
+
+@cache
+def _paper_bank() -> Samples:
+    return mel_bank(np.fft.rfftfreq(1024, 1 / RATE_HZ), (10, 2000), MEL_BANDS)
 
 
 def line_spectra(sound: Sound) -> Samples:

@@ -116,14 +116,14 @@ class Catalogue:
         return [*model_folders(self._folders), *BACKBONES]
 
     def find(self, name: str) -> Model:
-        names, folders = self.names(), model_folders(self._folders)
         name = self._starter() if name == "starter" else name
-        if name not in names:
+        folder = model_folders(self._folders).get(name)
+        if folder is None and name not in BACKBONES:
             raise HullsongError(
                 f"There is no model {name!r} on this machine: {how_to_fetch(self._folders)}"
-                f"choose from {', '.join(names)}."
+                f"choose from {', '.join(self.names())}."
             )
-        if (folder := folders.get(name)) is None:
+        if folder is None:
             return Model(name, name)
         if (backbone := read_card(folder, Card).backbone) not in BACKBONES:
             raise HullsongError(f"The model {name} is an adapter for another backbone, {backbone}.")
@@ -133,6 +133,11 @@ class Catalogue:
         """Raise HullsongError unless the model's card and weights can be read."""
         if folder := self.find(name).folder:
             read_weights(folder / WEIGHTS_FILE)
+
+
+def are_full_and_pruned(backbone: str, other: str) -> bool:
+    """Say whether these are the starters' two audio towers, in either order."""
+    return {backbone, other} == STARTERS.keys()
 
 
 @lru_cache(maxsize=2)

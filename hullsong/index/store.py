@@ -40,15 +40,20 @@ RUN_LOCK = "run"
 _SILENT_S = 3
 
 
+def starter_classifier(backbone: str | None) -> str:
+    """The one that shares this backbone's pass through the audio tower, if either does."""
+    return QUICK if backbone == PRUNED else STARTER
+
+
 def default_classifier(model: Model) -> str:
     """The starter needs CLAP's weights, which the model for tests is there to spare."""
-    return NO_CLASSIFIER if model.backbone == "tiny" else classifier_meant("starter", model)
+    return NO_CLASSIFIER if model.backbone == "tiny" else starter_classifier(model.backbone)
 
 
 def classifier_meant(name: str | None, model: Model) -> str:
     """Each starter classifier shares one tower's pass, so "starter" depends on the model."""
     if name in ANY_STARTER:
-        return QUICK if model.backbone == PRUNED else STARTER
+        return starter_classifier(model.backbone)
     return name or default_classifier(model)
 
 

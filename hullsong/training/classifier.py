@@ -13,7 +13,7 @@ from hullsong.bcnn.settings import Training
 from hullsong.bcnn.training.evaluation import Answers, Evaluator
 from hullsong.bcnn.training.inputs import Embeddings
 from hullsong.bcnn.training.study import BASELINE, Study
-from hullsong.clapp.catalogue import STARTERS
+from hullsong.clapp.catalogue import are_full_and_pruned
 from hullsong.datasets.examples import Dataset, Example
 from hullsong.datasets.splits import Split, sources_of
 from hullsong.errors import HullsongError
@@ -175,7 +175,7 @@ def _trunk_for(store: Store, settings: Training) -> Trunk | None:
     current, backbone = store.current_classifier(), store.current_model().backbone
     trunk = current.card.trunk if current else None
     # After a switch between the two starters' towers, the model's is the one worth keeping.
-    if trunk is None or {trunk.backbone, backbone} == STARTERS.keys():
+    if trunk is None or are_full_and_pruned(trunk.backbone, backbone):
         return describe_trunk(backbone)
     return trunk
 

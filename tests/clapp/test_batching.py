@@ -1,6 +1,5 @@
 """The path that a GPU takes, on the CPU."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,19 +13,13 @@ from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.errors import UnusableFileError
 from hullsong.index.ingest.infer import InferenceConfig, Task, ThisMachine
+from tests.live.receiver import wait_until
 from tests.making import noise, tone, write
 
 
 def held_until(waiting, batcher):
     """Keep the batcher busy until that many calls wait, as a GPU would with an earlier batch."""
-
-    def hold():
-        for _ in range(6_000):
-            if len(batcher._waiting) >= waiting:
-                return
-            threading.Event().wait(0.01)
-
-    batcher._runner.submit(hold)
+    batcher._runner.submit(wait_until, lambda: len(batcher._waiting) >= waiting)
 
 
 def test_calls_that_wait_go_together_and_a_faulty_one_fails_alone():

@@ -115,18 +115,17 @@ def _cuts(sublayer: Sublayer, moments: Tensor, sensitivity: Tensor) -> Iterator[
 
 def cut_to(teacher: Chain, cuts: Sequence[Sequence[Cut]], kept_share: float) -> Chain:
     """Return the chain with the least error among those that take this share of the time."""
-    budget = kept_share * sum(
-        s.unit_cost * len(c[0].units) for s, c in zip(teacher, cuts, strict=True)
-    )
+
+    def cost(kept: Sequence[Tensor]) -> float:
+        return sum(each.unit_cost * len(units) for each, units in zip(teacher, kept, strict=True))
+
+    budget = kept_share * cost([own[0].units for own in cuts])
     for price in np.geomspace(1e-15, 1e6, 2_000):
         chosen = [
             min(own, key=lambda cut: cut.error + price * each.unit_cost * len(cut.units)).units
             for each, own in zip(teacher, cuts, strict=True)
         ]
-        if (
-            sum(s.unit_cost * len(units) for s, units in zip(teacher, chosen, strict=True))
-            <= budget
-        ):
+        if cost(chosen) <= budget:
             break
     return [each.keeping(units) for each, units in zip(teacher, chosen, strict=True)]
 

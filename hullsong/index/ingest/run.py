@@ -8,7 +8,7 @@ from pathlib import Path
 from hullsong.ais.reading import TableHints
 from hullsong.audio.discovery import find_audio
 from hullsong.bcnn.catalogue import NO_CLASSIFIER, StoredClassifier
-from hullsong.clapp.catalogue import STARTERS, Model
+from hullsong.clapp.catalogue import Model, are_full_and_pruned
 from hullsong.datasets.readers.listing import Listing
 from hullsong.db.backend import Locks
 from hullsong.db.embedding_store import active_model
@@ -167,7 +167,7 @@ def switch_models(
 
 def _second_tower_warnings(model: Model, classifier: StoredClassifier) -> list[str]:
     trunk = classifier.card.trunk
-    if trunk is None or {model.backbone, trunk.backbone} != STARTERS.keys():
+    if trunk is None or not are_full_and_pruned(model.backbone, trunk.backbone):
         return []
     return [
         f"{classifier.name} reads another audio tower than {model.name}, so each new clip goes "

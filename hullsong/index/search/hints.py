@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hullsong.bcnn.catalogue import QUICK, STARTER, StoredClassifier
+from hullsong.bcnn.catalogue import StoredClassifier
 from hullsong.bcnn.prediction import TYPE_UNCERTAIN, UNCERTAIN
-from hullsong.clapp.catalogue import PRUNED
 from hullsong.db import Session
 from hullsong.db.site_store import Site, load_sites
 from hullsong.db.vessel_store import mmsis_by_imo, vessel_names
@@ -14,7 +13,7 @@ from hullsong.index.derived.clip_table import ClipTable
 from hullsong.index.search.filters import results_of, select_clips
 from hullsong.index.search.ranking import PASSAGE_ORDERS, VESSEL_ORDERS
 from hullsong.index.search.source_hints import source_level_hints
-from hullsong.index.store import Store
+from hullsong.index.store import Store, starter_classifier
 from hullsong.names import name_key, similar_names
 from hullsong.numerals import counted
 from hullsong.records.conditions import ANY_TYPE, Conditions, Sort
@@ -162,7 +161,7 @@ def classifier_hints(classifier: StoredClassifier | None, conditions: Conditions
         return
     card, asked = classifier.card, {*conditions.heard_as, *conditions.not_heard_as}
     if (groups := asked & GROUPS.keys() - {*card.outputs.classes}) and not card.outputs.groups:
-        starter = QUICK if card.trunk and card.trunk.backbone == PRUNED else STARTER
+        starter = starter_classifier(card.trunk.backbone if card.trunk else None)
         yield (
             f"{classifier.name} labels no broad groups such as {min(groups)!r}: switch to "
             f"{starter} with `hullsong models --use`."
