@@ -14,7 +14,7 @@ from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, 
 from hullsong.audio.faults import is_clipped, quarter_extremes
 from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz, welch_frames
 from hullsong.audio.sound import Samples, Sound
-from hullsong.audio.spectra import BATCH_SAMPLES, hann, squared_spectra
+from hullsong.audio.spectra import hann, squared_spectra
 
 # A Hann window would weigh only the middle of a second, and widen the spread of the levels.
 _TAPERED_SHARE = 0.25
@@ -69,10 +69,8 @@ def measure_seconds(sound: Sound) -> ClipSeconds:
     offset = raw[0, 0] - centred[0, 0]
     peaks = np.maximum(highest - offset, offset - lowest).max(axis=1)
     window, edges = _tukey(sound.rate_hz), edges_up_to_nyquist_hz(sound.rate_hz) + 0.5
-    sums, count = [], max(4, BATCH_SAMPLES // sound.rate_hz)
-    for first in range(0, len(raw), count):
-        power = squared_spectra(centred[first : first + count] * window)
-        sums.append(band_sums(power, np.minimum(edges, power.shape[1])))
+    edges = np.minimum(edges, sound.rate_hz // 2 + 1)
+    sums = [band_sums(power, edges) for power in squared_spectra(centred, window)]
     bands_dbfs = _in_db(np.concatenate(sums) * _scale(window))
     return ClipSeconds(_states(raw, lowest, highest), _in_db(peaks**2), bands_dbfs)
 

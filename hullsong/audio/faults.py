@@ -17,7 +17,7 @@ def quarter_extremes(seconds: Samples) -> tuple[Samples, Samples]:
 
 def is_clipped(samples: Samples) -> bool:
     """Compare with their own extremes, because a preamplifier may clip below full scale."""
-    at_limit = np.count_nonzero((samples == samples.max()) | (samples == samples.min()))
+    at_limit = sum(np.count_nonzero(samples == limit) for limit in {samples.min(), samples.max()})
     if at_limit <= max(2, _CLIPPED_SHARE * len(samples)):
         return False
     return len(np.unique(samples)) > _FEWEST_LEVELS or bool(np.ptp(samples) > 1)

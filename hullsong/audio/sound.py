@@ -37,7 +37,8 @@ class Sound:
 
     @lazy
     def deviation(self) -> float:
-        return float(np.sqrt(np.square(self.centred.samples).mean()))
+        samples = self.centred.samples
+        return float(np.sqrt(samples @ samples / len(samples)))
 
     def levelled(self, rms: float) -> "Sound":
         """Centred and scaled, so that neither offset nor gain matters. Silence stays silent."""
@@ -45,16 +46,16 @@ class Sound:
 
     @lazy
     def wide_band(self) -> "Sound":
-        """What the models hear, once levelled to 1. Audio at a high rate is decimated only here."""
+        """What the models hear, once centred. Audio at a high rate is decimated only here."""
         if self.rate_hz <= _HIGHEST_KEPT_RATE_HZ:
-            return self.levelled(1)
-        decimated = self.centred.resampled(WIDE_BAND_RATE_HZ)
-        return Sound(decimated.samples * self._gain_to(1), WIDE_BAND_RATE_HZ)
+            return self.centred
+        return self.centred.resampled(WIDE_BAND_RATE_HZ)
 
     @lazy
     def low_band(self) -> "Sound":
         """What lies below 2 kHz, once levelled to 1."""
-        return self.wide_band.resampled(LOW_BAND_RATE_HZ)
+        decimated = self.wide_band.resampled(LOW_BAND_RATE_HZ)
+        return Sound(decimated.samples * self._gain_to(1), LOW_BAND_RATE_HZ)
 
     def _gain_to(self, rms: float) -> np.float32:
         return np.float32(rms / self.deviation if self.deviation > 1e-18 else 0)

@@ -11,28 +11,36 @@ from numpy.typing import NDArray
 from hullsong.audio.sound import Samples, Sound
 
 _FLOOR_POWER = 1e-20
-# Frames are transformed this many samples at a time, which the processor's cache holds.
-BATCH_SAMPLES = 1 << 17
+# Frames are transformed about this many samples at a time, which the processor's cache holds.
+_BATCH_SAMPLES = 1 << 17
+# SciPy transforms four frames at once in little more time than one.
+_LANES = 4
 
 
 def frame_powers(
     samples: Samples, size: int, hop: int, fft_size: int | None = None, centre_each: bool = False
 ) -> Iterator[Samples]:
     """Batches of (frames, bins): the squared spectrum of each Hann frame, not scaled."""
-    frames, window = sliding_window_view(samples, size)[::hop], hann(size)
-    count = max(4, BATCH_SAMPLES // size)
+    frames = sliding_window_view(samples, size)[::hop]
+    return squared_spectra(frames, hann(size), fft_size, centre_each)
+
+
+def squared_spectra(
+    frames: Samples, window: Samples, fft_size: int | None = None, centre_each: bool = False
+) -> Iterator[Samples]:
+    """Map (frames, samples) to batches of (frames, bins)."""
+    size, fft_size = len(window), fft_size or len(window)
+    count = _LANES * max(1, _BATCH_SAMPLES // (_LANES * fft_size))
+    padded = np.zeros((count, fft_size), frames.dtype)
     for first in range(0, len(frames), count):
         batch = frames[first : first + count]
         if centre_each:
-            batch = batch - batch.mean(axis=1, keepdims=True)
-        yield squared_spectra(batch * window, fft_size)
-
-
-def squared_spectra(frames: Samples, fft_size: int | None = None) -> Samples:
-    """Map (frames, samples) to (frames, bins)."""
-    parts = scipy.fft.rfft(frames, fft_size).view(frames.dtype)
-    np.square(parts, out=parts)
-    return parts[:, ::2] + parts[:, 1::2]
+            batch = batch - np.einsum("ij->i", batch)[:, None] / size
+        np.multiply(batch, window, out=padded[: len(batch), :size])
+        spectra = scipy.fft.rfft(padded[: len(batch) + -len(batch) % _LANES])
+        parts = spectra[: len(batch)].view(frames.dtype)
+        np.square(parts, out=parts)
+        yield parts[:, ::2] + parts[:, 1::2]
 
 
 def mel_bank(bins_hz: NDArray[np.floating], range_hz: tuple[float, float], bands: int) -> Samples:

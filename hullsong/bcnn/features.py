@@ -41,8 +41,8 @@ def paper_mel(sound: Sound) -> Samples:
     samples, size = sound.centred.resampled(RATE_HZ).samples, MEL_WINDOW_S * RATE_HZ
     samples = np.resize(samples[max(0, len(samples) - size) // 2 :], size)
     # The paper uses Hann windows of 250 ms, every 75 ms.
-    frames = sliding_window_view(samples, 1024)[::300] * np.pad(hann(1000), 12)
-    return np.log(np.sqrt(squared_spectra(frames)) @ _paper_bank() + 1e-6)
+    powers = squared_spectra(sliding_window_view(samples, 1024)[::300], np.pad(hann(1000), 12))
+    return np.log(np.sqrt(np.concatenate([*powers])) @ _paper_bank() + 1e-6)
 
 
 @cache

@@ -33,4 +33,7 @@ def flags_of(sound: Sound) -> list[Flag]:
 def _is_mostly_flat(sound: Sound) -> bool:
     size = min(max(2, sound.rate_hz // 4), len(sound.samples))
     quarters = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
+    # Comparing their ends rules out nearly every clip, without reading all of it.
+    if (quarters[:, 0] == quarters[:, -1]).mean() <= 0.5:
+        return False
     return bool((np.ptp(quarters, axis=1) == 0).mean() > 0.5)

@@ -27,9 +27,11 @@ _LOW_KNEE_HZ = 40.0
 _LOW_RATE_HZ, _LOW_FFT_SIZE = 2_500, 1_280
 # Frames of half a second change little in 10 ms, so only one in this many is worked out.
 _LOW_STRIDE = 4
-_BANK_PARTS = 4
+_BANDS_A_PART = 16
 # The first is a frame's power over all bands in everyday audio. Empty bands read as the second.
 USUAL_TOTAL_POWER, FLOOR_POWER = 10 ** (33 / 10), 10 ** (-65 / 10)
+# Audio with less power than this is not raised to the usual level.
+LEAST_TOTAL_POWER = 1e-30
 # Salience is judged on the means of this many frames.
 SMOOTHED_FRAMES = 8
 # The background is a median over this many bands.
@@ -38,12 +40,32 @@ BACKGROUND_BANDS = 9
 CONTRAST, CONTRAST_RANGE_DB = 2.5, (-15, 25)
 
 
+class Bank:
+    """Filters as (bins from 0 Hz, bands). Each reads a few bins, so they are applied in parts."""
+
+    def __init__(self, weights: Samples) -> None:
+        self.weights = weights
+        self._parts = []
+        for first in range(0, BANDS, _BANDS_A_PART):
+            bands = slice(first, first + _BANDS_A_PART)
+            read = np.flatnonzero(weights[:, bands].any(axis=1))
+            bins = slice(read[0], read[-1] + 1)
+            self._parts.append((bins, bands, weights[bins, bands].copy()))
+
+    def applied(self, spectra: Samples) -> Samples:
+        """Map (frames, bins) to (frames, bands)."""
+        power = np.empty((len(spectra), BANDS), np.float32)
+        for bins, bands, weights in self._parts:
+            np.matmul(spectra[:, bins], weights, out=power[:, bands])
+        return power
+
+
 class Analysis(NamedTuple):
-    """A sound, and how to turn it into band powers. `bank` is (bins from 0 Hz, bands)."""
+    """A sound, and how to turn it into band powers."""
 
     sound: Sound
     fft_size: int
-    bank: Samples
+    bank: Bank
     stride: int = 1
 
     @property
@@ -87,18 +109,11 @@ def _band_power(analysis: Analysis) -> Samples:
     """Return power as (frames, bands), scaled to the level of everyday audio."""
     sound, fft_size, bank, stride = analysis
     batches = frame_powers(sound.samples, fft_size, analysis.hop)
-    # Each band reads only a few bins, so most of a whole product would be with zeros.
-    parts = [(_bins_read_by(part), part) for part in np.split(bank, _BANK_PARTS, axis=1)]
-    power = np.block([[each[:, bins] @ part[bins] for bins, part in parts] for each in batches])
+    power = np.concatenate([bank.applied(each) for each in batches])
     if stride > 1:
         before, after, share = between_frames(analysis)
         power = power[before] * (1 - share) + power[after] * share
-    return power * np.float32(USUAL_TOTAL_POWER / max(power.sum() / len(power), 1e-20))
-
-
-def _bins_read_by(bank: Samples) -> slice:
-    bins = np.flatnonzero(bank.any(axis=1))
-    return slice(bins[0], bins[-1] + 1)
+    return power * np.float32(USUAL_TOTAL_POWER / max(power.sum() / len(power), LEAST_TOTAL_POWER))
 
 
 def between_frames(analysis: Analysis) -> tuple[NDArray[np.int64], NDArray[np.int64], Samples]:
@@ -153,7 +168,7 @@ def _decibels(power: Samples) -> Samples:
 
 
 @cache
-def _mel_bank(rate_hz: int) -> Samples:
+def _mel_bank(rate_hz: int) -> Bank:
     """The lowest bands are narrower than a bin, so each is given the gain that CLAP's has."""
 
     def bank_at(rate_hz: int) -> Samples:
@@ -161,13 +176,13 @@ def _mel_bank(rate_hz: int) -> Samples:
         return mel_bank(bins_hz[bins_hz < _MEL_RANGE_HZ[1]], _MEL_RANGE_HZ, BANDS)
 
     bank = bank_at(rate_hz)
-    return bank * bank_at(WIDE_BAND_RATE_HZ).sum(axis=0) / bank.sum(axis=0)
+    return Bank(bank * bank_at(WIDE_BAND_RATE_HZ).sum(axis=0) / bank.sum(axis=0))
 
 
 @cache
-def _low_bank() -> Samples:
+def _low_bank() -> Bank:
     warped = np.log(np.fft.rfftfreq(_LOW_FFT_SIZE, 1 / _LOW_RATE_HZ) + _LOW_KNEE_HZ)
     low, high = np.log(np.add(_LOW_RANGE_HZ, _LOW_KNEE_HZ))
     position = (warped - low) / (high - low) * (BANDS - 1)
     bank = (1 - np.abs(position[position < BANDS, None] - np.arange(BANDS))).clip(min=0)
-    return bank.astype(np.float32)
+    return Bank(bank.astype(np.float32))

@@ -21,6 +21,7 @@ SIGNATURES = (
 _UNKNOWN_FRAMES = 2**63 - 1  # libsndfile's SF_COUNT_MAX.
 # Bounds the memory that the other channels of a wide, fast file take while one is read.
 _BLOCK_SAMPLES = 1 << 23
+_STEP_16_BITS = np.float32(2**-15)
 
 
 class SndfileReader:
@@ -59,14 +60,19 @@ class SndfileReader:
         return Contents(frames, warnings=tuple(warnings))
 
     def read(self, first_frame: int, frames: int) -> Samples:
-        file, step, column = self._file, _BLOCK_SAMPLES // self.channels, self._channel - 1
+        file, step = self._file, _BLOCK_SAMPLES // self.channels
         with self._decoding():
             if file.tell() != first_frame:
                 file.seek(first_frame)
             sizes = (min(step, frames - done) for done in range(0, frames, step))
-            read = (file.read(size, "float32", always_2d=True) for size in sizes)
-            blocks = [np.ascontiguousarray(block[:, column]) for block in read]
+            blocks = [self._next_block(size) for size in sizes]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def _next_block(self, frames: int) -> Samples:
+        column = self._channel - 1
+        if self._file.subtype == "PCM_16":  # NumPy converts it in a quarter of libsndfile's time.
+            return self._file.read(frames, "int16", always_2d=True)[:, column] * _STEP_16_BITS
+        return np.ascontiguousarray(self._file.read(frames, "float32", always_2d=True)[:, column])
 
     def close(self) -> None:
         self._stack.close()

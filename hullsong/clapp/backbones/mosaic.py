@@ -13,6 +13,7 @@ from hullsong.clapp.mosaic import (
     CONTRAST,
     CONTRAST_RANGE_DB,
     FLOOR_POWER,
+    LEAST_TOTAL_POWER,
     SMOOTHED_FRAMES,
     STRIP_FRAMES,
     USUAL_TOTAL_POWER,
@@ -49,11 +50,12 @@ def _band_power(alike: Sequence[Analysis], device: torch.device) -> Tensor:
     samples = torch.stack([moved(each.sound.samples) for each in alike])
     frames = samples.unfold(1, first.fft_size, first.hop)
     spectra = torch.fft.rfft(frames * torch.hann_window(first.fft_size, device=device))
-    power = spectra[..., : len(first.bank)].abs().square() @ moved(first.bank)
+    bank = moved(first.bank.weights)
+    power = spectra[..., : len(bank)].abs().square() @ bank
     if first.stride > 1:
         before, after, share = (moved(np.asarray(each)) for each in between_frames(first))
         power = power[:, before].lerp(power[:, after], share)
-    usual = power.sum(dim=2, keepdim=True).mean(dim=1, keepdim=True).clamp(min=1e-20)
+    usual = power.sum(dim=2, keepdim=True).mean(dim=1, keepdim=True).clamp(min=LEAST_TOTAL_POWER)
     return (power * (USUAL_TOTAL_POWER / usual)).mT
 
 

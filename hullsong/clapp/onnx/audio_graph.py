@@ -42,7 +42,7 @@ class _Trunk:
             if stage < len(_DEPTHS) - 1:
                 tokens = self._merge(tokens, f"{_TRUNK}.layers.{stage}.downsample")
         tokens = self._graph.layer_norm(tokens, self._weights.layer(f"{_TRUNK}.norm"))
-        return self._graph.add("ReduceMean", tokens, np.array([1]), keepdims=0)
+        return self._graph.add("ReduceMean", tokens, np.array([0]), keepdims=0)
 
     def _patches(self) -> str:
         """Stack the strips, with time across, and embed their patches as (tokens, width)."""
@@ -59,16 +59,17 @@ class _Trunk:
         )
         return graph.layer_norm(tokens, weights.layer(f"{_TRUNK}.patch_embed.norm"))
 
-    def _gathered(self, tokens: str, groups: Array) -> str:
-        """Reorder the tokens to (groups, members, width), given each member's place."""
-        rows = np.argsort(self._places)[groups]
-        self._places = groups.ravel()
+    def _gathered(self, tokens: str, places: Array) -> str:
+        """Reorder the tokens to (rows, columns, width), given a table of their places."""
+        rows = np.argsort(self._places)[places]
+        self._places = places.ravel()
         return self._graph.add("Gather", self._graph.reshaped(tokens, -1, self._width), rows)
 
     def _attend(self, tokens: str, name: str, shift: int) -> str:
         graph, weights = self._graph, self._weights
         picture = np.arange(self._side**2).reshape(self._side, -1)
-        tokens = self._gathered(tokens, _tiles(np.roll(picture, (-shift, -shift), (0, 1)), _WINDOW))
+        windows = _tiles(np.roll(picture, (-shift, -shift), (0, 1)), _WINDOW)
+        tokens = self._gathered(tokens, windows.T)
         normal = graph.normalised(tokens, self._width)
         norm = weights.layer(f"{name}.layernorm_before")
         output = weights.layer(f"{name}.attention.output.dense")
@@ -78,19 +79,19 @@ class _Trunk:
             self._heads(normal, weights.layer(f"{name}.attention.self.{part}").after(norm), is_used)
             for part in ("query", "key", "value")
         )
-        # For heads as small as these, ONNX Runtime's own attention is a little slower.
-        scores = graph.add("FusedMatMul", query, key, transB=1, alpha=_HEAD_WIDTH**-0.5)
+        # For heads as small as these, ONNX Runtime's own attention is slower. `transBatch` reads
+        # the members as the last axis but one, with no copy.
+        in_place = {"transBatchA": 1, "transBatchB": 1}
+        scores = graph.add("FusedMatMul", query, key, transB=1, alpha=_HEAD_WIDTH**-0.5, **in_place)
         scores = graph.add("Add", scores, self._attention_bias(name, shift)[:, is_head_used])
-        mixed = graph.add("MatMul", graph.add("Softmax", scores), value)
-        mixed = graph.reshaped(graph.add("Transpose", mixed, perm=[0, 2, 1, 3]), 0, 0, -1)
+        mixed = graph.add("FusedMatMul", graph.add("Softmax", scores), value, transBatchB=1)
+        mixed = graph.reshaped(graph.add("Transpose", mixed, perm=[2, 0, 1, 3]), 0, 0, -1)
         return graph.add("Add", tokens, graph.integer_linear(mixed, output.inputs(is_used)))
 
     def _heads(self, tokens: str, layer: Affine, is_used: Array) -> str:
-        """Map (windows, members, width) to (windows, heads, members, a head's width)."""
-        graph = self._graph
-        joined = graph.integer_linear(tokens, layer.outputs(is_used))
-        heads = graph.reshaped(joined, 0, 0, -1, _HEAD_WIDTH)
-        return graph.add("Transpose", heads, perm=[0, 2, 1, 3])
+        """Map (members, windows, width) to (members, windows, heads, a head's width)."""
+        joined = self._graph.integer_linear(tokens, layer.outputs(is_used))
+        return self._graph.reshaped(joined, 0, 0, -1, _HEAD_WIDTH)
 
     def _attention_bias(self, name: str, shift: int) -> Array:
         """Return (windows, heads, members, members), masked where a shift joins far edges."""

@@ -8,7 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from hullsong.clapp.onnx.weights import Affine, Array
 
-_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FusedMatMul", "MultiHeadAttention"}
+_RUNTIME_OPERATORS = {"FusedMatMul", "MatMulIntegerToFloat", "MultiHeadAttention"}
 # AVX2 adds pairs of products in 16 bits, which full 8-bit weights would overflow. Keeping to 7 on
 # every CPU means that all of them compute the same sums.
 _LARGEST_WEIGHT = 64
@@ -21,6 +21,7 @@ class Graph:
         self._is_exact = is_exact
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._rounded: dict[str, list[str]] = {}
 
     def add(self, operator: str, *inputs: str | Array, **attributes: Any) -> str:
         """Add a node and return the name of its output. An input of "" is left out."""
@@ -52,7 +53,18 @@ class Graph:
             return self.linear(value, layer)
         scales = np.abs(layer.weight).max(axis=1).clip(1e-12) / _LARGEST_WEIGHT
         weights = np.rint(layer.weight / scales[:, None]).astype(np.int8)
-        return self.add("DynamicQuantizeMatMul", value, weights.T, scales, "", layer.bias)
+        inputs, scale, zero = self._in_eight_bits(value)
+        return self.add(
+            "MatMulIntegerToFloat", inputs, weights.T, scale, scales, zero, "", layer.bias
+        )
+
+    def _in_eight_bits(self, value: str) -> list[str]:
+        """Return the integers, their scale and their zero. Layers with one input share them."""
+        if value not in self._rounded:
+            self._rounded[value] = [f"{value}.{part}" for part in ("integers", "scale", "zero")]
+            node = helper.make_node("DynamicQuantizeLinear", [value], self._rounded[value])
+            self._nodes.append(node)
+        return self._rounded[value]
 
     def serialised(self, inputs: Mapping[str, type], outputs: list[str]) -> bytes:
         """Return the ONNX file. `inputs` maps the name of each input to its NumPy type."""

@@ -21,7 +21,10 @@ def open_session(network: bytes, threads: int) -> InferenceSession:
     options.intra_op_num_threads = threads
     # On a busy machine, threads that spin while they wait nearly double a sentence's CPU time.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return InferenceSession(network, options, ["CPUExecutionProvider"])
+    # A sum and a layer norm take several times as long when they are fused.
+    return InferenceSession(
+        network, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 def cached_network(identity: str, write: Callable[[], bytes]) -> bytes:
