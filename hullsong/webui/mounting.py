@@ -22,6 +22,8 @@ _USED = re.compile(
     r"|POST /gradio_api/component_server/?",
     re.DOTALL,
 )
+# Gradio's own scripts and styles have a hash in their names, so a browser may keep them.
+_NAMED_BY_CONTENT = re.compile(r"/assets/[\w.-]+-[\w-]{8,}\.(js|css)")
 # Behind a proxy, only the browser knows the page's address. Gradio is given a stand-in, which is
 # replaced in the scripts that it writes.
 _UNKNOWN_ROOT = "http://root.invalid"
@@ -54,7 +56,10 @@ async def _keep_to_the_page(request: Request, proceed: _Proceed) -> Response:
     path = request.scope["path"]
     if not _USED.fullmatch(f"{request.method} {path}") or (has_form and API_PREFIX not in path):
         return JSONResponse({"detail": "Not Found"}, 404)
-    return await (_with_own_root(request, proceed) if path == "/" else proceed(request))
+    response = await (_with_own_root(request, proceed) if path == "/" else proceed(request))
+    if _NAMED_BY_CONTENT.fullmatch(path) and response.status_code == 200:
+        response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
+    return response
 
 
 async def _with_own_root(request: Request, proceed: _Proceed) -> Response:

@@ -69,16 +69,7 @@ def run_server(
         raise HullsongError("The token is too weak: use 16 or more letters, digits or dashes.")
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise HullsongError(f"{absent[0]} is not a folder: check --allow.")
-    is_ipv6 = ":" in host
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
-        )
-    except OSError as error:
-        raise HullsongError(
-            f"Cannot listen on {host}, port {port} ({os.strerror(error.errno or 0)}): choose "
-            "another with --host or --port."
-        ) from error
+    listener = listen(host, port)
     _allow_many_open_files()
     with listener:
         Examples(archive).delete_old()
@@ -88,8 +79,23 @@ def run_server(
             app, http="h11", ws="none", log_level="warning", timeout_graceful_shutdown=2
         )
         threading.Thread(target=_warm_up, args=[archive], daemon=True).start()
-        on_ready(f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}")
+        name = f"[{host}]" if listener.family == socket.AF_INET6 else host
+        on_ready(f"http://{name}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise HullsongError(
+            f"Cannot listen on {host}, port {port} ({os.strerror(error.errno or 0)}): choose "
+            "another with --host or --port."
+        ) from error
+    # asyncio turns off Nagle's algorithm only if the socket names its protocol. With it on, each
+    # answer's body waits 40 ms for the client to acknowledge the headers.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
 
 
 def _allow_many_open_files() -> None:

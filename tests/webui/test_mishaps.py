@@ -14,7 +14,7 @@ import uvicorn
 from hullsong import Archive, Conditions, HullsongError, JobRequest
 from hullsong.analysis import classification
 from hullsong.webui.access import Access
-from hullsong.webui.server import make_app
+from hullsong.webui.server import listen, make_app
 from tests.making import noise, write
 from tests.serving import client, wait_for
 
@@ -32,7 +32,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def api(served):
-    with patch.dict(os.environ), socket.create_server(("127.0.0.1", 0)) as listener:
+    with patch.dict(os.environ), listen("127.0.0.1", 0) as listener:
         app = make_app(served, Access([served.folder.parent], served.upload_folder), None)
         server = uvicorn.Server(uvicorn.Config(app, http="h11", ws="none", log_config=None))
         (thread := threading.Thread(target=server.run, args=[[listener]], daemon=True)).start()

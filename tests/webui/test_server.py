@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -165,6 +166,14 @@ def test_the_server_reads_only_the_folders_that_it_was_allowed(api, folder, tmp_
 def test_another_sites_page_cannot_drive_the_server(api):
     assert api.get("/export", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
     assert api.get("/status").headers["X-Frame-Options"] == "DENY"
+
+
+def test_a_browser_may_keep_gradios_scripts_but_nothing_else(api, url):
+    page = api.get(url)
+    script = re.search(r"assets/[\w-]+\.js", page.text)[0]
+    assert "immutable" in api.get(f"{url}/{script}").headers["cache-control"]
+    for answer in page, api.get("/status"), api.get(f"{url}/assets/gone-12345678.js"):
+        assert "immutable" not in answer.headers.get("cache-control", "")
 
 
 def test_gradio_stores_serves_and_fetches_no_file(api, url, folder):

@@ -13,17 +13,24 @@ from tests.serving import serving
 from tests.webui.browser.steps import HOSTILE_NAME
 
 expect.set_options(timeout=60_000)
-# Chromium would build the first six, which are parts of its own window, for every test. The list
-# replaces Playwright's, so the rest repeats that.
+# Chromium would build the first seven, a spare process and parts of its own window, for every test.
+# The list replaces Playwright's, so the rest repeats that.
 _UNUSED_FEATURES = """
+SpareRendererForSitePerProcess
 InitialWebUI PreloadTopChromeWebUI WebUIOmniboxAimPopup WebUIOmniboxFullPopup WebUIOmniboxPopup
 WebUIReloadButton AimEnabled AvoidCorsURLLoaderRestartOnRedirect
 AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable
 HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding
 PreconnectToSearch SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
 """.split()
-# Playwright applies a pattern itself, whereas a function would bring every request here.
-_ELSEWHERE = re.compile(r"^(?!http://127\.0\.0\.1:)")
+_FEWER_PROCESSES = [
+    "--disable-gpu",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+]
+# Playwright's routes could block other hosts too, but they turn off the browser's cache.
+_ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+_ELSEWHERE = re.compile(r"(?!(blob:)?http://127\.0\.0\.1:|data:)")
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +38,8 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", f"--disable-features={','.join(_UNUSED_FEATURES)}"]
+        unused = f"--disable-features={','.join(_UNUSED_FEATURES)}"
+        flags = [unused, *_FEWER_PROCESSES, *_ONLY_LOOPBACK]
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
 
 
@@ -46,7 +54,7 @@ def new_page(browser):
     def make(**options):
         contexts.append(context := browser.new_context(**options))
         context.set_default_timeout(60_000)
-        context.route(_ELSEWHERE, lambda route: faults.append(route.request.url) or route.abort())
+        context.on("request", lambda sent: _ELSEWHERE.match(sent.url) and faults.append(sent.url))
         context.on("weberror", lambda fault: faults.append(fault.error))
         context.on(
             "response",
