@@ -44,7 +44,7 @@ def our_engine(tower: str) -> Engine:
     if tower == "text":
         from hullsong.clapp.onnx.text_tower import TextTower
 
-        return TextTower(weights, threads=1).run
+        return TextTower(weights).run
     from hullsong.clapp.onnx.audio_tower import AudioTower
 
     audio_tower = AudioTower(weights)
@@ -52,7 +52,7 @@ def our_engine(tower: str) -> Engine:
 
 
 def stock_engine(tower: str, variant: str, tokenize: Callable[[Sequence[str]], Any]) -> Engine:
-    session = open_session(graph_file(tower, variant).read_bytes(), threads=1)
+    session = open_session(graph_file(tower, variant).read_bytes())
     prepare = (lambda texts: tokenize(texts).numpy()) if tower == "text" else np.asarray
     return lambda given: session.run(None, {"inputs": prepare(given)})[0]
 
@@ -98,7 +98,7 @@ def quantise(tower: str, variant: str) -> None:
     # The quantiser transposes some weights, and then rejects the shapes that the exporter noted.
     del model.graph.value_info[:]
     quantize_dynamic(model, graph_file(tower, variant), **QUANTISATIONS[variant])
-    open_session(graph_file(tower, variant).read_bytes(), threads=1)
+    open_session(graph_file(tower, variant).read_bytes())
 
 
 def build_here(tower: str, variant: str) -> None:

@@ -67,6 +67,15 @@ def test_a_part_from_anywhere_in_a_compressed_file_is_that_part_of_the_whole(tmp
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.aiff"])
+def test_every_16_bit_sample_has_the_value_that_libsndfile_gives_it(tmp_path, name):
+    every = np.arange(-(2**15), 2**15).astype(np.int16)
+    soundfile.write(path := tmp_path / name, np.stack([every[::-1], every], 1), 8000, "PCM_16")
+    (sound,) = read_file(path, 2)
+    expected = soundfile.read(path, dtype="float32")[0][:, 1]
+    np.testing.assert_array_equal(sound.samples, expected, strict=True)
+
+
 def test_a_valid_mp3_is_read_clip_by_clip_with_no_decoder_errors(tmp_path, capfd):
     samples = tone(6, 300, rate_hz=22_050)
     path = write(tmp_path / "a.mp3", samples, rate_hz=22_050)

@@ -26,6 +26,13 @@ def test_a_rate_that_is_not_resampled_gives_the_picture_of_one_that_is(rate_hz):
     assert difference_db.mean() < 0.1
 
 
+@pytest.mark.parametrize("gain", [1e-12, 1e11])
+def test_the_gain_leaves_the_picture_alone(gain):
+    sound = calling(8, 32_000)
+    scaled = Sound(sound.samples * np.float32(gain), sound.rate_hz)
+    np.testing.assert_allclose(mosaic(scaled), mosaic(sound), atol=0.01)
+
+
 def test_a_high_rate_is_decimated_once_for_both_models(monkeypatch):
     sound, read_rates_hz, resample = calling(3, 256_000), [], soxr.resample
 

@@ -60,7 +60,7 @@ def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
     encoded = AudioTower(weights, is_exact=True).run(mosaic(scene))
     for ours, theirs in zip(encoded, in_torch.towers.encode_audio(scene), strict=True):
         assert ours == pytest.approx(theirs, abs=2e-3)
-    texts = TextTower(weights, 1, is_exact=True).run(TEXTS)
+    texts = TextTower(weights, is_exact=True).run(TEXTS)
     assert texts == pytest.approx(in_torch.towers.encode_text(TEXTS), abs=2e-3)
 
 

@@ -17,7 +17,7 @@ class AudioTower:
         """With the weights' `identity`, the network is cached on disk."""
         write = partial(_write, weights, is_exact)
         network = cached_network(f"{identity} {is_exact}", write) if identity else write()
-        self._session = open_session(network, threads=1)
+        self._session = open_session(network)
 
     def run(self, windows: Array) -> tuple[Array, Array]:
         """Map (windows, 1024 frames, 64 bands) to the trunk's and the projection's outputs."""

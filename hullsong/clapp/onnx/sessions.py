@@ -16,11 +16,10 @@ from hullsong.errors import HullsongError
 _MOST_CACHED = 8
 
 
-def open_session(network: bytes, threads: int) -> InferenceSession:
+def open_session(network: bytes) -> InferenceSession:
+    """Each call takes one core. With two, a sentence takes little less time and far more work."""
     options = SessionOptions()
-    options.intra_op_num_threads = threads
-    # On a busy machine, threads that spin while they wait nearly double a sentence's CPU time.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = 1
     # A sum and a layer norm take several times as long when they are fused.
     return InferenceSession(
         network, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]

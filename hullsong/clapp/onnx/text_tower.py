@@ -41,16 +41,16 @@ _CALIBRATION_TEXTS = [
 
 class TextTower:
     def __init__(
-        self, weights: Weights, threads: int, is_exact: bool = False, identity: str | None = None
+        self, weights: Weights, is_exact: bool = False, identity: str | None = None
     ) -> None:
         """With the weights' `identity`, the network is cached on disk."""
         self._weights, self._tokenizer = weights, clap_tokenizer()
         self._positions = weights.tensor("text_model.embeddings.position_embeddings.weight")[
             _FIRST_POSITION:
         ] + weights.tensor("text_model.embeddings.token_type_embeddings.weight")
-        write = partial(self._write, is_exact, threads)
+        write = partial(self._write, is_exact)
         network = cached_network(f"{identity} {is_exact}", write) if identity else write()
-        self._session = open_session(network, threads)
+        self._session = open_session(network)
 
     def run(self, texts: Sequence[str]) -> Array:
         """Return (texts, dimensions), not normalised."""
@@ -68,11 +68,11 @@ class TextTower:
             "firsts": np.cumsum([0, *lengths[:-1]]),
         }
 
-    def _write(self, is_exact: bool, threads: int) -> bytes:
+    def _write(self, is_exact: bool) -> bytes:
         from hullsong.clapp.onnx.graph import Graph  # onnx takes seconds to import.
 
         graph = Graph(is_exact)
-        examples = iter([] if is_exact else self._layer_inputs(Graph(), threads))
+        examples = iter([] if is_exact else self._layer_inputs(Graph()))
 
         def smooth_linear(value: str, layer: Affine) -> str:
             shift, gain, layer = smoothed(layer, next(examples))
@@ -82,7 +82,7 @@ class TextTower:
         output = _add_tower(graph, self._weights, graph.linear if is_exact else smooth_linear)
         return graph.serialised(_INPUTS, [output])
 
-    def _layer_inputs(self, graph: "Graph", threads: int) -> list[Array]:
+    def _layer_inputs(self, graph: "Graph") -> list[Array]:
         """Run the tower unsmoothed, and return the (tokens, width) input of each 8-bit layer."""
         names = []
 
@@ -91,7 +91,7 @@ class TextTower:
             return graph.integer_linear(value, layer)
 
         _add_tower(graph, self._weights, noted_linear)
-        session = open_session(graph.serialised(_INPUTS, names), threads)
+        session = open_session(graph.serialised(_INPUTS, names))
         return [each[0] for each in session.run(names, self._inputs(_CALIBRATION_TEXTS))]
 
 

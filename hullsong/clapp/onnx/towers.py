@@ -16,11 +16,7 @@ from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.weights import Affine, Array, Weights
 from hullsong.clapp.pruned import PRUNED_IDENTITY
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
-from hullsong.cores import core_count
 from hullsong.learning.device_name import may_be_accelerator
-
-# A sentence is too little work to share among more threads.
-_TEXT_THREADS = 4
 
 
 class OnnxTowers:
@@ -88,5 +84,4 @@ class OnnxTowers:
 
     @cached_property
     def _text_tower(self) -> TextTower:
-        threads = min(core_count(), _TEXT_THREADS)
-        return TextTower(self._weights, threads, identity=self.identity.text)
+        return TextTower(self._weights, identity=self.identity.text)
