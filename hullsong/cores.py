@@ -76,6 +76,14 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """On a thread of its own, which ends with it."""
+    pool = ThreadPoolExecutor(1)
+    result = pool.submit(work)
+    pool.shutdown(wait=False)
+    return result
+
+
 def _set_up_thread(gives_way: bool) -> None:
     _keep_to_one_core()
     if gives_way and sys.platform == "linux":  # Elsewhere a priority is the whole process's.

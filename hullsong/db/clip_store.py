@@ -1,6 +1,7 @@
 """Clips and their contacts, to and from the database."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -49,6 +50,17 @@ _OF_RECORDING = [
 _PREDICTED = [column for column in PredictionRow.__table__.c if not column.primary_key]
 
 
+def _clips(*columns: Any) -> Select[*tuple[Any, ...]]:
+    return select(*columns).select_from(ClipRow).join(RecordingRow)
+
+
+# Built once, as that takes longer than running them for a search.
+_WITH_RECORDINGS = _clips(ClipRow, *_OF_RECORDING)
+_CONTACTS = _clips(ContactRow, VesselRow.simulated).join(ContactRow).join(VesselRow)
+# SQLite reads only one row for each end if it is asked for them apart.
+_TIME_SPAN = select(*(select(f(ClipRow.start_s)).scalar_subquery() for f in (func.min, func.max)))
+
+
 def with_ids(clip_ids: list[int]) -> Clause:
     return among(ClipRow.id, clip_ids)
 
@@ -85,7 +97,7 @@ def has_clips(session: Session) -> bool:
 
 def load_clips(session: Session, clips: Clause) -> Rows:
     """In order of id, each with its recording's site, path, content, channel and origin."""
-    return _rows(session, _clips(ClipRow, *_OF_RECORDING).where(clips), "id")
+    return _rows(session, _WITH_RECORDINGS.where(clips), "id")
 
 
 def load_levels(session: Session, clips: Clause) -> Rows:
@@ -117,6 +129,11 @@ def start_ranges_s(session: Session, site_id: int) -> list[tuple[float, float]]:
 
 def load_predictions(session: Session, clips: Clause, *, brief: bool = False) -> dict[int, Any]:
     """The active classifier's rows by clip id. `brief` loads only what searches go by."""
+    return {row.id: row for row in _rows(session, _predictions(brief).where(clips), "id")}
+
+
+@cache
+def _predictions(brief: bool) -> Select[*tuple[Any, ...]]:
     columns: Any = _PREDICTED
     if brief:
         names = ("labels", "groups", "needs_review", "vessel_probability", "uncertainty")
@@ -124,14 +141,12 @@ def load_predictions(session: Session, clips: Clause, *, brief: bool = False) ->
     is_its = (PredictionRow.clip_id == ClipRow.id) & (
         PredictionRow.classifier_id + 0 == ACTIVE_CLASSIFIER_ID
     )
-    statement = _clips(ClipRow.id, *columns).join(PredictionRow, is_its).where(clips)
-    return {row.id: row for row in _rows(session, statement, "id")}
+    return _clips(ClipRow.id, *columns).join(PredictionRow, is_its)
 
 
 def load_contacts(session: Session, clips: Clause) -> Rows:
     """In order of clip, and nearest first. `simulated` is the vessel's."""
-    statement = _clips(ContactRow, VesselRow.simulated).join(ContactRow).join(VesselRow)
-    rows = as_tuples(session.connection().execute(statement.where(clips)))
+    rows = as_tuples(session.connection().execute(_CONTACTS.where(clips)))
     return sorted(rows, key=lambda r: (r.clip_id, r.range_km is None, r.range_km or 0, r.mmsi))
 
 
@@ -144,10 +159,6 @@ def load_declared_types(session: Session, clips: Clause) -> dict[int, list[str |
         if count and types is not None:
             types.append(vessel_type)
     return declared
-
-
-def _clips(*columns: Any) -> Select[*tuple[Any, ...]]:
-    return select(*columns).select_from(ClipRow).join(RecordingRow)
 
 
 def _rows(session: Session, statement: Select[*tuple[Any, ...]], *order: str) -> Rows:
@@ -179,7 +190,7 @@ def first_start_s(session: Session, site_id: int, from_s: float, to_s: float) ->
 
 def time_span_s(session: Session) -> tuple[float, float] | None:
     """The first and the last start of any clip."""
-    first_s, last_s = (session.scalar(select(end(ClipRow.start_s))) for end in (func.min, func.max))
+    first_s, last_s = session.connection().execute(_TIME_SPAN).one()
     return None if first_s is None or last_s is None else (first_s, last_s)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Row, String, bindparam, delete, func, insert, select, update
+from sqlalchemy import Row, String, bindparam, cast, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from hullsong.db.expressions import IDS, among
@@ -17,6 +17,9 @@ _BLOCKS = (
     .where(_HAS_COLUMNS)
     .order_by(ColumnBlockRow.number)
 )
+_REVISIONS = select(
+    func.aggregate_strings(cast(ColumnBlockRow.number, String) + ":" + _LATEST, " ")
+).where(_HAS_COLUMNS)
 _PASSAGES_REVISION = select(_LATEST).where(~_HAS_COLUMNS)
 _IS_ITS_COLUMN = (ColumnRow.number == ColumnBlockRow.number) & (ColumnRow.name == bindparam("name"))
 _COLUMN = (
@@ -30,8 +33,13 @@ def load_blocks(session: Session) -> Sequence[Row[int, str, bool]]:
     return session.connection().execute(_BLOCKS).all()
 
 
+def block_revisions(session: Session) -> str:
+    """Each block's "number:revision", in any order. One text is read much sooner than the rows."""
+    return session.connection().scalar(_REVISIONS) or ""
+
+
 def passages_revision(session: Session) -> str | None:
-    """It changes with any passage or noise table. None if they have not changed since a rebuild."""
+    """It changes with any passage or source level. None if none has changed since a rebuild."""
     return session.connection().scalar(_PASSAGES_REVISION)
 
 

@@ -21,7 +21,7 @@ BLOCK_IDS = 32_768
 _HALF = "<f2"
 # A revision is a random stem, then a CRC-32 of the vectors stored since the stem was drawn.
 _REVISION, _STEM_DIGITS = re.compile("[0-9a-f]{32}"), 24
-# Built once, as a search runs them a dozen times.
+# Built once, as every search runs them.
 _VECTORS = (
     select(EmbeddingRow.clip_id, EmbeddingRow.vector)
     .filter_by(model_id=bindparam("model"))
@@ -29,6 +29,11 @@ _VECTORS = (
 )
 _IN_RANGE = _VECTORS.where(EmbeddingRow.clip_id.between(bindparam("first"), bindparam("last")))
 _LISTED = _VECTORS.where(among(EmbeddingRow.clip_id))
+_REVISIONS = (
+    select(BlockRow.number, BlockRow.revision)
+    .filter_by(model_id=bindparam("model"))
+    .order_by(BlockRow.number)
+)
 
 Ids = NDArray[np.int64]
 Halves = NDArray[np.float16]
@@ -129,8 +134,7 @@ def filled_blocks(session: Session, model: ModelRow) -> Sequence[int]:
 
 
 def block_revisions(session: Session, model_id: int) -> dict[int, str]:
-    rows = select(BlockRow.number, BlockRow.revision).filter_by(model_id=model_id)
-    return dict(session.execute(rows.order_by(BlockRow.number)).all())
+    return dict(session.execute(_REVISIONS, {"model": model_id}).all())
 
 
 def load_block(session: Session, model: ModelRow, number: int) -> tuple[Ids, Halves]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Executable, bindparam, delete, insert, select
+from sqlalchemy import Executable, bindparam, delete, exists, insert, select
 from sqlalchemy.orm import Session
 
 from hullsong.db import Clause, passage_store
@@ -58,10 +58,13 @@ def mark_blocks(session: Session, site_id: int, starts_s: Collection[float]) -> 
         _delete_block(session, site_id, start_s)
 
 
-def outdated_blocks(session: Session) -> list[tuple[int, float]]:
+def outdated_blocks(session: Session, only_with_passages: bool = False) -> list[tuple[int, float]]:
     """Each one's site and start, in order."""
-    key = OutdatedNoiseRow.site_id, OutdatedNoiseRow.start_s
-    return [(site_id, start_s) for site_id, start_s in session.execute(select(*key).order_by(*key))]
+    site_id, start_s = key = OutdatedNoiseRow.site_id, OutdatedNoiseRow.start_s
+    blocks = select(*key).order_by(*key)
+    if only_with_passages:
+        blocks = blocks.where(exists().where(_closest_in(site_id, start_s, start_s + BLOCK_S)))
+    return [(site_id, start_s) for site_id, start_s in session.execute(blocks)]
 
 
 def take_mark(session: Session, site_id: int, start_s: float) -> bool:
@@ -75,6 +78,8 @@ def take_mark(session: Session, site_id: int, start_s: float) -> bool:
 def add_rows(session: Session, table: Any, rows: Sequence[Values]) -> None:
     if rows:
         session.connection().execute(insert(table), list(rows))
+        if table is SourceLevelRow:
+            mark_passages(session)
 
 
 def load_rows(session: Session, table: Any, site_id: int, from_s: float, to_s: float) -> Rows:
@@ -90,10 +95,11 @@ def stream_rows(
 
 
 def _delete_block(session: Session, site_id: int, start_s: float) -> None:
-    mark_passages(session)
-    for table in (*_TIMES, SourceLevelRow):
-        span = {"site_id": site_id, "from_s": start_s, "to_s": start_s + BLOCK_S}
+    span = {"site_id": site_id, "from_s": start_s, "to_s": start_s + BLOCK_S}
+    for table in _TIMES:
         session.connection().execute(_delete_span(table), span)
+    if session.connection().execute(_delete_span(SourceLevelRow), span).rowcount:
+        mark_passages(session)
 
 
 @cache
@@ -113,7 +119,10 @@ def _in_span(table: Any) -> Clause:
     span: list[Any] = [bindparam(name) for name in ("site_id", "from_s", "to_s")]
     site_id, from_s, to_s = span
     if table is SourceLevelRow:
-        # The sum makes SQLite search by time.
-        is_its = (PassageRow.site_id + 0 == site_id) & passage_store.closest_in(from_s, to_s)
-        return SourceLevelRow.passage_id.in_(select(PassageRow.id).where(is_its))
+        return SourceLevelRow.passage_id.in_(select(PassageRow.id).where(_closest_in(*span)))
     return (table.site_id == site_id) & (_TIMES[table] >= from_s) & (_TIMES[table] < to_s)
+
+
+def _closest_in(site_id: Any, from_s: Any, to_s: Any) -> Clause:
+    """The sum makes SQLite search by time."""
+    return (PassageRow.site_id + 0 == site_id) & passage_store.closest_in(from_s, to_s)

@@ -35,7 +35,7 @@ from hullsong.db.tables import (
 
 # Stored columns are numbered by this, so changing it takes a new method.
 COLUMN_BLOCK_IDS = 4_096
-# The block of this number has no clips. Its revision is that of the passages and the noise tables.
+# The block of this number has no clips. Its revision is that of the passages and their levels.
 PASSAGES_BLOCK = -1
 # A revision is 24 random hexadecimal digits, and 8 for the lowest clip id that it changed. Until a
 # block is stored, its earlier revisions follow its latest, so that a reader can tell what is new.
@@ -112,7 +112,7 @@ def _block_number() -> ColumnElement[int]:
 
 
 def mark_passages(session: Session) -> None:
-    """Call this whenever a passage or a noise table changes, as searches hold them in memory."""
+    """Call this whenever a passage or its source level changes, as searches hold them in memory."""
     mark_blocks(session, [PASSAGES_BLOCK])
 
 

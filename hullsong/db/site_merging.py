@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from hullsong.db.ais_store import merge_tracks
 from hullsong.db.alert_store import follow_site_name
-from hullsong.db.outdated_store import mark_span
+from hullsong.db.outdated_store import mark_passages, mark_span
 from hullsong.db.recording_store import ids_at_sites, set_site
 from hullsong.db.site_store import Site
 from hullsong.db.tables import FOREVER_S, ArrivalRow, EventRow, FeedRow, PassageRow, SiteRow
@@ -21,6 +21,7 @@ def absorb_site(session: Session, site: Site, into_id: int) -> None:
         # They keep their ids when they are worked out again.
         passages = update(PassageRow).filter_by(site_id=site.id)
         session.connection().execute(passages.values(site_id=into_id))
+        mark_passages(session)
         mark_span(session, into_id, -FOREVER_S, FOREVER_S, needs_join=True)
     _move_live_rows(session, site, into_id)
     session.flush()

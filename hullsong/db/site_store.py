@@ -16,8 +16,9 @@ from hullsong.acoustics.propagation import Seabed, Waveguide
 from hullsong.ais.geodesy import Floats, Position
 from hullsong.ais.traffic import CLEAR_KM, NEAR_KM, Waters
 from hullsong.audio.sensitivity import Curve
-from hullsong.db.expressions import among
-from hullsong.db.outdated_store import at_site, mark_columns, mark_span
+from hullsong.db import Clause
+from hullsong.db.expressions import among, delete_counting
+from hullsong.db.outdated_store import at_site, mark_columns, mark_passages, mark_span
 from hullsong.db.snapshot import once_a_snapshot
 from hullsong.db.tables import (
     FOREVER_S,
@@ -234,8 +235,13 @@ def _mark_changes(session: Session, earlier: Site, site: Site) -> None:
 
 
 def drop_empty_sites(session: Session, keep_id: int | None) -> None:
-    session.execute(delete(SiteRow).where(SiteRow.id != keep_id, _IS_EMPTY))
+    _drop_empty(session, SiteRow.id != keep_id)
 
 
 def drop_if_empty(session: Session, site_ids: list[int]) -> None:
-    session.execute(delete(SiteRow).where(among(SiteRow.id, site_ids), _IS_EMPTY))
+    _drop_empty(session, among(SiteRow.id, site_ids))
+
+
+def _drop_empty(session: Session, sites: Clause) -> None:
+    if delete_counting(session, delete(SiteRow).where(sites, _IS_EMPTY)):
+        mark_passages(session)  # Any that were left have gone with their site.

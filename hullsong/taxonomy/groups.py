@@ -1,6 +1,6 @@
 """The broad groups that the classifier labels a clip with, several at once."""
 
-from hullsong.taxonomy.sounds import VESSEL, names_true_of
+from hullsong.taxonomy.sounds import HYDROPHONE_FAULT, VESSEL, names_true_of
 
 FAULT = "fault"
 # Each group holds these sounds, and all that are narrower.
@@ -11,7 +11,7 @@ GROUPS = {
     "weather": {"weather"},
     "impulsive": {"impulsive sound"},
     "sonar": {"sonar"},
-    FAULT: {"hydrophone fault"},
+    FAULT: {HYDROPHONE_FAULT},
 }
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +17,10 @@ from hullsong.taxonomy.vessels import (
 from hullsong.taxonomy.wording import affirmed
 
 VESSEL = "vessel"
+HYDROPHONE_FAULT = "hydrophone fault"
 _WHALE = "whale"
+# A search drops "hydrophone" and "audio", so what is left of a fault's phrase may be no name.
+_SILENCE = re.compile(r"\b(silen(ce|t)|fault[sy]?|dead|broken|gaps?|cutting out)\b", re.I)
 _DETAILS = re.compile(r" (?:with|in|at|on|near|from|during|behind|under) | - |\(")
 _CALL = re.compile(r" (?:call|song|sound|noise|grunt|knock|whistle|click|bark|ping|pulse)s?$")
 # A toadfish's call is known as a boat whistle.
@@ -82,6 +86,11 @@ def _name_of_last_noun(text: str) -> str | None:
         return VESSEL
     noun = _CALL.sub("", subject).rpartition(" ")[2]
     return next((n for n in (noun, noun.removesuffix("s"), f"{noun}s") if n in NAMES), None)
+
+
+def fits_silence(phrase: str, names: Iterable[str]) -> bool:
+    """Whether digital silence answers a phrase with these sound names. Only a fault can be that."""
+    return bool(_SILENCE.search(phrase)) or any(HYDROPHONE_FAULT in lineage(n) for n in names)
 
 
 def names_a_vessel(phrase: str) -> bool:

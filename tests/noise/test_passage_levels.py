@@ -11,7 +11,7 @@ from hullsong import Conditions, HullsongError
 from hullsong.db import noise_store, outdated_store
 from hullsong.db.tables import SourceLevelRow, UnexplainedRow
 from hullsong.webui.page.condition_form import controls
-from tests.making import NOON, read_table
+from tests.making import HERE, NOON, noise, read_table, write
 from tests.noise.lane import KNOWN, index_lane
 
 RELEASED_COLUMNS = """
@@ -136,6 +136,29 @@ def test_a_search_fills_the_levels_that_are_outdated(first_ship):
     with first_ship._store.database.writing() as session:
         noise_store.mark_span(session, 1, NOON.timestamp(), NOON.timestamp())
     assert ships(first_ship.search("source level above 150 dB")) == [1]
+
+
+def test_a_search_by_source_level_leaves_the_hours_without_passages_for_later(first_ship):
+    first_ship.index(site="Haro", **KNOWN)
+    database, later_s = first_ship._store.database, NOON.timestamp() + 4 * noise_store.BLOCK_S
+    with database.writing() as session:
+        noise_store.mark_blocks(session, 1, [NOON.timestamp(), later_s])
+    for words, outdated in (
+        ("source level above 150 dB", [(1, later_s)]),
+        ("vessels without AIS", []),
+    ):
+        first_ship.search(words)
+        with database.reading() as session:
+            assert noise_store.outdated_blocks(session) == outdated
+
+
+def test_a_search_follows_passages_to_the_site_that_theirs_is_merged_into(first_ship, audio):
+    first_ship.index(site="Haro", **KNOWN)
+    assert ships(first_ship.search("source level above 150 dB")) == [1]
+    first_ship.index(write(audio / "b_20200101_000000.wav", noise(2)), site="Sooke", at=HERE)
+    assert ships(first_ship.search("source level above 150 dB at Haro")) == [1]
+    first_ship.library.merge_sites("Haro", "Sooke")
+    assert ships(first_ship.search("source level above 150 dB at Sooke")) == [1]
 
 
 def test_a_search_follows_levels_that_change_while_the_clips_stay_the_same(first_ship):

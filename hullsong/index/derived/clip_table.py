@@ -4,13 +4,12 @@ import json
 import threading
 from bisect import bisect
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import accumulate, pairwise, starmap
-from typing import Any, Generic, TypeVar
+from functools import lru_cache, partial
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from hullsong.db import Clause, Session, clip_store, column_store, passage_store
 from hullsong.db.recording_store import ids_sampled_at_most, sample_rates_hz
@@ -19,34 +18,17 @@ from hullsong.db.tables import FOREVER_S
 from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.clips.labels import Verdict
 from hullsong.index.derived import columns
+from hullsong.index.derived.coded import Coded
 from hullsong.index.derived.column_blocks import Block, BlockCache
 from hullsong.index.derived.columns import Evidence, Identity, Totals
+from hullsong.index.derived.joined import Array, Joined
 from hullsong.index.derived.memo import Memo
+from hullsong.lazy import lazy
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]
 # Places in the table. They are not clip ids.
 Rows = NDArray[np.intp]
-
-
-@dataclass(frozen=True)
-class Coded(Generic[T]):
-    """A column with few distinct values."""
-
-    values: list[T]
-    codes: NDArray[np.int32]
-
-    def where(self, test: Callable[[T], object]) -> Mask:
-        passes = np.array([bool(test(value)) for value in self.values], bool)
-        if passes.all() or not passes.any():
-            return np.full(len(self.codes), passes.all())
-        return passes.take(self.codes)
-
-    def like(self, row: int, others: Rows, key: Callable[[T], object]) -> Mask:
-        """Which of the other rows have the same key as that one."""
-        codes, own = self.codes[others].tolist(), key(self.values[self.codes[row]])
-        alike = {code for code in set(codes) if key(self.values[code]) == own}
-        return np.array([code in alike for code in codes], bool)
 
 
 class ClipTable:
@@ -65,7 +47,7 @@ class ClipTable:
         return len(self.ids)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self.derived(name, partial(self._joined, name))
+        return self._column(name).values
 
     def derived(self, key: Hashable, make: Callable[[], T], version: Hashable = None) -> T:
         """Keep something that depends only on the columns, for as long as they stay the same.
@@ -74,12 +56,24 @@ class ClipTable:
         """
         return self._held.get(key, make, version)
 
+    def mapped(
+        self, key: str, name: str, kind: DTypeLike, convert: Callable[[Array], Array]
+    ) -> Array:
+        """Keep a column converted value by value. After a write, only what is new is converted."""
+        source = self._column(name)
+
+        def parts(known: int) -> Iterable[Array]:
+            return (convert(source.values[rows]) for rows in source.slices[known:])
+
+        return self.derived(key, lambda: self._joined(key, kind, parts).values)
+
     def of_passages(self, key: Hashable, make: Callable[[], T]) -> T:
-        """Keep something that depends on the passages and the noise tables too."""
-        revision = self.of_snapshot(
-            "passages", lambda: column_store.passages_revision(self.session)
-        )
-        return self.derived(key, make, revision)
+        """Keep something that depends only on the passages and their source levels."""
+        return self._cache.of_passages.get(key, make, self.passages_revision or self._blocks)
+
+    @lazy
+    def passages_revision(self) -> str | None:
+        return column_store.passages_revision(self.session)
 
     def of_snapshot(self, key: Hashable, make: Callable[[], T]) -> T:
         """Keep something that depends on other tables too, for this session only."""
@@ -101,7 +95,7 @@ class ClipTable:
     @property
     def ids(self) -> NDArray[np.int64]:
         """In ascending order."""
-        return self.derived("ids", lambda: self["id"].astype(np.int64))
+        return self.derived("ids", lambda: self.mapped("wide_ids", "id", np.int64, np.asarray))
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -122,9 +116,8 @@ class ClipTable:
     @property
     def contact_rows(self) -> Rows:
         """The row of each contact's clip."""
-        return self.derived(
-            "contact_rows", lambda: self["id"].searchsorted(self["contact_clip_id"])
-        )
+        ids = self["id"]
+        return self.mapped("contact_rows", "contact_clip_id", np.intp, ids.searchsorted)
 
     @property
     def evidence(self) -> Coded[Evidence]:
@@ -177,22 +170,20 @@ class ClipTable:
 
     @property
     def block_rows(self) -> list[slice]:
-        def find() -> list[slice]:
-            id_bytes = self["id"].itemsize
-            sizes = (memoryview(ids).nbytes // id_bytes for ids in self._parts("id"))
-            return list(starmap(slice, pairwise(accumulate(sizes, initial=0))))
+        return self._column("id").slices
 
-        return self.derived("block_rows", find)
+    def _column(self, name: str) -> Joined:
+        return self.derived(name, partial(self._load, name))
 
-    def _joined(self, name: str) -> NDArray[Any]:
+    def _load(self, name: str) -> Joined:
         """The cache is left with views of the whole column, so that no value is held twice."""
-        kind = columns.NUMBER_TYPES[name]
-        parts = [np.frombuffer(data, kind) for data in self._parts(name)]
-        whole = np.concatenate(parts or [np.zeros(0, kind)])
-        whole.flags.writeable = False
-        bounds = pairwise(accumulate(map(len, parts), initial=0))
-        self._cache.keep(name, self._blocks, [whole[first:end].data for first, end in bounds])
+        kind, parts = columns.NUMBER_TYPES[name], self._parts(name)
+        whole = self._joined(name, kind, lambda n: (np.frombuffer(p, kind) for p in parts[n:]))
+        self._cache.keep(name, self._blocks, [whole.values[rows] for rows in whole.slices])
         return whole
+
+    def _joined(self, key: str, kind: DTypeLike, make: Callable[[int], Iterable[Array]]) -> Joined:
+        return self._cache.joiner(key, kind).joined(self._blocks, make)
 
     def _verdicts(self) -> tuple[Rows, Coded[Verdict]]:
         """The rows of which reviews say something, and what that is."""
@@ -211,13 +202,17 @@ class ClipTable:
 
     def _coded(self, name: str, parse: Callable[[Any], T]) -> Coded[T]:
         def load() -> Coded[T]:
-            known: dict[bytes, int] = {}
-            parts = [np.zeros(0, np.int32)]
-            for values, codes in map(columns.decode, self._kept_parts(name)):
-                numbers = [known.setdefault(value, len(known)) for value in values]
-                parts.append(np.array(numbers, np.int32).take(codes))
-            fields = json.loads(b"[" + b",".join(known) + b"]")
-            return Coded(list(map(parse, fields)), np.concatenate(parts))
+            blocks = list(map(columns.decode, self._kept_parts(name)))
+            distinct = dict.fromkeys(chain.from_iterable(values for values, _ in blocks))
+            # Values are numbered as they first appear, so a later block changes no earlier code.
+            numbers = {value: number for number, value in enumerate(distinct)}
+
+            def recoded(known: int) -> Iterable[Array]:
+                for values, codes in blocks[known:]:
+                    yield np.array([numbers[value] for value in values], np.int32).take(codes)
+
+            fields = json.loads(b"[" + b",".join(distinct) + b"]")
+            return Coded(list(map(parse, fields)), self._joined(name, np.int32, recoded).values)
 
         return self.derived(name, load)
 
@@ -251,17 +246,18 @@ class SmallTable(ClipTable):
     def passage_clauses(self) -> tuple[Clause, ...]:
         return passage_store.at_site(self._site_id), passage_store.during(*self.span_s)
 
-    def of_passages(self, key: Hashable, make: Callable[[], T]) -> T:
-        return self.derived(key, make)  # It does not outlast its session.
+    @lazy
+    def passages_revision(self) -> str | None:
+        return None  # It does not outlast its session.
 
     def sampled_at_most(self, rate_hz: float) -> Mask:
         return np.array([clip.row.rate_hz <= rate_hz for clip in self._clips], bool)
 
-    @cached_property
+    @lazy
     def _clips(self) -> list[ClipFacts]:
         return load_facts(self.session, self._asked, brief=True)
 
-    @cached_property
+    @lazy
     def _columns(self) -> dict[str, bytes]:
         return columns.build_columns(self.session, self._clips)
 
@@ -279,9 +275,15 @@ class ClipTableCache:
         self._lock = threading.Lock()
 
     def current(self, session: Session) -> ClipTable:
-        blocks = tuple(Block(row[0], row[1]) for row in column_store.load_blocks(session))
+        blocks = _blocks_in(column_store.block_revisions(session))
         with self._lock:
             if (held := self._held.get(blocks)) is None:
                 self._held = dict([*list(self._held.items())[-1:], (blocks, held := Memo())])
                 self._blocks.forget_built({block for each in self._held for block in each})
         return ClipTable(session, blocks, held, self._blocks)
+
+
+@lru_cache(maxsize=2)
+def _blocks_in(revisions: str) -> tuple[Block, ...]:
+    pairs = (each.split(":") for each in revisions.split())
+    return tuple(sorted(Block(int(number), revision) for number, revision in pairs))

@@ -6,10 +6,13 @@ A write changes one or two blocks, so the next search reads only those.
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from numpy.typing import DTypeLike
+
 from hullsong.db import Session, clip_store, column_store
 from hullsong.db.outdated_store import lowest_changed_id
 from hullsong.index.clips.facts import ClipFacts, load_facts
 from hullsong.index.derived import columns
+from hullsong.index.derived.joined import ColumnJoiner
 from hullsong.index.derived.memo import Memo
 
 T = TypeVar("T")
@@ -26,8 +29,11 @@ class BlockCache:
     """Any number of threads may use it, each with a snapshot of its own."""
 
     def __init__(self) -> None:
+        # Passages have a revision of their own, so what is read of them outlasts any block.
+        self.of_passages = Memo()
         self._made: dict[Hashable, dict[Block, Any]] = {}
         self._built: dict[Block, Memo] = {}
+        self._joiners: dict[str, ColumnJoiner] = {}
         # The block with the highest number that was built, and its clips.
         self._newest: tuple[Block, list[ClipFacts]] = Block(0, ""), []
 
@@ -45,6 +51,9 @@ class BlockCache:
     def keep(self, key: Hashable, blocks: Sequence[Block], values: Sequence[Any]) -> None:
         """The values of any other blocks are dropped."""
         self._made[key] = dict(zip(blocks, values, strict=True))
+
+    def joiner(self, key: str, kind: DTypeLike) -> ColumnJoiner:
+        return self._joiners.setdefault(key, ColumnJoiner(kind))
 
     def read(self, session: Session, name: str, blocks: Sequence[Block]) -> dict[Block, bytes]:
         """Return a column's data. It is empty if the block has no clips, or lacks that band."""

@@ -110,8 +110,8 @@ def build_columns(session: Session, clips: Sequence[ClipFacts]) -> dict[str, byt
 
 def decode(data: bytes) -> tuple[list[bytes], NDArray[np.int32]]:
     """Return a coded column's distinct values, each as JSON, and its codes."""
-    values, _, codes = data.partition(b"\0")
-    return values.splitlines(), np.frombuffer(codes, _CODE_TYPE)
+    end = data.find(b"\0")
+    return data[:end].splitlines(), np.frombuffer(data, _CODE_TYPE, offset=end + 1)
 
 
 def _coded(values: Iterable[Hashable]) -> bytes:

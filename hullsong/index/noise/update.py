@@ -22,6 +22,12 @@ def update_noise(database: Database, on_progress: OnProgress = quietly) -> None:
     """Each block has a transaction of its own. If none is outdated, nothing is written."""
     with database.reading() as session:
         outdated = noise_store.outdated_blocks(session)
+    update_blocks(database, outdated, on_progress)
+
+
+def update_blocks(
+    database: Database, outdated: Sequence[tuple[int, float]], on_progress: OnProgress = quietly
+) -> None:
     for done, (site_id, start_s) in enumerate(outdated):
         on_progress(Progress("Summing up noise", done, len(outdated)))
         update_block(database, site_id, start_s)

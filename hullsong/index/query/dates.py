@@ -11,6 +11,7 @@ from hullsong.index.query.quantities import BEFORE_TYPE, UNIT
 from hullsong.index.query.sentence import TO, Sentence, refuse_negated_span
 
 MONTH = rf"(?:{'|'.join(MONTHS)}|sept|{'|'.join(month[:3] for month in MONTHS)})\b\.?"
+_MONTHS = rf"{MONTH}(?:(?:,| or| and|, or|, and) {MONTH})"
 _OTHER_UNIT = (
     r"k?hz|hertz|db|rpm|[ap]\.?m|ton(?:ne)?s?|gt|dwt|teu|kw|hp|s|ms|seconds?|minutes?|hours?|days?"
 )
@@ -64,7 +65,13 @@ def respell_dates(sentence: Sentence) -> None:
 
 
 def read_dates(sentence: Sentence) -> None:
-    months = rf"{MONTH}(?:(?:,| or| and|, or|, and) {MONTH})"
+    if re.search(r"\d", sentence.text):  # These patterns are slow to compile.
+        _read_days_and_years(sentence)
+    sentence.take(rf"{_FROM}(?P<first>{MONTH}){TO}(?P<last>{MONTH})", _read_month_span)
+    sentence.take(rf"(?:{SIDES} |(?P<cue>{DURING}) )?(?P<months>{_MONTHS}*)", _read_months)
+
+
+def _read_days_and_years(sentence: Sentence) -> None:
     # In "since 14:00 on 5 March" the time holds for that day only.
     if re.search(rf"(?i)since {CLOCK}|{CLOCK}{IN_UTC} on .+ {CLOCK}{IN_UTC} on ", sentence.text):
         sentence.rewrite(rf"\b({CLOCK}){IN_UTC} on ({DATE})", r"\2 \1")
@@ -84,12 +91,10 @@ def read_dates(sentence: Sentence) -> None:
     )
     sentence.take(rf"{_FROM}(?P<first>{YEAR}){TO}(?P<last>{YEAR})", _read_span)
     sentence.take(
-        rf"(?:{DURING} )?(?P<months>{months}+)(?: of)? (?P<date>{YEAR})", _read_months_of_year
+        rf"(?:{DURING} )?(?P<months>{_MONTHS}+)(?: of)? (?P<date>{YEAR})", _read_months_of_year
     )
     sentence.take(rf"(?:{SIDES} |(?:{DURING}|at) )?(?P<date>{DATE})", _read_date)
     sentence.take(rf"(?:{SIDES} |(?P<cue>{DURING}) )?(?P<date>{YEAR})", _read_year)
-    sentence.take(rf"{_FROM}(?P<first>{MONTH}){TO}(?P<last>{MONTH})", _read_month_span)
-    sentence.take(rf"(?:{SIDES} |(?P<cue>{DURING}) )?(?P<months>{months}*)", _read_months)
 
 
 def set_period(sentence: Sentence, start: datetime, end: datetime, match: re.Match[str]) -> None:

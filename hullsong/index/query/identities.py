@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -104,13 +105,19 @@ def read_lone_names(sentence: Sentence) -> None:
 def _mentioned(sentence: Sentence, names: Iterable[str]) -> list[str]:
     """Return the names in the sentence, longest first, so ANNA MARIA is tried before ANNA."""
     text = " ".join(words_of(sentence.text))
-    found = [name for name, plain in _with_plain_forms(tuple(names)) if plain in text]
-    return sorted(found, key=len, reverse=True)
+    by_start = _by_first_letters(tuple(names))
+    starts = {text[at : at + count] for at in range(len(text)) for count in (1, 2, 3)}
+    near = sorted(each for start in starts & by_start.keys() for each in by_start[start])
+    return sorted((name for _, name, plain in near if plain in text), key=len, reverse=True)
 
 
 @lru_cache(maxsize=4)  # Every query meets every name in the archive.
-def _with_plain_forms(names: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [(name, plain) for name in names if (plain := _plainly(name))]
+def _by_first_letters(names: tuple[str, ...]) -> dict[str, list[tuple[int, str, str]]]:
+    """Each name with its place and its plain form, by the first three letters of that."""
+    by_start = defaultdict(list)
+    for place, name in enumerate(names):
+        by_start[_plainly(name)[:3]].append((place, name, _plainly(name)))
+    return by_start
 
 
 @lru_cache(maxsize=100_000)

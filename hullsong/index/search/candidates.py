@@ -44,6 +44,14 @@ class Candidates:
             unconfirmed=self.unconfirmed & kept,
         )
 
+    def without_silent(self, silent: Mask, keep_confirmed: bool) -> "Candidates":
+        """AIS still shows a vessel when nothing was recorded, and a review always stands."""
+        if not silent.any():
+            return self
+        confirmed = self.confirmed if keep_confirmed else self.confirmed & ~silent
+        heard = replace(self, confirmed=confirmed, unconfirmed=self.unconfirmed & ~silent)
+        return replace(heard, all_silent=bool(self.anywhere.any() and not heard.anywhere.any()))
+
 
 def find_candidates(table: ClipTable, conditions: Conditions, sound: str | None) -> Candidates:
     """`sound` is the description, if the search has one."""

@@ -1,6 +1,5 @@
 """How likely each hit is to hold the described sound, and whether any clip is."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,11 +15,7 @@ from hullsong.lazy import lazy
 from hullsong.numerals import counted
 from hullsong.records.results import LIKELY
 from hullsong.taxonomy.aliases import spelt_out
-from hullsong.taxonomy.sounds import VESSEL, band_of, lineage, names_in
-
-_FAULT = "hydrophone fault"
-# The parser drops "hydrophone" and "audio", so what is left of a fault's phrase may be no name.
-_FITS_SILENCE = re.compile(r"\b(silen(ce|t)|fault[sy]?|dead|broken|gaps?|cutting out)\b", re.I)
+from hullsong.taxonomy.sounds import VESSEL, band_of, fits_silence, lineage, names_in
 
 
 @dataclass
@@ -121,9 +116,9 @@ def undersampled(table: ClipTable, sound: str) -> Mask:
 
 def too_silent(table: ClipTable, sound: str) -> Mask:
     """Digital silence holds no sound but a fault, though its vector lies near some by chance."""
-    if _FITS_SILENCE.search(sound) or any(_FAULT in lineage(name) for name in _names_in(sound)):
+    if fits_silence(sound, _names_in(sound)):
         return np.zeros(len(table), bool)
-    return table.derived("silent", lambda: np.isnan(table["broadband_db"]))
+    return table.mapped("silent", "broadband_db", bool, np.isnan)
 
 
 def _names_in(sound: str) -> list[str]:

@@ -69,7 +69,7 @@ def _select(table: ClipTable, c: Conditions) -> Selection:
         contacts &= _of_type(table, c.types)
     vessel_count, has_match = table["vessel_count"], _with_contact(table, contacts)
     if is_counted:
-        matches = np.bincount(table.contact_rows[contacts], minlength=len(table))
+        matches = _count_by_clip(table, contacts)
         confirmed = _all_of(
             len(table), [clips, vessel_count >= 0, *_bounded(c, "vessels", matches)]
         )
@@ -98,6 +98,13 @@ def _with_contact(table: ClipTable, contacts: Mask) -> Mask:
     clips = np.zeros(len(table), bool)
     clips[table.contact_rows.compress(contacts)] = True
     return clips
+
+
+def _count_by_clip(table: ClipTable, contacts: Mask) -> NDArray[np.integer]:
+    """A clip's `vessel_count` is the number of its contacts, or -1 if nothing is known."""
+    if contacts.all():
+        return table["vessel_count"]
+    return np.bincount(table.contact_rows[contacts], minlength=len(table))
 
 
 def _type_is_unknown(table: ClipTable) -> Mask:
@@ -195,11 +202,15 @@ def _bounded(c: Conditions, quantity: str, value: Any) -> Iterator[Any]:
 
 def _levels(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     """A level is compared as it is shown, to two places."""
-    if _is_bounded(c, "level_db"):
+    if not _is_bounded(c, "level_db"):
+        return
+    if c.band_hz is None:
+        shown_db = table.mapped("shown_db", "broadband_db", float, lambda db: db.round(2))
+    else:
         shown_db = table.derived(
-            "shown_db", lambda: levels_db(table, c.band_hz).round(2), c.band_hz
+            "shown_band_db", lambda: levels_db(table, c.band_hz).round(2), c.band_hz
         )
-        yield from _bounded(c, "level_db", shown_db)
+    yield from _bounded(c, "level_db", shown_db)
 
 
 def results_of(table: ClipTable, name: str) -> Results:
@@ -308,7 +319,7 @@ def _place_and_time(table: ClipTable, c: Conditions) -> Iterator[Mask]:
     if c.local_hours:
         yield _one_of(table["local_hour"], c.local_hours)
     if c.weekdays:
-        yield _one_of(table.derived("weekday", lambda: _weekdays(table["start_s"])), c.weekdays)
+        yield _one_of(table.mapped("weekday", "start_s", np.int8, _weekdays), c.weekdays)
     if c.daylight:
         yield _in_daylight(table, c.daylight)
     if c.not_daylight:

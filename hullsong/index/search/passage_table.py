@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from hullsong.ais.geodesy import Floats
 from hullsong.audio.levels import band_name, band_number
 from hullsong.db.source_level_store import load_columns, load_reasons
-from hullsong.index.derived.clip_table import ClipTable, Coded, Mask, Rows
+from hullsong.index.derived.clip_table import ClipTable, Mask, Rows
+from hullsong.index.derived.coded import Coded
 
 # A key is a whole number with a site and a vessel above these bits, and a time in seconds in them.
 _TIME_BITS = 38
@@ -55,7 +56,7 @@ def passage_table(table: ClipTable, band_hz: float | None) -> PassageTable:
     columns = table.of_passages(
         ("passages", band), lambda: load_columns(table.session, band, *table.passage_clauses)
     )
-    pairs = table.of_passages("passage_contacts", lambda: _pairs(table, columns))
+    pairs = table.derived("pairs", lambda: _pairs(table, columns), table.passages_revision)
     return PassageTable(columns, *pairs, len(table.contact_rows))
 
 

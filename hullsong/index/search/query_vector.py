@@ -1,6 +1,9 @@
 """The one vector that a search's words and examples come to."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +12,7 @@ from hullsong.audio.clips import read_file
 from hullsong.audio.sound import Sound
 from hullsong.bcnn.quality import flags_of
 from hullsong.clapp.encoder import Vectors
+from hullsong.cores import in_background
 from hullsong.db import Session
 from hullsong.db.embedding_store import load_embeddings
 from hullsong.db.tables import ModelRow
@@ -16,6 +20,8 @@ from hullsong.errors import UnusableFileError
 from hullsong.index.clips.describe import read_sound
 from hullsong.index.clips.facts import find_clip
 from hullsong.index.store import Store
+from hullsong.index.vectors.scoring import Scorer
+from hullsong.lazy import lazy
 
 # A file, or a clip's id.
 Example = Path | int
@@ -29,7 +35,17 @@ class QueryEncoder:
     def __init__(self, store: Store, session: Session, model: ModelRow, channel: int) -> None:
         self._store, self._session, self._model, self._channel = store, session, model, channel
         # A search ranks by all its words, and then judges its hits by the wanted ones alone.
-        self._texts: dict[tuple[str, ...], Vectors] = {}
+        self._texts: dict[tuple[str, ...], Future[Vectors]] = {}
+
+    def scorer(
+        self, examples: Sequence[Example], phrases: Sequence[str], unwanted: Sequence[str]
+    ) -> Scorer:
+        """The texts are embedded on other cores, while the vectors are loaded and sifted."""
+        for text in filter(None, [phrases, *([sound] for sound in unwanted)]):
+            self._text(text)
+        index = self._store.vectors.current(self._session, self._model)
+        embed = partial(self.encode, examples, phrases, unwanted)
+        return Scorer(self._session, self._model, index, embed)
 
     def encode(
         self, examples: Sequence[Example], phrases: Sequence[str], unwanted: Sequence[str]
@@ -39,14 +55,15 @@ class QueryEncoder:
         if examples:
             total += _unit(np.sum([self._example(each) for each in examples], axis=0))
         if phrases:
-            total += self._text(phrases)
+            total += self._text(phrases).result()
         for sound in unwanted:
-            total -= _NEGATIVE_WEIGHT * self._text([sound])
+            total -= _NEGATIVE_WEIGHT * self._text([sound]).result()
         return _unit(total)
 
-    def _text(self, phrases: Sequence[str]) -> Vectors:
+    def _text(self, phrases: Sequence[str]) -> Future[Vectors]:
         if (key := tuple(phrases)) not in self._texts:
-            self._texts[key] = self._store.encoder_for(self._model).embed_phrases(list(phrases))
+            embed = self._store.encoder_for(self._model).embed_phrases
+            self._texts[key] = in_background(partial(embed, list(phrases)))
         return self._texts[key]
 
     def _example(self, example: Example) -> Vectors:
@@ -58,6 +75,26 @@ class QueryEncoder:
                 return stored[0].astype(np.float32)
             clips = iter([read_sound(self._session, example)])
         return self._store.encoder_for(self._model).embed_whole(clips)
+
+
+@dataclass
+class Scorers:
+    """A search's two ways to score clips. Neither loads the vectors until it is used."""
+
+    encoder: QueryEncoder
+    examples: Sequence[Example]
+    phrases: Sequence[str]
+    unwanted: Sequence[str]
+
+    @lazy
+    def by_everything(self) -> Scorer:
+        return self.encoder.scorer(self.examples, self.phrases, self.unwanted)
+
+    @lazy
+    def by_wanted_words(self) -> Scorer:
+        if self.examples or self.unwanted:
+            return self.encoder.scorer((), self.phrases, ())
+        return self.by_everything
 
 
 def _unless_silent(path: Path, clips: Iterable[Sound]) -> Iterator[Sound]:

@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from typing import get_args
 
 import numpy as np
 
+from hullsong.db import Session
 from hullsong.db.embedding_store import active_model
 from hullsong.db.noise_store import outdated_blocks
 from hullsong.errors import EmptyArchiveError, HullsongError
 from hullsong.index.derived.clip_table import ClipTable
-from hullsong.index.noise.update import update_noise
+from hullsong.index.noise.update import update_blocks
 from hullsong.index.passages import passages_in_rows
+from hullsong.index.query import Query
 from hullsong.index.search.candidates import Candidates, find_candidates, with_label
 from hullsong.index.search.chances import Chances, too_silent
 from hullsong.index.search.counting import (
@@ -25,13 +26,12 @@ from hullsong.index.search.counting import (
 from hullsong.index.search.hints import search_hints
 from hullsong.index.search.hits import describe_hits
 from hullsong.index.search.ordering import Found, Ordering
-from hullsong.index.search.query_vector import Example, QueryEncoder
+from hullsong.index.search.query_vector import Example, QueryEncoder, Scorers
 from hullsong.index.search.ranking import PASSAGE_ORDERS
 from hullsong.index.search.reading import describe_query, read_query
 from hullsong.index.store import Store
-from hullsong.index.vectors.scoring import Scorer
 from hullsong.lazy import lazy
-from hullsong.progress import OnProgress, quietly
+from hullsong.progress import OnProgress
 from hullsong.records.conditions import PASSAGE_LEVELS, Conditions, Sort
 from hullsong.records.results import LIKELY, Hit, Passage, SearchResult
 
@@ -63,8 +63,12 @@ class Request:
 
 def search(store: Store, request: Request) -> SearchResult:
     check_request(request)
-    with store.backend.in_use():  # Both sessions then share one connection.
-        update_noise_for(store, request)
+    with store.backend.in_use():  # The sessions then share one connection.
+        with store.database.reading() as session:
+            found = Search(store, store.clip_tables.current(session), request)
+            if not (outdated := _outdated_noise(session, request, found.query)):
+                return found.result()
+        update_blocks(store.database, outdated)
         with store.database.reading() as session:
             return Search(store, store.clip_tables.current(session), request).result()
 
@@ -78,15 +82,19 @@ def check_request(request: Request) -> None:
         raise HullsongError(f"Sort by one of {', '.join(get_args(Sort))}.")
 
 
-def update_noise_for(store: Store, request: Request, on_progress: OnProgress = quietly) -> None:
-    """Bring the noise tables up to date, if the answer reads them. Any other search never waits."""
+def update_noise_for(store: Store, request: Request, on_progress: OnProgress) -> None:
     with store.database.reading() as session:
-        if not outdated_blocks(session):
-            return
         query = read_query(session, request.text, request.by_sound)
+        outdated = _outdated_noise(session, request, query)
+    update_blocks(store.database, outdated, on_progress)
+
+
+def _outdated_noise(session: Session, request: Request, query: Query) -> list[tuple[int, float]]:
+    """The outdated blocks that the answer reads. Most searches read none, and so never wait."""
     c, sort = query.conditions.overridden_by(request.where), request.sort or query.sort
-    if c.asks_passages or c.without_ais or query.wants_count or sort in PASSAGE_ORDERS:
-        update_noise(store.database, on_progress)
+    if c.without_ais or c.asks_passages or query.wants_count or sort in PASSAGE_ORDERS:
+        return outdated_blocks(session, only_with_passages=not c.without_ais)
+    return []
 
 
 def settled(conditions: Conditions, sort: Sort | None) -> Conditions:
@@ -109,7 +117,7 @@ class Search:
         if (model := active_model(table.session)) is None or not len(table):
             raise EmptyArchiveError(store.folder)
         self._store, self._table, self._model, self._request = store, table, model, request
-        self._query = query = read_query(table.session, request.text, request.by_sound)
+        self.query = query = read_query(table.session, request.text, request.by_sound)
         self._sort = request.sort or query.sort
         self._conditions = settled(query.conditions.overridden_by(request.where), self._sort)
         self.is_described = query.describes_sound or bool(request.examples)
@@ -129,7 +137,7 @@ class Search:
         return ", ".join(filter(None, [self._request.text, like]))
 
     def result(self) -> SearchResult:
-        query, request = self._query, self._request
+        query, request = self.query, self._request
         top = min(query.top, MAX_TOP) if query.top else request.top
         ranked = chain(self._answers(top), self._ordering.guesses(request.guesses, top))
         found = list(islice(ranked, top))
@@ -162,7 +170,7 @@ class Search:
         else:
             rows = [run.best for run, _ in islice(self._answers(top), top)]
             passages = passages_in_rows(table, rows, found.contacts)
-        return with_levels_asked_for(table, passages, self._conditions)[: self._query.top]
+        return with_levels_asked_for(table, passages, self._conditions)[: self.query.top]
 
     def nearest_asked_for(self, clip_id: int) -> int:
         """The place among a clip's vessels of the nearest that meets the conditions, or else 0."""
@@ -181,12 +189,12 @@ class Search:
             hints = [
                 *search_hints(self._store, self._table, self._conditions, self._sort, has_hits)
             ]
-        unheard = self._chances.notices() if has_hits and self._query.describes_sound else ()
-        return [*self._query.warnings, *unheard, *hints, *self._ordering.notices]
+        unheard = self._chances.notices() if has_hits and self.query.describes_sound else ()
+        return [*self.query.warnings, *unheard, *hints, *self._ordering.notices]
 
     def _match_probability(self, found: Found) -> float | None:
         run, matched_by = found
-        if not (self._query.describes_sound or (self._phrases and matched_by == "sound")):
+        if not (self.query.describes_sound or (self._phrases and matched_by == "sound")):
             return None
         return 1.0 if matched_by == "review" else self._chances.of_row(run.best)
 
@@ -210,7 +218,7 @@ class Search:
         ]
 
     def _understood(self, hits: Sequence[Hit]) -> list[str]:
-        query = self._query
+        query = self.query
         understood = [words for words, _ in self._conditions.parts()]
         if query.sound and (query.describes_sound or any(h.matched_by == "sound" for h in hits)):
             understood.append(f"sounds like {query.sound}")
@@ -223,16 +231,16 @@ class Search:
         return understood
 
     def _count(self) -> Count:
-        if not self._query.wants_count:
+        if not self.query.wants_count:
             return Count()
         is_of_vessels = self._candidates.contacts is not None and self._conditions.max_vessels != 0
         if is_of_vessels and not self.is_described:
             return count_passages(self._table, self._candidates, self._conditions)
         refusal = "Only the passages of vessels can be counted, so these hits are no count."
-        return Count(None, [] if self._query.warnings else [refusal])
+        return Count(None, [] if self.query.warnings else [refusal])
 
     def _answers(self, top: int | None) -> Iterator[Found]:
-        only_avoids = bool(self._query.not_sounds) and self._candidates.contacts is None
+        only_avoids = bool(self.query.not_sounds) and self._candidates.contacts is None
         found = self._ordering.answers(self.is_described or only_avoids, top)
         return self._ordering.each_vessel_once(found) if self._lists_vessels else found
 
@@ -240,61 +248,51 @@ class Search:
     def _lists_vessels(self) -> bool:
         """As "the ten loudest ships" does."""
         is_named = self._conditions.names or self._conditions.mmsi or self._conditions.imo
-        return bool(self._query.top and self._sort and self._conditions.types and not is_named)
+        return bool(self.query.top and self._sort and self._conditions.types and not is_named)
 
     @lazy
     def _ordering(self) -> Ordering:
+        scorers = self._scorers  # Through `self`, a cycle would keep every mask until a collection.
         return Ordering(
             self._table,
             self._candidates,
             self._conditions,
             self._sort,
             self._request.merge,
-            lambda: self._scorer,
+            lambda: scorers.by_everything,
         )
 
     @lazy
     def _candidates(self) -> Candidates:
-        query, request = self._query, self._request
+        query, request = self.query, self._request
         sound = query.sound if query.describes_sound else None
         found = find_candidates(self._table, self._conditions, sound)
-        if self._phrases and (silent := too_silent(self._table, " or ".join(self._phrases))).any():
-            confirmed = found.confirmed & ~silent if sound else found.confirmed
-            heard = replace(found, confirmed=confirmed, unconfirmed=found.unconfirmed & ~silent)
-            all_silent = found.anywhere.any() and not heard.anywhere.any()
-            found = replace(heard, all_silent=bool(all_silent))
+        if self._phrases:
+            silent = too_silent(self._table, " or ".join(self._phrases))
+            found = found.without_silent(silent, keep_confirmed=not sound)
         if self._is_blank:
             found = replace(found, unconfirmed=np.zeros_like(found.unconfirmed))
         return with_label(self._table, found, request.text, request.where)
 
     @lazy
     def _phrases(self) -> list[str]:
-        return [self._query.sound] if self._query.sound else self._conditions.type_nouns()
+        return [self.query.sound] if self.query.sound else self._conditions.type_nouns()
 
     @lazy
-    def _scorer(self) -> Scorer:
-        return self._scorer_of(self._request.examples, self._query.not_sounds)
+    def _scorers(self) -> Scorers:
+        request = self._request
+        encoder = QueryEncoder(self._store, self._table.session, self._model, request.channel)
+        return Scorers(encoder, request.examples, self._phrases, self.query.not_sounds)
 
     @lazy
     def _chances(self) -> Chances:
-        is_words_alone = not (self._request.examples or self._query.not_sounds)
         return Chances(
             self._table,
             self._candidates.anywhere,
             " or ".join(self._phrases),
             self._store.models.find(self._model.name),
-            self._scorer if is_words_alone else self._scorer_of((), ()),
+            self._scorers.by_wanted_words,
         )
-
-    @lazy
-    def _encoder(self) -> QueryEncoder:
-        return QueryEncoder(self._store, self._table.session, self._model, self._request.channel)
-
-    def _scorer_of(self, examples: Sequence[Example], unwanted: Sequence[str]) -> Scorer:
-        session = self._table.session
-        index = self._store.vectors.current(session, self._model)
-        embed = partial(self._encoder.encode, examples, self._phrases, unwanted)
-        return Scorer(session, self._model, index, embed)
 
 
 def _has_likely(hits: Sequence[Hit]) -> bool:

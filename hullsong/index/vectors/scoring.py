@@ -76,7 +76,7 @@ class Scorer:
     def __init__(
         self, session: Session, model: ModelRow, index: VectorIndex, embed: Callable[[], Floats]
     ) -> None:
-        """`embed` gives the query. It is not called, so no model loads, if no clip is allowed."""
+        """`embed` gives the query. It is called as late as can be, as it may have to wait."""
         self._session, self._model, self._index, self._embed = session, model, index, embed
         self._scores: dict[int, float] = {}
 
