@@ -1,7 +1,8 @@
 """Zero-shot and Bayesian answers for files, with no archive involved."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from concurrent.futures import Future
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from hullsong.bcnn.quality import Flag, flags_of, is_wholly_silent
 from hullsong.clapp.catalogue import Model
 from hullsong.clapp.encoder import Vectors, whole_direction
 from hullsong.clapp.zero_shot import ZeroShotClassifier, class_phrases
+from hullsong.cores import in_background
 from hullsong.errors import HullsongError, UnusableFileError, UnusableFilesError
 from hullsong.index.files.digests import storable
 from hullsong.index.ingest.infer import state_for
@@ -34,18 +36,25 @@ def classify_files(
     labels = [labels] if isinstance(labels, str) else labels  # Or each letter would be one.
     check_labels(labels or ())
     phrases = class_phrases(labels)
-    zero_shot = cache(lambda: ZeroShotClassifier(model.encoder(), model.matching, phrases))
+
+    @cache
+    def embed_labels() -> Future[ZeroShotClassifier]:
+        """This runs beside the first file that opens."""
+        return in_background(partial(ZeroShotClassifier, model.encoder(), model.matching, phrases))
+
     results, errors = [], []
     for path in paths:
         try:
             clips = read_file(checked_length(path), channel)
+            embedding = embed_labels()
             vector, prediction = _infer_file(clips, model, classifier)
-            probabilities = zero_shot().probabilities(vector)
+            zero_shot = embedding.result()
+            probabilities = zero_shot.probabilities(vector)
             result = Classification(
                 path=storable(path),
                 label=max(probabilities, key=probabilities.__getitem__),
                 probabilities=probabilities,
-                none_fits=zero_shot().none_fits(vector),
+                none_fits=zero_shot.none_fits(vector),
                 prediction=prediction,
                 simulated=read_header(path).simulated,
             )

@@ -1,5 +1,7 @@
 """The 8-bit towers against the same weights in torch."""
 
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -130,6 +132,15 @@ def test_a_network_is_written_once_unless_its_file_is_damaged(monkeypatch, tmp_p
     assert cached_network("a", lambda: b"third") == b"third"
     assert b"".join(cached_network(name, name.encode) for name in "bcdefghij") == b"bcdefghij"
     assert len(list(tmp_path.rglob("*.onnx"))) == 8
+
+
+def test_a_network_that_is_in_use_outlasts_those_that_were_written_after_it(monkeypatch, tmp_path):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path)
+    for name in "abcdefghij":
+        assert cached_network("default", name.encode) == b"a"
+        cached_network(name, name.encode)
+        for path in tmp_path.rglob("*.onnx"):  # A minute passes.
+            os.utime(path, (0, path.stat().st_mtime - 60))
 
 
 def test_a_network_that_cannot_be_kept_is_still_used(monkeypatch, tmp_path):

@@ -1,6 +1,7 @@
 """Load a network into ONNX Runtime, and cache it so that the next command starts sooner."""
 
 import hashlib
+import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,6 +38,8 @@ def cached_network(identity: str, write: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         for path in folder.glob(f"{stem}-*.onnx"):
             if path.name == _name(stem, network := path.read_bytes()):
+                with suppress(OSError):
+                    os.utime(path)  # Those that were used longest ago are deleted first.
                 return network
     network = write()
     with suppress(OSError, HullsongError):

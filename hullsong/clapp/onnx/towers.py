@@ -36,7 +36,7 @@ class OnnxTowers:
             adapts_trunk = any(name.startswith("audio.encoder.") for name in factors)
             adapter = AdapterDigests.of(factors, adapts_trunk)
             self.identity = ModelIdentity(backbone, (adapter,))
-        self._building = threading.Lock()
+        self._building, self._building_text = threading.Lock(), threading.Lock()
 
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         if self._on_gpu:
@@ -57,7 +57,7 @@ class OnnxTowers:
         return second.apply(np.maximum(hidden, 0, out=hidden))
 
     def encode_text(self, texts: Sequence[str]) -> Vectors:
-        with self._building:
+        with self._building_text:
             tower = self._text_tower
         return tower.run(texts)
 
