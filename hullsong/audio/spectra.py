@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from hullsong.audio.sound import Samples, Sound
 
 _FLOOR_POWER = 1e-20
-# Frames are transformed about this many samples at a time, which the processor's cache holds.
-_BATCH_SAMPLES = 1 << 17
-# SciPy transforms four frames at once in little more time than one.
+# Frames are transformed about this many samples at a time. More would not fit the processor's
+# cache, and fewer would have the threads wait more often for the GIL.
+_BATCH_SAMPLES = 1 << 19
+# SciPy transforms four frames at once, in less time than it takes for two.
 _LANES = 4
 
 
@@ -31,16 +32,20 @@ def squared_spectra(
     """Map (frames, samples) to batches of (frames, bins)."""
     size, fft_size = len(window), fft_size or len(window)
     count = _LANES * max(1, _BATCH_SAMPLES // (_LANES * fft_size))
-    padded = np.zeros((count, fft_size), frames.dtype)
+    padded = np.zeros((min(count, _in_lanes(len(frames))), fft_size), frames.dtype)
     for first in range(0, len(frames), count):
         batch = frames[first : first + count]
         if centre_each:
             batch = batch - np.einsum("ij->i", batch)[:, None] / size
         np.multiply(batch, window, out=padded[: len(batch), :size])
-        spectra = scipy.fft.rfft(padded[: len(batch) + -len(batch) % _LANES])
+        spectra = scipy.fft.rfft(padded[: _in_lanes(len(batch))])
         parts = spectra[: len(batch)].view(frames.dtype)
         np.square(parts, out=parts)
         yield parts[:, ::2] + parts[:, 1::2]
+
+
+def _in_lanes(count: int) -> int:
+    return count if count % _LANES == 1 else count + -count % _LANES
 
 
 def mel_bank(bins_hz: NDArray[np.floating], range_hz: tuple[float, float], bands: int) -> Samples:

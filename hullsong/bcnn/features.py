@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy  # Its submodules are slow to import, and load when they are used.
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -26,6 +25,8 @@ _LOWEST_TRUSTED_HZ = 10
 # Cavitation is heard through a Butterworth high-pass filter, whose response dies in these taps.
 _CAVITATION_FROM_HZ, _CAVITATION_ORDER, _CAVITATION_TAPS = 400, 4, 80
 _COMB_STEPS_A_BIN = 8
+# The background is a median over this many bins on each side.
+_BACKGROUND_REACH = 16
 
 Spectrum = NDArray[np.floating]
 
@@ -99,8 +100,21 @@ def _background_and_lines(samples: Samples) -> tuple[Spectrum, Spectrum]:
     size = min(len(samples), _WINDOW)
     power = _densities(samples, size, size - 2 * size // 3, _FFT_SIZE).mean(axis=0)
     level_db = 10 * np.log10(power + 1e-12)
-    background_db = scipy.ndimage.median_filter(level_db, 33)
+    background_db = _running_median(level_db)
     return background_db, (level_db - background_db).clip(-3, 24)
+
+
+def _running_median(values: Spectrum) -> Spectrum:
+    """SciPy's median filter gives the same, but is slower and holds the GIL.
+
+    Two neighbours' windows differ by one value each, so what they share is sorted once.
+    """
+    reach = _BACKGROUND_REACH
+    padded = np.pad(values, (reach, reach + len(values) % 2), "symmetric")
+    pairs = sliding_window_view(padded, 2 * reach + 2)[::2]
+    shared = np.sort(pairs[:, 1:-1])
+    medians = pairs[:, [0, -1]].clip(shared[:, reach - 1, None], shared[:, reach, None])
+    return medians.ravel()[: len(values)]
 
 
 def _unsteadiness_db(samples: Samples, at_hz: Spectrum) -> Spectrum:

@@ -35,7 +35,7 @@ class Outputs(BaseModel):
 
     @property
     def is_vessel(self) -> Decisions:
-        return np.isin(self.classes, self.vessel_classes)
+        return np.array([name in self.vessel_classes for name in self.classes], bool)
 
     def probabilities(self, logits: NDArray[np.floating]) -> Probabilities:
         if self.head == "multi-class":

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scipy import signal
+from scipy import ndimage, signal
 from torchaudio.transforms import MelSpectrogram
 
 from hullsong import HullsongError, Training
@@ -104,3 +104,10 @@ def test_the_papers_mel_is_torchaudios():
     mel = MelSpectrogram(4000, 1024, 1000, 300, 10, 2000, n_mels=128, power=1, center=False)
     expected = torch.log(mel(torch.from_numpy(sound.centred.samples)) + 1e-6).T
     np.testing.assert_allclose(features.paper_mel(sound), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [100, 8193])
+def test_the_running_median_is_scipys(count):
+    values = np.random.default_rng(0).standard_normal(count, np.float32).round(1)
+    expected = ndimage.median_filter(values, 33)
+    np.testing.assert_array_equal(features._running_median(values), expected, strict=True)
