@@ -102,7 +102,8 @@ def read_file(path: Path, channel: int = 1) -> Iterator[Sound]:
 
 def _mended(sound: Sound) -> Sound:
     """Samples that are absurd or not numbers take the mean of the rest, and so are silent."""
-    if not -_LARGEST_SAMPLE < sound.samples.min() <= sound.samples.max() < _LARGEST_SAMPLE:
+    lowest, highest = sound.samples.min(initial=0), sound.samples.max(initial=0)
+    if not -_LARGEST_SAMPLE < lowest <= highest < _LARGEST_SAMPLE:
         is_sane = np.abs(sound.samples) < _LARGEST_SAMPLE
         sound.samples[~is_sane] = sound.samples[is_sane].mean() if is_sane.any() else 0
     return sound

@@ -45,6 +45,7 @@ def squared_spectra(
 
 
 def _in_lanes(count: int) -> int:
+    """Round up to whole lanes, unless a single frame is left over."""
     return count if count % _LANES == 1 else count + -count % _LANES
 
 

@@ -70,7 +70,7 @@ class SndfileReader:
 
     def _next_block(self, frames: int) -> Samples:
         column = self._channel - 1
-        if self._file.subtype == "PCM_16":  # NumPy converts it in a quarter of libsndfile's time.
+        if self._file.subtype == "PCM_16":  # NumPy converts it much sooner than libsndfile.
             return self._file.read(frames, "int16", always_2d=True)[:, column] * _STEP_16_BITS
         return np.ascontiguousarray(self._file.read(frames, "float32", always_2d=True)[:, column])
 

@@ -27,6 +27,7 @@ from hullsong.lazy import lazy
 Example = Path | int
 # At 1, "X, not Y" would favour whatever is least like Y, whether or not it is X.
 _NEGATIVE_WEIGHT = 0.5
+_TEXTS_AT_ONCE = 4
 
 
 class QueryEncoder:
@@ -40,8 +41,9 @@ class QueryEncoder:
     def scorer(
         self, examples: Sequence[Example], phrases: Sequence[str], unwanted: Sequence[str]
     ) -> Scorer:
-        """The texts are embedded on other cores, while the vectors are loaded and sifted."""
-        for text in filter(None, [phrases, *([sound] for sound in unwanted)]):
+        """The first texts are embedded on other cores, while the vectors are loaded and sifted."""
+        texts = [phrases, *([sound] for sound in unwanted)]
+        for text in filter(None, texts[:_TEXTS_AT_ONCE]):
             self._text(text)
         index = self._store.vectors.current(self._session, self._model)
         embed = partial(self.encode, examples, phrases, unwanted)
