@@ -3,9 +3,23 @@
 import os
 import sys
 
+import numpy  # noqa: F401 (It loads a BLAS.)
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hullsong.cores import giving_way, in_parallel
+
+
+def blas_threads(_=None):
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_blas_has_one_thread_during_each_run_and_its_own_number_after():
+    for threads in (2, 1):
+        with threadpool_limits(threads, "blas"):
+            before = blas_threads()
+            assert list(in_parallel(blas_threads, range(2), lambda _: 1)) == [{1}, {1}]
+            assert blas_threads() == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a thread its own priority")
