@@ -12,11 +12,6 @@ from hullsong.db.tables import ClipRow, ColumnBlockRow, ColumnRow
 _LATEST = func.substr(ColumnBlockRow.revision, 1, REVISION_CHARACTERS, type_=String)
 _HAS_COLUMNS = ColumnBlockRow.number != PASSAGES_BLOCK
 # Built once, as every request runs them.
-_BLOCKS = (
-    select(ColumnBlockRow.number, _LATEST, ColumnBlockRow.is_stored)
-    .where(_HAS_COLUMNS)
-    .order_by(ColumnBlockRow.number)
-)
 _REVISIONS = select(
     func.aggregate_strings(cast(ColumnBlockRow.number, String) + ":" + _LATEST, " ")
 ).where(_HAS_COLUMNS)
@@ -30,7 +25,8 @@ _COLUMN = (
 
 
 def load_blocks(session: Session) -> Sequence[Row[int, str, bool]]:
-    return session.connection().execute(_BLOCKS).all()
+    blocks = select(ColumnBlockRow.number, _LATEST, ColumnBlockRow.is_stored).where(_HAS_COLUMNS)
+    return session.connection().execute(blocks.order_by(ColumnBlockRow.number)).all()
 
 
 def block_revisions(session: Session) -> str:

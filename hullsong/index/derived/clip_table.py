@@ -60,9 +60,9 @@ class ClipTable:
         self, key: str, name: str, kind: DTypeLike, convert: Callable[[Array], Array]
     ) -> Array:
         """Keep a column converted value by value. After a write, only what is new is converted."""
-        source = self._column(name)
 
         def parts(known: int) -> Iterable[Array]:
+            source = self._column(name)
             return (convert(source.values[rows]) for rows in source.slices[known:])
 
         return self.derived(key, lambda: self._joined(key, kind, parts).values)
@@ -95,7 +95,7 @@ class ClipTable:
     @property
     def ids(self) -> NDArray[np.int64]:
         """In ascending order."""
-        return self.derived("ids", lambda: self.mapped("wide_ids", "id", np.int64, np.asarray))
+        return self.mapped("ids", "id", np.int64, np.asarray)
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -116,8 +116,7 @@ class ClipTable:
     @property
     def contact_rows(self) -> Rows:
         """The row of each contact's clip."""
-        ids = self["id"]
-        return self.mapped("contact_rows", "contact_clip_id", np.intp, ids.searchsorted)
+        return self.mapped("contact_rows", "contact_clip_id", np.intp, self["id"].searchsorted)
 
     @property
     def evidence(self) -> Coded[Evidence]:
@@ -245,10 +244,6 @@ class SmallTable(ClipTable):
     @property
     def passage_clauses(self) -> tuple[Clause, ...]:
         return passage_store.at_site(self._site_id), passage_store.during(*self.span_s)
-
-    @lazy
-    def passages_revision(self) -> str | None:
-        return None  # It does not outlast its session.
 
     def sampled_at_most(self, rate_hz: float) -> Mask:
         return np.array([clip.row.rate_hz <= rate_hz for clip in self._clips], bool)

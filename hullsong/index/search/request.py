@@ -84,6 +84,8 @@ def check_request(request: Request) -> None:
 
 def update_noise_for(store: Store, request: Request, on_progress: OnProgress) -> None:
     with store.database.reading() as session:
+        if not outdated_blocks(session):  # The sentence need not be read, then.
+            return
         query = read_query(session, request.text, request.by_sound)
         outdated = _outdated_noise(session, request, query)
     update_blocks(store.database, outdated, on_progress)
