@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
-from tests.serving import serving
+from tests.serving import client, serving
 
 QUERIES = (
     "rain, humpback song, outboard motor, snapping shrimp, sonar pings, wind and waves, "
@@ -26,21 +26,24 @@ _SHOWN = """words => {
 }"""
 
 
+def time_to_show_ms(browser: Browser, folder: Path, query: str) -> float:
+    """A new server and a new context have none of the pictures from before."""
+    with serving(folder) as url, client(url) as api, browser.new_context() as context:
+        api.get("/search", params={"q": "hiss"}).raise_for_status()  # It waits for the model.
+        page = context.new_page()
+        page.goto(url)
+        page.get_by_text("Try one of these").wait_for(timeout=90_000)
+        page.evaluate(_START)
+        page.get_by_placeholder("Describe a sound").fill(query)
+        page.wait_for_timeout(1000)
+        page.keyboard.press("Enter")
+        return page.wait_for_function(_SHOWN, arg=query, timeout=90_000).json_value()
+
+
 def main(folder: str) -> None:
-    with serving(Path(folder)) as url, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        times_ms = []
-        for query in QUERIES:
-            # A new context has none of the pictures from before.
-            page = browser.new_context().new_page()
-            page.goto(url)
-            page.get_by_text("Try one of these").wait_for(timeout=90_000)
-            page.evaluate(_START)
-            page.get_by_placeholder("Describe a sound").fill(query)
-            page.wait_for_timeout(1000)
-            page.keyboard.press("Enter")
-            times_ms.append(page.wait_for_function(_SHOWN, arg=query, timeout=90_000).json_value())
-            page.context.close()
+        times_ms = [time_to_show_ms(browser, Path(folder), query) for query in QUERIES]
     print(f"Median {median(times_ms[1:]):.0f} ms, slowest {max(times_ms[1:]):.0f} ms")
 
 

@@ -4,13 +4,14 @@ import io
 
 import matplotlib
 import numpy as np
-import scipy.fft
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from hullsong.audio.sound import Sound
+from hullsong.audio.picture_cache import cached_picture
+from hullsong.audio.sound import Samples, Sound
+from hullsong.audio.spectra import squared_spectra
 
 _PLAYABLE_RATES_HZ = (8_000, 48_000)
 _PLAYBACK_RMS = 0.08
@@ -60,6 +61,7 @@ def spectrogram_shades(sound: Sound) -> tuple[NDArray[np.float64], NDArray[np.fl
     return np.clip((level_db - bottom_db) / (top_db - bottom_db), 0, 1), edges_hz
 
 
+@cached_picture
 def spectrogram_png(sound: Sound) -> bytes:
     """Draw a spectrogram, with time across the whole width and frequency upwards."""
     shades, edges_hz = spectrogram_shades(sound)
@@ -82,11 +84,17 @@ def _band_density(
     padded = np.pad(sound.samples, (size // 2, size - size // 2), mode="reflect")
     starts = np.linspace(0, len(sound.samples), _WIDTH_PX).astype(int)
     window = np.hanning(size).astype(np.float32)
-    power = np.abs(scipy.fft.rfft(sliding_window_view(padded, size)[starts] * window)) ** 2
-    below = np.pad(np.cumsum(power, axis=1, dtype=np.float64), ((0, 0), (1, 0)))
-    bins, edges = np.arange(below.shape[1]), edges_hz * size / sound.rate_hz + 0.5
-    in_band = np.diff([np.interp(edges, bins, column) for column in below])
+    edges = edges_hz * size / sound.rate_hz + 0.5
+    spectra = squared_spectra(sliding_window_view(padded, size)[starts], window)
+    in_band = np.concatenate([np.diff(_power_below(edges, power)) for power in spectra])
     return (in_band.clip(0) / np.diff(edges) / (sound.rate_hz * window @ window)).T
+
+
+def _power_below(edges: NDArray[np.float64], power: Samples) -> NDArray[np.float64]:
+    """Map (columns, bins) to (columns, edges). An edge is counted in bins, and may cut one."""
+    cut = np.minimum(edges.astype(int), power.shape[1] - 1)
+    share_above = 1 - np.minimum(edges - cut, 1)
+    return np.cumsum(power, axis=1, dtype=np.float64)[:, cut] - share_above * power[:, cut]
 
 
 def _draw_ticks(image: Image.Image, edges_hz: NDArray[np.float64]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 # A value, then the low and high ends of its interval, if it has one.
@@ -22,7 +23,7 @@ def plot_intervals(title: str, panels: Mapping[str, Mapping[str, Interval]], pat
                 axes.hlines([name], low, high, "lightseagreen")
         axes.set(xlim=(0, 1), xlabel=metric)
         axes.grid(axis="x", alpha=0.3)
-    figure.savefig(path, dpi=120)
+    _save(figure, path)
 
 
 def plot_curves(
@@ -40,10 +41,14 @@ def plot_curves(
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     axes.legend()
-    figure.savefig(path, dpi=120)
+    _save(figure, path)
 
 
 def _titled_figure(size_inches: tuple[float, float], title: str) -> Figure:
-    figure = Figure(size_inches, layout="constrained")
+    figure = Figure(size_inches, dpi=120, layout="constrained")
     figure.suptitle(title, fontsize=10, parse_math=False, wrap=True)
     return figure
+
+
+def _save(figure: Figure, path: Path) -> None:
+    FigureCanvasAgg(figure).print_png(path)  # `savefig` would draw it twice.

@@ -91,6 +91,7 @@ def test_so_does_an_abandoned_request_to_classify(api, served, monkeypatch):
 def test_a_sound_or_picture_keeps_its_tag_and_can_be_fetched_in_parts(api, part):
     whole = api.get(path := f"/clips/1/{part}")
     tag = whole.headers["ETag"]
+    assert whole.headers["Accept-Ranges"] == "bytes"
     rest = api.get(path, headers={"Range": "bytes=100-", "If-Range": tag})
     assert (rest.status_code, rest.headers["ETag"], rest.content) == (206, tag, whole.content[100:])
     assert api.get(path, headers={"If-None-Match": tag}).status_code == 304

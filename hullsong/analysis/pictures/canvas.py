@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -31,9 +32,10 @@ DRAWING = threading.Lock()
 
 def render(draw: Callable[[Figure], None], width_inches: float = 5.6) -> bytes:
     with DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((width_inches, 3.2), layout="constrained")
+        figure = Figure((width_inches, 3.2), dpi=140, facecolor="none", layout="constrained")
         draw(figure)
-        figure.savefig(content := io.BytesIO(), format="png", dpi=140, transparent=True)
+        # `savefig` would draw it twice.
+        FigureCanvasAgg(figure).print_png(content := io.BytesIO(), pil_kwargs={"compress_level": 2})
     return content.getvalue()
 
 

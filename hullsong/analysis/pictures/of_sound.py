@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from hullsong.analysis.pictures.canvas import ACCENT, logarithmic_hertz, render
 from hullsong.audio import narrowband
+from hullsong.audio.picture_cache import cached_picture
 from hullsong.audio.preview import spectrogram_shades
 from hullsong.audio.sound import Sound
 from hullsong.records.results import Clip, Levels
@@ -12,20 +13,25 @@ from hullsong.records.results import Clip, Levels
 
 def context_picture(sound: Sound, from_s: float, clip: Clip) -> bytes:
     """`sound` starts `from_s` into the file."""
+    return _marked_spectrogram(sound, from_s, (clip.offset_s, clip.offset_s + clip.duration_s))
+
+
+@cached_picture
+def _marked_spectrogram(sound: Sound, from_s: float, clip_ends_s: tuple[float, float]) -> bytes:
     shades, edges_hz = spectrogram_shades(sound)
     times_s = from_s + np.linspace(0, sound.duration_s, shades.shape[1] + 1)
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.pcolormesh(times_s, edges_hz, shades, cmap="magma", vmin=0, vmax=1)
-        ends_s = [clip.offset_s, clip.offset_s + clip.duration_s]
-        axes.vlines(ends_s, edges_hz[0], edges_hz[-1], "white", "dashed", linewidth=1)
+        axes.vlines(clip_ends_s, edges_hz[0], edges_hz[-1], "white", "dashed", linewidth=1)
         axes.set(xlabel="seconds into the file; dashes mark the clip", xlim=times_s[[0, -1]])
         logarithmic_hertz(axes, "y")
 
     return render(draw, width_inches=11.4)
 
 
+@cached_picture
 def lofar_picture(sound: Sound) -> bytes:
     hz, times_s, excess_db = narrowband.lofar(sound)
 
@@ -43,6 +49,7 @@ def lofar_picture(sound: Sound) -> bytes:
     return render(draw)
 
 
+@cached_picture
 def demon_picture(sound: Sound) -> bytes:
     hz, excess_db = narrowband.demon(sound)
     beat_hz = narrowband.strongest_beat_hz(hz, excess_db, sound.duration_s)

@@ -28,6 +28,10 @@ def media(request: Request, content: bytes, media_type: str) -> Response:
     headers = _validators(hashlib.sha256(content).hexdigest())
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
+    if "range" not in request.headers:
+        return Response(
+            content, headers=headers | {"Accept-Ranges": "bytes"}, media_type=media_type
+        )
     return _file_response("media", lambda path: path.write_bytes(content), media_type=media_type)
 
 

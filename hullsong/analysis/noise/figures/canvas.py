@@ -9,6 +9,7 @@ from datetime import UTC
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -64,10 +65,11 @@ def drawn(draw: Callable[[Figure], None], height_inches: float) -> Drawing:
 
 def _as_url(draw: Callable[[Figure], None], width_inches: float, height_inches: float) -> str:
     with DRAWING, matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        draw(figure := Figure((width_inches, height_inches), layout="constrained"))
+        size_inches, dpi = (width_inches, height_inches), _WIDTH_PX / width_inches
+        draw(figure := Figure(size_inches, dpi=dpi, layout="constrained"))
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        content, dpi = io.BytesIO(), _WIDTH_PX / width_inches
-        figure.savefig(content, format="svg", dpi=dpi, metadata=unsigned)
+        # `savefig` would draw it twice.
+        FigureCanvasSVG(figure).print_svg(content := io.BytesIO(), metadata=unsigned)
     return f"data:image/svg+xml;base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
