@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
+from torchaudio.transforms import MelSpectrogram
 
 from hullsong.audio.sound import Sound
 from hullsong.datasets.examples import Example
@@ -15,14 +16,13 @@ from hullsong.learning.clip_cache import ClipCache
 
 Matrix = NDArray[np.floating]
 _RATE_HZ, _RMS = 32_000, 0.1
+_MEL_POWER = MelSpectrogram(_RATE_HZ, 4096, hop_length=2048, f_min=10, f_max=14_000, n_mels=64)
 
 
 def mean_log_mel(sound: Sound) -> torch.Tensor:
     """Return the mean level in 64 bands from 10 Hz to 14 kHz, in decibels."""
-    from open_clip.audio.dsp import log_mel_spectrogram  # open_clip loads slowly.
-
     samples = torch.from_numpy(sound.levelled(_RMS).resampled(_RATE_HZ).samples)
-    return log_mel_spectrogram(samples, _RATE_HZ, 4096, 2048, 64, 10, 14_000).mean(dim=-1)
+    return (10 * _MEL_POWER(samples).clamp(min=1e-10).log10()).mean(dim=-1)
 
 
 def mean_log_mels(examples: Sequence[Example], cache: Path) -> Matrix:

@@ -4,7 +4,6 @@ They are plain NumPy because intervals need each of them hundreds of times.
 """
 
 import numpy as np
-from scipy.stats import rankdata
 
 from hullsong.bcnn.outputs import Decisions, Probabilities
 
@@ -40,11 +39,15 @@ def _ratios(hits: object, decided: object, true: object) -> Probabilities:
 
 
 def auc(scores: Probabilities, truth: Decisions) -> float:
-    """Return the chance that a true clip outscores a false one, or NaN without one of each."""
-    true, false = truth.sum(), (~truth).sum()
-    if not (true and false):
+    """Return the chance that a true clip outscores a false one. A tie counts as half.
+
+    It is NaN without one of each.
+    """
+    true, false = scores[truth], np.sort(scores[~truth])
+    if not (len(true) and len(false)) or np.isnan(scores).any():
         return np.nan
-    return float((rankdata(scores)[truth].sum() - true * (true + 1) / 2) / (true * false))
+    beaten, beaten_or_tied = false.searchsorted(true), false.searchsorted(true, side="right")
+    return float((beaten + beaten_or_tied).mean() / (2 * len(false)))
 
 
 def macro_auc(p: Probabilities, targets: Probabilities) -> float:
