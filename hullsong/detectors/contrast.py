@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hullsong.audio.sound import Sound, to_frames
-from hullsong.audio.spectra import hann
+from hullsong.audio.spectra import hann, squared_spectra
 
 # (rows, frames). Each band has a row for tones, and after all those, a row for broadband sound.
 Contrast = NDArray[np.float32]
@@ -36,7 +36,8 @@ DEEPEST_FLOOR = 1e-4
 def contrast_of(sound: Sound) -> Contrast:
     """Frame n is centred on n * HOP_S. Bands above half of the sample rate are 0."""
     level_db = _levels_db(sound)
-    low, usual, high = np.quantile(level_db, _NOISE_QUANTILES, axis=1, keepdims=True)
+    # NumPy sorts several times faster than it picks quantiles out of unsorted rows.
+    low, usual, high = np.quantile(np.sort(level_db), _NOISE_QUANTILES, axis=1, keepdims=True)
     deviation_db = scipy.ndimage.uniform_filter1d(high - low, 5, axis=0) / _THEIR_DEVIATIONS_APART
     rise = ((level_db - usual) / deviation_db.clip(_LEAST_DEVIATION_DB)).clip(0)
     broad = scipy.ndimage.uniform_filter1d(rise, _SURROUNDING_BANDS, axis=0)
@@ -60,8 +61,8 @@ def _levels_db(sound: Sound) -> NDArray[np.float32]:
     starts = (np.arange(0, len(samples) / rate_hz, HOP_S) * rate_hz).astype(int)
     frames = sliding_window_view(np.pad(samples, (size // 2, size), "reflect"), size)[starts]
     fft_size = scipy.fft.next_fast_len(size, real=True)
-    spectra = scipy.fft.rfft(frames * hann(size), fft_size)
-    power = _bank(fft_size, rate_hz) @ (spectra.real**2 + spectra.imag**2).T
+    bank = _bank(fft_size, rate_hz)
+    power = np.hstack([bank @ each.T for each in squared_spectra(frames, hann(size), fft_size)])
     power = scipy.ndimage.uniform_filter1d(power, 3, axis=1).clip(0)
     floor = DEEPEST_FLOOR * power.max(axis=1, keepdims=True) + 1e-10 * power.max() + 1e-20
     return 10 * np.log10(power + floor)

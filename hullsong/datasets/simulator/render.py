@@ -46,8 +46,7 @@ def render_voyage(
     pressure = _noise(source * ship_noise.path_gain(voyage, frames_s, hz), frames_s, key)
     pressure *= ship_noise.cavitation_envelope(voyage, start_s + np.arange(len(pressure)) / rate_hz)
     # A second's margin on each side keeps the resampler's edges out of the result.
-    line_time_s = start_s - 1 + np.arange((duration_s + 2) * _LINE_RATE_HZ) / _LINE_RATE_HZ
-    lines = soxr.resample(_lines(voyage, line_time_s), _LINE_RATE_HZ, rate_hz)
+    lines = soxr.resample(_lines(voyage, start_s - 1, duration_s + 2), _LINE_RATE_HZ, rate_hz)
     return Sound(pressure + lines[rate_hz:][: len(pressure)], rate_hz)
 
 
@@ -75,16 +74,19 @@ def _noise(density: Floats, frames_s: Floats, key: tuple[int, int]) -> Samples:
     return (frames[:-1, size // 2 :] + frames[1:, : size // 2]).ravel()
 
 
-def _lines(voyage: Voyage, time_s: Floats) -> Samples:
+def _lines(voyage: Voyage, start_s: int, duration_s: int) -> Samples:
     """Machinery lines, with their Doppler shift and a slow hunting of the engine's speed."""
     hz, power = ship_noise.source_lines(voyage)
-    coarse_s = np.arange(time_s[0], time_s[-1] + 1)
-    amplitude = np.sqrt(2 * power * ship_noise.path_gain(voyage, coarse_s, hz))
+    seconds_s = start_s + np.arange(duration_s + 1.0)
+    amplitudes = np.sqrt(2 * power * ship_noise.path_gain(voyage, seconds_s, hz), dtype=np.float32)
+    # Each row is a second, over which an amplitude changes evenly.
+    within_s = np.arange(_LINE_RATE_HZ) / _LINE_RATE_HZ
+    time_s, share = seconds_s[:-1, None] + within_s, within_s.astype(np.float32)
     delay_s = 1000 * abs(voyage.place_km(time_s)) / ship_noise.SOUND_SPEED_M_S
     sent_s = time_s - delay_s + 0.004 * np.sin(0.7 * time_s + voyage.hull.seed % 7)
-    total = np.zeros(len(time_s), np.float32)
-    for number, line_hz in enumerate(hz):
+    total = np.zeros(time_s.shape, np.float32)
+    for number, (line_hz, amplitude) in enumerate(zip(hz, amplitudes.T[..., None], strict=True)):
         turns = line_hz * sent_s + 0.618 * number**2
-        wave = np.sin((2 * np.pi * (turns - np.floor(turns))).astype(np.float32))
-        total += np.interp(time_s, coarse_s, amplitude[:, number]) * wave
-    return total
+        wave = np.sin(2 * np.pi * (turns - np.floor(turns)).astype(np.float32))
+        total += (amplitude[:-1] + np.diff(amplitude, axis=0) * share) * wave
+    return total.ravel()
