@@ -16,6 +16,7 @@ _REVISIONS = select(
     func.aggregate_strings(cast(ColumnBlockRow.number, String) + ":" + _LATEST, " ")
 ).where(_HAS_COLUMNS)
 _PASSAGES_REVISION = select(_LATEST).where(~_HAS_COLUMNS)
+_UNSTORED = select(ColumnBlockRow.number).filter_by(is_stored=False).where(_HAS_COLUMNS)
 _IS_ITS_COLUMN = (ColumnRow.number == ColumnBlockRow.number) & (ColumnRow.name == bindparam("name"))
 _COLUMN = (
     select(ColumnBlockRow.number, ColumnRow.data)
@@ -40,8 +41,7 @@ def passages_revision(session: Session) -> str | None:
 
 
 def unstored_blocks(session: Session) -> Sequence[int]:
-    numbers = select(ColumnBlockRow.number).filter_by(is_stored=False).where(_HAS_COLUMNS)
-    return session.scalars(numbers.order_by(ColumnBlockRow.number)).all()
+    return sorted(session.connection().scalars(_UNSTORED))
 
 
 def blocks_with_clips(session: Session) -> Sequence[int]:

@@ -34,13 +34,14 @@ _REVISIONS = (
     .filter_by(model_id=bindparam("model"))
     .order_by(BlockRow.number)
 )
+_ACTIVE_MODEL = select(ModelRow).where(ModelRow.is_active)
 
 Ids = NDArray[np.int64]
 Halves = NDArray[np.float16]
 
 
 def active_model(session: Session) -> ModelRow | None:
-    return session.scalar(select(ModelRow).where(ModelRow.is_active))
+    return session.scalar(_ACTIVE_MODEL)
 
 
 def register_model(

@@ -12,10 +12,13 @@ from hullsong.db.expressions import among, as_tuples
 from hullsong.db.tables import ClipLevelsRow, ClipRow, RecordingRow
 
 LACKS_LEVELS: Clause = ~exists().where(ClipLevelsRow.clip_id == ClipRow.id)
-_PLACE = (
-    *(ClipRow.id, ClipRow.start_s, ClipRow.duration_s, ClipRow.flags),
-    *(RecordingRow.channel, RecordingRow.rate_hz, RecordingRow.sha256),
+_SECONDS = (
+    select(ClipRow.id, ClipRow.start_s, ClipRow.duration_s, ClipRow.flags, ClipLevelsRow.seconds)
+    .add_columns(RecordingRow.channel, RecordingRow.rate_hz, RecordingRow.sha256)
+    .join_from(ClipRow, RecordingRow)
+    .outerjoin(ClipLevelsRow)
 )
+_WITH_SPECTRA = _SECONDS.add_columns(ClipLevelsRow.spans, ClipLevelsRow.spectra)
 
 
 class PackedLevels(NamedTuple):
@@ -43,9 +46,7 @@ def stream_levels(session: Session) -> Iterator[Any]:
 
 def load_clip_levels(session: Session, clips: Clause, *, with_spectra: bool) -> Rows:
     """Each clip's time, flags, recording and packed levels, which are None if it has none."""
-    spectra = [ClipLevelsRow.spans, ClipLevelsRow.spectra] if with_spectra else []
-    rows = select(*_PLACE, ClipLevelsRow.seconds, *spectra).select_from(ClipRow)
-    rows = rows.join(RecordingRow).outerjoin(ClipLevelsRow).where(clips)
+    rows = (_WITH_SPECTRA if with_spectra else _SECONDS).where(clips)
     return list(as_tuples(session.connection().execute(rows)))
 
 

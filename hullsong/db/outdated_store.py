@@ -43,6 +43,7 @@ REVISION_CHARACTERS, _RANDOM_CHARACTERS, _KEPT_REVISIONS = 32, 24, 64
 # Built once, as storing one recording uses them several times.
 CLIP_END_S = ClipRow.start_s + ClipRow.duration_s
 _ADD_MARK = insert(OutdatedRow)
+_LAST_MARK_ID = select(func.max(OutdatedRow.id))
 _REVISE = (
     update(ColumnBlockRow)
     .filter_by(number=bindparam("block"))
@@ -141,7 +142,7 @@ def lowest_changed_id(session: Session, number: int, since: str) -> int:
 
 def last_mark_id(session: Session) -> int:
     """0 if there are no marks."""
-    return session.scalar(select(func.max(OutdatedRow.id))) or 0
+    return session.connection().scalar(_LAST_MARK_ID) or 0
 
 
 def take_marks(session: Session, after_id: int) -> Sequence[OutdatedRow]:

@@ -18,6 +18,12 @@ _PAGE = 100
 _SILENCE_DB = -math.inf
 # SQLite uses the index for a comparison, but not for IS NOT NULL.
 DISAGREES: Clause = PassageRow.heard_as >= ""
+_PASSAGES = (
+    select(PassageRow, SiteRow.name.label("site"))
+    .join(SiteRow)
+    .order_by(PassageRow.closest_s, PassageRow.mmsi, SiteRow.name)
+)
+_WITH_LEVELS = _PASSAGES.add_columns(SourceLevelRow).outerjoin(SourceLevelRow)
 
 
 def at_site(site_id: int) -> Clause:
@@ -47,10 +53,7 @@ def load_passages(
 
     `with_levels` adds the columns of their source levels, which are None until they are measured.
     """
-    rows: Any = select(PassageRow, SiteRow.name.label("site")).join(SiteRow).where(*clauses)
-    if with_levels:
-        rows = rows.add_columns(SourceLevelRow).outerjoin(SourceLevelRow)
-    rows = rows.order_by(PassageRow.closest_s, PassageRow.mmsi, SiteRow.name)
+    rows = (_WITH_LEVELS if with_levels else _PASSAGES).where(*clauses)
     result = session.connection().execute(rows.limit(limit).offset(offset))
     names = list(result.keys())
     for page in result.partitions(_PAGE):

@@ -11,11 +11,12 @@ from hullsong.db.expressions import among, delete_counting
 from hullsong.db.outdated_store import mark_clips, mark_everything
 from hullsong.db.tables import ClassifierRow, ClipRow, PredictionRow
 
-ACTIVE_CLASSIFIER_ID = select(ClassifierRow.id).where(ClassifierRow.is_active).scalar_subquery()
+_ACTIVE_CLASSIFIER = select(ClassifierRow).where(ClassifierRow.is_active)
+ACTIVE_CLASSIFIER_ID = _ACTIVE_CLASSIFIER.with_only_columns(ClassifierRow.id).scalar_subquery()
 
 
 def active_classifier(session: Session) -> ClassifierRow | None:
-    return session.scalar(select(ClassifierRow).where(ClassifierRow.is_active))
+    return session.scalar(_ACTIVE_CLASSIFIER)
 
 
 def register_classifier(session: Session, name: str, fingerprint: str, classes: list[str]) -> int:

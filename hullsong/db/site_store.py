@@ -35,6 +35,9 @@ DEFAULT_SITE = "default"
 _HAS_RECORDINGS = exists().where(RecordingRow.site_id == SiteRow.id)
 _IS_WATCHED = exists().where(FeedRow.site_id == SiteRow.id, FeedRow.reported_s.is_not(None))
 _IS_EMPTY = ~_HAS_RECORDINGS & ~_IS_WATCHED & ~exists().where(TrackRow.site_id == SiteRow.id)
+# Built once, as most transactions run them.
+_SITES = select(SiteRow).order_by(SiteRow.name)
+_DEPLOYMENTS = select(DeploymentRow).order_by(DeploymentRow.start_s)
 
 
 class Instrument(NamedTuple):
@@ -128,7 +131,7 @@ class Site:
 def load_sites(session: Session) -> dict[int, Site]:
     """By id, in order of name."""
     rows = defaultdict(list)
-    for row in session.connection().execute(select(DeploymentRow).order_by(DeploymentRow.start_s)):
+    for row in session.connection().execute(_DEPLOYMENTS):
         rows[row.site_id].append(row)
     deployments = {
         site_id: tuple(
@@ -146,7 +149,7 @@ def load_sites(session: Session) -> dict[int, Site]:
         )
         for site_id, own in rows.items()
     }
-    sites = session.connection().execute(select(SiteRow).order_by(SiteRow.name))
+    sites = session.connection().execute(_SITES)
     return {
         row.id: Site(**row._asdict(), deployments=deployments.get(row.id, (Deployment(),)))
         for row in sites

@@ -126,6 +126,7 @@ class _Checker:
         self._store, self._locks, self._on_progress = store, locks, on_progress
         self._gone_ids: set[int] = set()
         self._has_models = self._has_levels = True
+        self._has_orphans = False
         # Each relies on those before it having been mended.
         self.stages = (
             self._references,
@@ -149,7 +150,9 @@ class _Checker:
             change(session)
 
     def _references(self, session: Session) -> Iterator[_Fault]:
-        for key in integrity.broken_references(session, owned=True):
+        broken = integrity.broken_references(session, owned=True)
+        self._has_orphans = bool(broken)
+        for key in broken:
             erase = partial(self._write, partial(integrity.delete_orphans, key=key))
             yield _Fault("database", f"Some {_orphans_in_words(key)}.", erase)
 
@@ -269,7 +272,7 @@ class _Checker:
             yield _Fault("database", f"{_named(ready)} no levels for each second.", measure)
 
     def _derived(self, session: Session) -> Iterator[_Fault]:
-        if integrity.broken_references(session, owned=True):
+        if self._has_orphans:
             return  # Rows whose owners are gone cannot be summed up.
         if numbers := audit.wrong_blocks(session):
             words = "The stored totals and search columns do not match the clips."
@@ -287,7 +290,7 @@ class _Checker:
         update_noise(self._store.database, self._on_progress)
 
     def _noise(self, session: Session) -> Iterator[_Fault]:
-        if not self._has_levels or integrity.broken_references(session, owned=True):
+        if self._has_orphans or not self._has_levels:
             return
         if blocks := audit.wrong_noise_blocks(session, self._on_progress):
             words = f"The stored noise figures at {blocks[0][0].name} are out of date."

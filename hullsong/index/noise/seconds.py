@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from hullsong.db.site_store import Site
 from hullsong.index.clips.levels import BAND_COUNT
 
 MINUTE_S = 60
+# A clip's start is rounded, which may bring one of its seconds into a span.
+_MARGIN_S = 1
 _STATE_BY_FLAG = {"silent": State.SILENT, "clipped": State.CLIPPED}
 
 
@@ -68,6 +71,26 @@ def load_seconds_and_spectra(
     session: Session, site: Site, from_s: float, to_s: float
 ) -> tuple[Seconds, Spectra]:
     clips = _clips(session, site, from_s, to_s, with_spectra=True)
+    return _seconds_and_spectra(site, clips, from_s, to_s)
+
+
+def load_pieces(
+    session: Session, site: Site, edges_s: Sequence[float]
+) -> Iterator[tuple[tuple[float, float], Seconds, Spectra]]:
+    """Yield the span between each pair of edges with its levels, unless no clip is near it."""
+    clips = _clips(session, site, edges_s[0], edges_s[-1], with_spectra=True)
+    for from_s, to_s in pairwise(edges_s):
+        if near := [clip for clip in clips if _is_near(clip, from_s, to_s)]:
+            yield (from_s, to_s), *_seconds_and_spectra(site, near, from_s, to_s)
+
+
+def _is_near(clip: Any, from_s: float, to_s: float) -> bool:
+    return bool(from_s - _MARGIN_S - clip.duration_s < clip.start_s <= to_s + _MARGIN_S)
+
+
+def _seconds_and_spectra(
+    site: Site, clips: Sequence[Any], from_s: float, to_s: float
+) -> tuple[Seconds, Spectra]:
     seconds = _seconds(site, clips, from_s, to_s)
     return seconds, _spectra(site, clips, seconds)
 
@@ -76,7 +99,7 @@ def _clips(
     session: Session, site: Site, from_s: float, to_s: float, with_spectra: bool
 ) -> list[Any]:
     """Where clips overlap, the first in this order that is usable gives a second its levels."""
-    nearby = clip_store.overlapping(site.id, from_s - 1, to_s + 1)
+    nearby = clip_store.overlapping(site.id, from_s - _MARGIN_S, to_s + _MARGIN_S)
     clips = level_store.load_clip_levels(session, nearby, with_spectra=with_spectra)
     return sorted(clips, key=lambda clip: (clip.channel, -clip.rate_hz, clip.start_s, clip.sha256))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +19,7 @@ from hullsong.db.site_store import Site
 from hullsong.db.tables import SoundscapeRow
 from hullsong.index.clips.levels import BAND_COUNT
 from hullsong.index.noise.block import Block, blocks_in
-from hullsong.index.noise.seconds import (
-    MINUTE_S,
-    Seconds,
-    Spectra,
-    load_seconds_and_spectra,
-    power_of,
-)
+from hullsong.index.noise.seconds import MINUTE_S, Seconds, Spectra, load_pieces, power_of
 
 HOUR_S = 3600
 # The series of levels that a soundscape has after its decidecade bands. The last three are the
@@ -97,8 +90,8 @@ def _measured(session: Session, site: Site, from_s: float, to_s: float) -> Itera
 
 def _of_hours(block: Block) -> Iterator[Soundscape]:
     hours_s = np.arange((block.from_s // HOUR_S + 1) * HOUR_S, block.to_s, HOUR_S).tolist()
-    for span_s in pairwise([block.from_s, *hours_s, block.to_s]):
-        seconds, spectra = load_seconds_and_spectra(block.session, block.site, *span_s)
+    edges_s = [block.from_s, *hours_s, block.to_s]
+    for span_s, seconds, spectra in load_pieces(block.session, block.site, edges_s):
         if np.isin(seconds.states, [State.MISSING, State.UNMEASURED]).all():
             continue
         is_calibrated = bool(block.deployment.sensitivity)
