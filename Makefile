@@ -59,9 +59,8 @@ ORACLES_pypam := lifewatch-pypam==1.0.0 pyhydrophone==0.4.0 scikit-maad==1.5.2 n
 demo: .venv/installed-for-demo
 	$(BIN)/hullsong demo --archive hullsong-demo $(DEMO_OPTIONS)
 
-# On two cores, a third worker fills the time in which the others wait for servers and streams.
 test: install .venv/reference
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 3 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 DATABASE_TESTS := detection/test_teaching.py detection/test_counting.py export index/clips index/derived index/search index/vectors \
 	$(addprefix index/ingest/test_,$(addsuffix .py,deployments growth indexing join switching)) \

@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,7 @@ settings.load_profile("seeded")
 
 # These start first, so that the run does not end with one worker still in a long file.
 _SLOWEST = (
+    "tests/test_makefile.py",
     "tests/index/ingest/test_any_order.py",
     "tests/db/",
     "tests/webui/",
@@ -31,6 +34,7 @@ _SLOWEST = (
     "tests/upkeep/",
     "tests/noise/",
     "tests/detection/",
+    "tests/datasets/",
     "tests/index/",
 )
 
@@ -125,16 +129,26 @@ def run(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def harbour(request, tmp_path_factory):
-    """Eight simulated hours, recording 90 s in every ten minutes."""
+def made_once(request, tmp_path_factory):
+    """Gives a function that has only the first of a run's workers make the folder of a name."""
     base = tmp_path_factory.getbasetemp()
-    # The workers of a run have one parent folder, so only the first of them simulates it.
-    folder = (base.parent if hasattr(request.config, "workerinput") else base) / "shared-harbour"
-    with FileLock(folder.with_suffix(".lock")):
-        if not (done := folder.with_suffix(".done")).exists():
-            hullsong.simulate(folder, hours=8, seed=3, rate_hz=2000, duty_cycle=0.15)
-            done.touch()
-    return folder
+    parent = base.parent if hasattr(request.config, "workerinput") else base
+
+    def folder_of(name, make):
+        with FileLock((folder := parent / f"shared-{name}").with_suffix(".lock")):
+            if not (done := folder.with_suffix(".done")).exists():
+                make(folder)
+                done.touch()
+        return folder
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def harbour(made_once):
+    """Eight simulated hours, recording 90 s in every ten minutes."""
+    simulate = partial(hullsong.simulate, hours=8, seed=3, rate_hz=2000, duty_cycle=0.15)
+    return made_once("harbour", simulate)
 
 
 @pytest.fixture(scope="session")
@@ -144,10 +158,18 @@ def harbour_at(harbour):
 
 
 @pytest.fixture(scope="session")
-def harbour_archive(harbour, harbour_at, tmp_path_factory):
+def harbour_archive(request, harbour, harbour_at, made_once, tmp_path_factory):
     """Shared among tests, which must not change it."""
-    with hullsong.Archive(tmp_path_factory.mktemp("harbour-archive")) as opened:
-        opened.index(
-            harbour / "audio", ais=harbour / "ais.nmea", at=harbour_at, site="Haro", model="tiny"
-        )
+
+    def index(folder):
+        with hullsong.Archive(folder) as new:
+            options = {"at": harbour_at, "site": "Haro", "model": "tiny"}
+            new.index(harbour / "audio", ais=harbour / "ais.nmea", **options)
+
+    folder = tmp_path_factory.mktemp("harbour-archive")
+    if request.config.getoption("--postgres"):
+        index(folder)
+    else:
+        shutil.copytree(made_once("harbour-archive", index), folder, dirs_exist_ok=True)
+    with hullsong.Archive(folder) as opened:
         yield opened

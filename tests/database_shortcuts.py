@@ -37,7 +37,7 @@ class _CompiledStatements(dict):
 
 
 def _upgrade_or_replay(upgrade, scripts, config, revision):
-    """An empty database is sent the same statements that Alembic sent to the first one."""
+    """An empty database is sent statements that make it what Alembic made of the first one."""
     connection = config.attributes["connection"]
     key = connection.dialect.name, revision
     if inspect(connection).get_table_names():
@@ -45,8 +45,17 @@ def _upgrade_or_replay(upgrade, scripts, config, revision):
     elif key in scripts:
         for statement, parameters in scripts[key]:
             connection.exec_driver_sql(statement, parameters)
+    elif key[0] == "sqlite":
+        upgrade(config, revision)
+        scripts[key] = _dump_of(connection)
     else:
         scripts[key] = _writes_of(partial(upgrade, config, revision), connection)
+
+
+def _dump_of(connection):
+    """These statements make the same tables at once, where the migrations alter them many times."""
+    _begin, *statements, _commit = connection.connection.driver_connection.iterdump()
+    return [(statement, ()) for statement in statements]
 
 
 def _writes_of(work, connection):

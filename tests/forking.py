@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import tempfile
 from importlib import import_module
 
@@ -17,6 +18,16 @@ def fork(work, *arguments, environment=None):
     process = _CONTEXT.Process(target=_call, args=(work, arguments, environment))
     process.start()
     return process
+
+
+def run_command(arguments, output, stream="stdout"):
+    """Work for `fork`: run `hullsong`, with one of its streams sent to a file."""
+    from hullsong.cli import main  # A program that forks nothing is spared this import.
+
+    with output.open("w") as file:
+        os.dup2(file.fileno(), getattr(sys, stream).fileno())
+    sys.argv = ["hullsong", *map(str, arguments)]
+    main()
 
 
 def _call(work, arguments, environment):

@@ -12,6 +12,11 @@ import psycopg
 
 from tests.making import free_port
 
+# Nothing in it needs to survive a crash.
+_NO_CARE = (
+    "-F -c synchronous_commit=off -c wal_level=minimal -c max_wal_senders=0 -c autovacuum=off"
+)
+
 
 def program_folder():
     found = shutil.which("initdb") or max(
@@ -43,7 +48,7 @@ def running_postgres():
         # A collation that is not by bytes, as on most servers.
         locale = "--encoding=UTF8", "--locale=C.UTF-8", "--locale-provider=icu", "--icu-locale=en"
         run("initdb", "-U", "tests", "-A", "scram-sha-256", "--pwfile=password", "-N", *locale)
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' {_NO_CARE}")
         try:
             yield new_database
         finally:

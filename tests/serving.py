@@ -1,5 +1,6 @@
 """A real server on loopback."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -9,23 +10,23 @@ from pathlib import Path
 
 import httpx
 
-from tests.forking import fork
+from tests.forking import fork, run_command
 
 
 @contextmanager
-def serving(archive_folder, *options, token="", port=0, within=(), afresh=False):
-    """Gives its address. It ends as in a power cut. `within` goes before the command.
+def serving(archive_folder, *options, token="", port=0, namespace=None, afresh=False):
+    """Gives its address. It ends as in a power cut. `namespace` names a network namespace.
 
-    With `afresh` or `within` it is the installed program, which takes seconds longer to start.
+    With `afresh` it is the installed program, which takes seconds longer to start.
     """
     arguments = [*map(str, ["serve", "--port", port, "--archive", archive_folder, *options])]
     (scratch := Path(archive_folder).with_suffix(".tmp")).mkdir(exist_ok=True)
     environment = os.environ | {"HULLSONG_TOKEN": token, "TMPDIR": str(scratch)}
     (log := Path(archive_folder).with_suffix(".log")).write_text("")
-    if within or afresh:
-        server = _installed(within, arguments, environment, log)
+    if afresh:
+        server = _installed(arguments, environment, log)
     else:
-        server = _forked(arguments, environment, log)
+        server = _forked(arguments, environment, log, namespace)
     with server as is_alive:
         wait_for(lambda: "http://127.0.0.1" in log.read_text() or not is_alive())
         assert is_alive(), log.read_text()
@@ -34,8 +35,8 @@ def serving(archive_folder, *options, token="", port=0, within=(), afresh=False)
 
 
 @contextmanager
-def _installed(within, arguments, environment, log):
-    command = [*within, Path(sys.executable).with_name("hullsong"), *arguments]
+def _installed(arguments, environment, log):
+    command = [Path(sys.executable).with_name("hullsong"), *arguments]
     with log.open("w") as file, subprocess.Popen(command, stderr=file, env=environment) as server:
         try:
             yield lambda: server.poll() is None
@@ -44,8 +45,8 @@ def _installed(within, arguments, environment, log):
 
 
 @contextmanager
-def _forked(arguments, environment, log):
-    server = fork(_run_command, arguments, log, environment=environment)
+def _forked(arguments, environment, log, namespace):
+    server = fork(_serve, arguments, log, namespace, environment=environment)
     try:
         yield server.is_alive
     finally:
@@ -53,13 +54,11 @@ def _forked(arguments, environment, log):
         server.join()
 
 
-def _run_command(arguments, log):
-    from hullsong.cli import main  # A program that needs only `wait_for` is spared this import.
-
-    with log.open("w") as file:
-        os.dup2(file.fileno(), sys.stderr.fileno())
-    sys.argv = ["hullsong", *arguments]
-    main()
+def _serve(arguments, log, namespace):
+    if namespace:
+        with Path("/run/netns", namespace).open() as file:
+            assert ctypes.CDLL(None).setns(file.fileno(), 0) == 0  # `os` has it from Python 3.12.
+    run_command(arguments, log, "stderr")
 
 
 def client(url, **options):

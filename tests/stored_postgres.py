@@ -11,6 +11,12 @@ from hullsong.db.postgres import Postgres
 from hullsong.db.sqlite import Sqlite
 from tests.stored import settled, unpack
 
+_COLUMNS = """
+SELECT relname, attname, atttypid FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+WHERE relnamespace = 'public'::regnamespace AND relkind = 'r' AND attnum > 0 ORDER BY 1, 2
+"""
+_reflected = {}
+
 
 @contextmanager
 def _transaction(backend):
@@ -22,8 +28,12 @@ def _transaction(backend):
 
 
 def _reflected_tables(connection):
-    (schema := MetaData()).reflect(connection)
-    return schema.sorted_tables
+    """Reflecting takes long, so it is done once for each set of columns."""
+    columns = tuple(connection.exec_driver_sql(_COLUMNS))
+    if columns not in _reflected:
+        (schema := MetaData()).reflect(connection)
+        _reflected[columns] = schema.sorted_tables
+    return _reflected[columns]
 
 
 def unpack_into_postgres(packed, folder, url):

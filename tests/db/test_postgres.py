@@ -1,8 +1,7 @@
 """What only a database server can do. `--postgres` runs the other tests on one too."""
 
 import json
-import subprocess
-import sys
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from hullsong import Archive, HullsongError
 from hullsong.db.postgres import Postgres
 from hullsong.db.tables import Base
 from hullsong.index.store import Store
+from tests.forking import fork, run_command
 from tests.making import contents, free_port, noise, write
 from tests.serving import client, serving
 
@@ -34,12 +34,18 @@ def test_the_migrations_build_the_declared_schema(url, tmp_path):
 def test_indexers_that_start_together_make_the_archive_that_one_would(
     url, harbour, harbour_at, harbour_archive, tmp_path
 ):
-    command = [Path(sys.executable).with_name("hullsong"), "index", harbour / "audio", "--json"]
+    command = ["index", harbour / "audio", "--json"]
     command += ["--ais", harbour / "ais.nmea", "--at", "{},{}".format(*harbour_at)]
     command += ["--site", "Haro", "--model", "tiny", "--archive", tmp_path / "shared"]
-    with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(2) as pool:
-        patch.setenv("HULLSONG_DB", url)
-        reports = list(map(json.loads, pool.map(subprocess.check_output, [command] * 2)))
+    outputs, environment = (
+        [tmp_path / "first", tmp_path / "second"],
+        os.environ | {"HULLSONG_DB": url},
+    )
+    indexers = [fork(run_command, command, path, environment=environment) for path in outputs]
+    for indexer in indexers:
+        indexer.join()
+    assert [indexer.exitcode for indexer in indexers] == [0, 0]
+    reports = [json.loads(path.read_text()) for path in outputs]
     assert sum(report["added"] for report in reports) == harbour_archive.status().recordings
     with Archive(tmp_path / "shared", database=url) as shared:
         assert contents(shared, tmp_path) == contents(harbour_archive, tmp_path)

@@ -13,6 +13,8 @@ from tests.serving import serving
 from tests.webui.browser.steps import HOSTILE_NAME
 
 expect.set_options(timeout=60_000)
+# The first is Chromium without its window, which opens a page in three quarters of the time.
+_PROGRAMS = "chromium-headless-shell", "chromium", "google-chrome"
 # Chromium would build the first seven, a spare process and parts of its own window, for every test.
 # The list replaces Playwright's, so the rest repeats that.
 _UNUSED_FEATURES = """
@@ -33,9 +35,9 @@ _ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, E
 _ELSEWHERE = re.compile(r"(?!(blob:)?http://127\.0\.0\.1:|data:)")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+    if not (chromium := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
         unused = f"--disable-features={','.join(_UNUSED_FEATURES)}"

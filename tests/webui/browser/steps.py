@@ -5,8 +5,14 @@ from tests.making import read_table
 HOSTILE_NAME = "=1+1 <b>BOLD</b> ${1+1} {{x}}"
 
 
+def wait_until_shown(page, selector):
+    """Playwright's own waits look less and less often, and so are up to a second late."""
+    is_shown = "selector => document.querySelector(selector)?.checkVisibility()"
+    page.wait_for_function(is_shown, arg=selector, polling=10)
+
+
 def settle(page):
-    page.wait_for_selector("#page:not([aria-busy]) [role=tabpanel]")
+    wait_until_shown(page, "#page:not([aria-busy]) [role=tabpanel]")
 
 
 def visit(page, address):

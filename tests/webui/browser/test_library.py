@@ -21,6 +21,7 @@ from tests.webui.browser.steps import (
     reload,
     settle,
     visit,
+    wait_until_shown,
 )
 
 
@@ -64,7 +65,7 @@ def record(folder, request):
 
 
 def finish(page, state="done"):
-    expect(page.locator(f"[data-region^=job-] .tag.{state}").first).to_be_visible()
+    wait_until_shown(page, f"[data-region^=job-] .tag.{state}")
 
 
 def upload(page, files, **settings):

@@ -41,9 +41,13 @@ def ip(command):
     subprocess.run(["ip", *command.split()], check=True, capture_output=True)
 
 
+def on(host, *command):
+    return ["ip", "netns", "exec", host, *command]
+
+
 @pytest.fixture(scope="module")
 def hosts():
-    """What to put before a command to run it on the server, and on the visitor's machine."""
+    """The namespaces of the server and of the visitor's machine."""
     if missing := [name for name in ("ip", "nginx", "openssl") if not shutil.which(name)]:
         pytest.skip(f"needs {missing[0]} on the PATH")
     names = [f"hullsong-{os.getpid()}-{role}" for role in ("server", "visitor")]
@@ -62,17 +66,17 @@ def hosts():
                 "link set lo up",
             ):
                 ip(f"-n {name} {command}")
-        yield [["ip", "netns", "exec", name] for name in names]
+        yield names
 
 
 @pytest.fixture(scope="module")
 def _proxy(folder, hosts):
     sign = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
     subprocess.run(sign.split(), cwd=folder, check=True, capture_output=True)
-    with serving(folder / "archive", token=TOKEN, within=hosts[0]) as upstream:
+    with serving(folder / "archive", token=TOKEN, namespace=hosts[0]) as upstream:
         settings = folder / "nginx.conf"
         settings.write_text(NGINX.format(folder=folder, address=SERVER, upstream=upstream))
-        with subprocess.Popen([*hosts[0], "nginx", "-e", "stderr", "-c", settings]) as nginx:
+        with subprocess.Popen(on(hosts[0], "nginx", "-e", "stderr", "-c", settings)) as nginx:
             try:
                 wait_for(lambda: (folder / "nginx.pid").exists() or nginx.poll() is not None)
                 yield
@@ -87,7 +91,7 @@ def test_a_colleague_follows_a_link_signs_in_and_plays_the_clip(hosts, kind):
         pytest.skip(f"needs {kind} on the PATH")
     listener = [sys.executable, "-m", "tests.webui.browser.listener"]
     outcome = subprocess.run(
-        [*hosts[1], *listener, kind, program, f"{PUBLIC}/?q=ferry", TOKEN],
+        on(hosts[1], *listener, kind, program, f"{PUBLIC}/?q=ferry", TOKEN),
         cwd=Path(__file__).parents[3],
         capture_output=True,
         text=True,
