@@ -1,11 +1,11 @@
-"""Hybrid frequency bands (Martin and others 2021), and summing a spectrum into bands."""
+"""Hybrid frequency bands (Martin and others 2021), and turning narrow ones into wide ones."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hullsong.ais.geodesy import Floats
+from hullsong.audio.spectra import band_sums
 
 _TOP_DECADE = 6
 
@@ -32,17 +32,6 @@ class Bands:
 
 MILLIDECADES = Bands.hybrid(1000, 434)
 CENTIDECADES = Bands.hybrid(100, 43)
-
-
-def band_sums(power: NDArray[np.floating], edges: Floats) -> Floats:
-    """Sum (rows, bins) into (rows, bands). Edges count in bins, and are at least one apart.
-
-    A bin that an edge cuts is shared between the two bands.
-    """
-    cut_bins = np.minimum(edges.astype(int), power.shape[1] - 1)
-    below_edges = power[:, cut_bins] * (edges - cut_bins)
-    whole = np.add.reduceat(power, cut_bins, axis=1)[:, :-1] * (np.diff(cut_bins) > 0)
-    return whole + np.diff(below_edges)
 
 
 def rebanded(density: Floats, old: Bands, new: Bands) -> Floats:

@@ -9,12 +9,12 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from hullsong.acoustics.bands import MILLIDECADES, band_sums
+from hullsong.acoustics.bands import MILLIDECADES
 from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, unpacked_integers
 from hullsong.audio.faults import is_clipped, quarter_extremes
 from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz, welch_frames
 from hullsong.audio.sound import Samples, Sound
-from hullsong.audio.spectra import hann, squared_spectra
+from hullsong.audio.spectra import band_sums, hann, squared_spectra
 
 # A Hann window would weigh only the middle of a second, and widen the spread of the levels.
 _TAPERED_SHARE = 0.25

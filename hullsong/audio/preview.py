@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from hullsong.audio.picture_cache import cached_picture
-from hullsong.audio.sound import Samples, Sound
-from hullsong.audio.spectra import squared_spectra
+from hullsong.audio.sound import Sound
+from hullsong.audio.spectra import band_sums, squared_spectra
 
 _PLAYABLE_RATES_HZ = (8_000, 48_000)
 _PLAYBACK_RMS = 0.08
@@ -86,15 +86,8 @@ def _band_density(
     window = np.hanning(size).astype(np.float32)
     edges = edges_hz * size / sound.rate_hz + 0.5
     spectra = squared_spectra(sliding_window_view(padded, size)[starts], window)
-    in_band = np.concatenate([np.diff(_power_below(edges, power)) for power in spectra])
+    in_band = np.concatenate([band_sums(each, edges.clip(max=each.shape[1])) for each in spectra])
     return (in_band.clip(0) / np.diff(edges) / (sound.rate_hz * window @ window)).T
-
-
-def _power_below(edges: NDArray[np.float64], power: Samples) -> NDArray[np.float64]:
-    """Map (columns, bins) to (columns, edges). An edge is counted in bins, and may cut one."""
-    cut = np.minimum(edges.astype(int), power.shape[1] - 1)
-    share_above = 1 - np.minimum(edges - cut, 1)
-    return np.cumsum(power, axis=1, dtype=np.float64)[:, cut] - share_above * power[:, cut]
 
 
 def _draw_ticks(image: Image.Image, edges_hz: NDArray[np.float64]) -> None:

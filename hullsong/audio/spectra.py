@@ -49,6 +49,17 @@ def _in_lanes(count: int) -> int:
     return count if count % _LANES == 1 else count + -count % _LANES
 
 
+def band_sums(power: NDArray[np.floating], edges: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sum (rows, bins) into (rows, bands). Edges count in bins.
+
+    A bin that an edge cuts is shared between the bands that it lies in.
+    """
+    cut_bins = np.minimum(edges.astype(int), power.shape[1] - 1)
+    below_edges = power[:, cut_bins] * (edges - cut_bins)
+    whole = np.add.reduceat(power, cut_bins, axis=1)[:, :-1] * (np.diff(cut_bins) > 0)
+    return whole + np.diff(below_edges)
+
+
 def mel_bank(bins_hz: NDArray[np.floating], range_hz: tuple[float, float], bands: int) -> Samples:
     """Return triangular filters on the HTK mel scale, (bins, bands), each with a peak of 1."""
     lowest_hz, highest_hz = range_hz
