@@ -45,7 +45,7 @@ def _upgrade_or_replay(upgrade, scripts, config, revision):
     elif key in scripts:
         for statement, parameters in scripts[key]:
             connection.exec_driver_sql(statement, parameters)
-    elif key[0] == "sqlite":
+    elif connection.dialect.name == "sqlite":
         upgrade(config, revision)
         scripts[key] = _dump_of(connection)
     else:

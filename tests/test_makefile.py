@@ -14,14 +14,14 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parents[1]
 CHECKS = "lint test test-postgres test-cluster test-release test-tfp test-oracles".split()
 IMPORT_ALL_WITHOUT = """
-import gc, importlib, pkgutil, sys
-gc.disable()  # It would walk over all that the imports make.
+import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(sys.argv[1:]))  # Importing one of these now fails.
-import hullsong
-for module in pkgutil.walk_packages(hullsong.__path__, "hullsong."):
-    if ".migrations." not in module.name:
-        importlib.import_module(module.name)
-gc.freeze()
+import hullsong.garbage
+with hullsong.garbage.paused():
+    for module in pkgutil.walk_packages(hullsong.__path__, "hullsong."):
+        if ".migrations." not in module.name:
+            importlib.import_module(module.name)
+    hullsong.garbage.collect_seldom()
 """
 
 

@@ -37,10 +37,8 @@ def test_indexers_that_start_together_make_the_archive_that_one_would(
     command = ["index", harbour / "audio", "--json"]
     command += ["--ais", harbour / "ais.nmea", "--at", "{},{}".format(*harbour_at)]
     command += ["--site", "Haro", "--model", "tiny", "--archive", tmp_path / "shared"]
-    outputs, environment = (
-        [tmp_path / "first", tmp_path / "second"],
-        os.environ | {"HULLSONG_DB": url},
-    )
+    outputs = tmp_path / "first", tmp_path / "second"
+    environment = os.environ | {"HULLSONG_DB": url}
     indexers = [fork(run_command, command, path, environment=environment) for path in outputs]
     for indexer in indexers:
         indexer.join()
