@@ -22,18 +22,21 @@ from hullsong.datasets.simulator.folder import write_files
 from hullsong.datasets.simulator.render import FULL_SCALE_DB
 from hullsong.datasets.simulator.schedule import SITE
 from hullsong.datasets.simulator.strait import plan_strait
+from hullsong.index.ingest.infer import ThisMachine
 from hullsong.progress import quietly
 
 _HOURS_A_YEAR = 24 * 365
 _TABLES = "clip_levels", "soundscapes"
 _WITHOUT_NOISE = {
-    "hullsong.index.ingest.infer.measure_clip": lambda clip: (band_levels_dbfs(clip.sound), None),
+    "hullsong.index.ingest.infer.measure_clip": lambda c, _: (band_levels_dbfs(c.sound), None),
     "hullsong.index.noise.update._fill_block": lambda *_: None,
 }
 
 
 def index_s(audio: Path, strait: Path, folder: Path, with_noise: bool) -> float:
     with Archive(folder) as archive, ExitStack() as patches:
+        # Worker processes would not see the patches.
+        patches.enter_context(patch("hullsong.index.ingest.run.EveryCore", ThisMachine))
         for name, replacement in () if with_noise else _WITHOUT_NOISE.items():
             patches.enter_context(patch(name, replacement))
         began_s = time.perf_counter()

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -18,9 +19,10 @@ from hullsong.cancellation import stop_if_cancelled
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Eight clips of 30 s at 256 kHz. Each needs a few copies of itself while it is worked on.
-_MOST_SAMPLES_HELD = 64_000_000
+MOST_SAMPLES_HELD = 64_000_000
 # This is what the command `nice` adds.
 _NICENESS = 10
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 _gives_way = ContextVar("gives_way", default=False)
 
 
@@ -30,6 +32,16 @@ def core_count() -> int:
 
     wanted = os.environ.get("OMP_NUM_THREADS", "")
     return int(wanted) if wanted.isdecimal() and int(wanted) else cpu_count()
+
+
+def free_memory_gb() -> float:
+    """What the system has available, or a container's limit if that is less."""
+    import psutil
+
+    limits = [psutil.virtual_memory().available]
+    with suppress(OSError, ValueError):  # A container with no limit says "max".
+        limits.append(int(_CONTAINER_MEMORY.read_bytes()))
+    return min(limits) / 1e9
 
 
 @contextmanager
@@ -43,6 +55,18 @@ def giving_way() -> Iterator[None]:
         yield
     finally:
         _gives_way.reset(token)
+
+
+def gives_way() -> bool:
+    return _gives_way.get()
+
+
+def give_way(thread_id: int) -> None:
+    """Lower the priority of a thread, and of the threads that it starts from now on."""
+    if sys.platform == "linux":  # Elsewhere a priority is the whole process's.
+        with suppress(OSError):
+            thread = os.PRIO_PROCESS, thread_id
+            os.setpriority(*thread, os.getpriority(*thread) + _NICENESS)
 
 
 def in_parallel(
@@ -59,16 +83,14 @@ def in_parallel(
     most_pending = 4 * cores + waiting_threads
     pending: deque[tuple[Future[Result], int]] = deque()
     pool = ThreadPoolExecutor(
-        cores + waiting_threads, initializer=_set_up_thread, initargs=(_gives_way.get(),)
+        cores + waiting_threads, initializer=_set_up_thread, initargs=(gives_way(),)
     )
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
             for item in items:
                 stop_if_cancelled()
                 pending.append((pool.submit(work, item), samples_in(item)))
-                while (
-                    len(pending) > most_pending or sum(n for _, n in pending) > _MOST_SAMPLES_HELD
-                ):
+                while len(pending) > most_pending or sum(n for _, n in pending) > MOST_SAMPLES_HELD:
                     yield pending.popleft()[0].result()
             while pending:
                 yield pending.popleft()[0].result()
@@ -84,12 +106,10 @@ def in_background(work: Callable[[], Result]) -> Future[Result]:
     return result
 
 
-def _set_up_thread(gives_way: bool) -> None:
+def _set_up_thread(must_give_way: bool) -> None:
     _keep_to_one_core()
-    if gives_way and sys.platform == "linux":  # Elsewhere a priority is the whole process's.
-        with suppress(OSError):
-            thread = os.PRIO_PROCESS, threading.get_native_id()
-            os.setpriority(*thread, os.getpriority(*thread) + _NICENESS)
+    if must_give_way:
+        give_way(threading.get_native_id())
 
 
 def _keep_to_one_core() -> None:

@@ -1,10 +1,11 @@
 """Measure a clip for the noise report: each second's levels, and a spectrum for each minute."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,13 @@ from numpy.typing import NDArray
 from hullsong.acoustics.bands import MILLIDECADES
 from hullsong.acoustics.packing import packed_db, packed_integers, unpacked_db, unpacked_integers
 from hullsong.audio.faults import is_clipped, quarter_extremes
-from hullsong.audio.levels import FLOOR_POWER, Decibels, edges_up_to_nyquist_hz, welch_frames
+from hullsong.audio.levels import (
+    FLOOR_POWER,
+    Decibels,
+    at_least_a_second,
+    edges_up_to_nyquist_hz,
+    welch_frames,
+)
 from hullsong.audio.sound import Samples, Sound
 from hullsong.audio.spectra import band_sums, hann, squared_spectra
 
@@ -63,15 +70,27 @@ class ClipSpectra:
         return cls(unpacked_integers(spans), unpacked_db(densities))
 
 
-def measure_seconds(sound: Sound) -> ClipSeconds:
-    raw, centred = _in_seconds(sound), _in_seconds(sound.centred)
+class Powers(NamedTuple):
+    """A clip's squared spectra, each in batches of (frames, hertz)."""
+
+    welch_frames: Iterable[Samples]
+    seconds: Iterable[Samples]
+
+
+def powers_of(sound: Sound) -> Powers:
+    """Nothing is transformed until its batch is asked for."""
+    seconds = squared_spectra(_in_seconds(sound.centred), tukey(sound.rate_hz))
+    return Powers(welch_frames(sound), seconds)
+
+
+def measure_seconds(sound: Sound, powers: Powers | None = None) -> ClipSeconds:
+    raw = _in_seconds(sound)
     lowest, highest = quarter_extremes(raw)
-    offset = raw[0, 0] - centred[0, 0]
+    offset = sound.samples[0] - sound.centred.samples[0]
     peaks = np.maximum(highest - offset, offset - lowest).max(axis=1)
-    window, edges = _tukey(sound.rate_hz), edges_up_to_nyquist_hz(sound.rate_hz) + 0.5
-    edges = np.minimum(edges, sound.rate_hz // 2 + 1)
-    sums = [band_sums(power, edges) for power in squared_spectra(centred, window)]
-    bands_dbfs = _in_db(np.concatenate(sums) * _scale(window))
+    edges = np.minimum(edges_up_to_nyquist_hz(sound.rate_hz) + 0.5, sound.rate_hz // 2 + 1)
+    sums = [band_sums(power, edges) for power in (powers or powers_of(sound)).seconds]
+    bands_dbfs = _in_db(np.concatenate(sums) * _scale(tukey(sound.rate_hz)))
     return ClipSeconds(_states(raw, lowest, highest), _in_db(peaks**2), bands_dbfs)
 
 
@@ -127,14 +146,13 @@ def frame_across(before: Samples, sound: Sound) -> Samples | None:
 
 
 def _in_seconds(sound: Sound) -> Samples:
-    """(seconds, samples). A decoder may leave the shortest clip a little under a second."""
-    size, samples = sound.rate_hz, sound.samples
-    samples = np.resize(samples, size) if len(samples) < size else samples
+    """Return the whole seconds as (seconds, samples)."""
+    size, samples = sound.rate_hz, at_least_a_second(sound)
     return samples[: len(samples) // size * size].reshape(-1, size)
 
 
 @lru_cache(maxsize=16)
-def _tukey(size: int) -> Samples:
+def tukey(size: int) -> Samples:
     """SciPy's would bring in all of its filters, which are slow to import."""
     from_edge = np.minimum(steps := np.arange(size) + 0.5, size - steps) / size
     return (np.sin(np.pi * np.minimum(from_edge / _TAPERED_SHARE, 0.5)) ** 2).astype(np.float32)

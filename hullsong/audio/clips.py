@@ -47,6 +47,10 @@ class Clip:
     duration_s: float
     start: datetime | None = None
 
+    @property
+    def last_second(self) -> "Clip":
+        return Clip(self.offset_s + self.duration_s - 1, 1)
+
     def runs_into(self, later: "Clip") -> bool:
         """Whether the later one follows it with no pause, in the file and by the clock."""
         steps_s = [later.offset_s - self.offset_s]

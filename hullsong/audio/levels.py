@@ -33,9 +33,13 @@ def band_levels_dbfs(sound: Sound) -> Decibels:
 
 def welch_frames(sound: Sound) -> Iterator[Samples]:
     """Batches of (frames, hertz): the squared spectra of a Hann frame each half second."""
-    samples, size = sound.centred.samples, sound.rate_hz
-    samples = np.resize(samples, size) if len(samples) < size else samples
-    return frame_powers(samples, size, size // 2)
+    return frame_powers(at_least_a_second(sound.centred), sound.rate_hz, sound.rate_hz // 2)
+
+
+def at_least_a_second(sound: Sound) -> Samples:
+    """A decoder may leave the shortest clip a little under a second, and then it is looped."""
+    samples, size = sound.samples, sound.rate_hz
+    return np.resize(samples, size) if len(samples) < size else samples
 
 
 def levels_of_frames_dbfs(frames: Iterable[Samples], size: int) -> Decibels:

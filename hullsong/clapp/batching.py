@@ -18,10 +18,14 @@ class Batcher(Generic[Item, Result]):
         self._runner = ThreadPoolExecutor(1, "batches")
 
     def __call__(self, item: Item) -> Result:
-        result: Future[Result] = Future()
-        self._waiting.append((item, result))
-        self._runner.submit(self._run_waiting)
-        return result.result()
+        return self.together([item])[0]
+
+    def together(self, items: Sequence[Item]) -> list[Result]:
+        calls = [(item, Future[Result]()) for item in items]
+        self._waiting.extend(calls)
+        for _ in range(0, len(calls), self._most_items):
+            self._runner.submit(self._run_waiting)
+        return [result.result() for _, result in calls]
 
     def _run_waiting(self) -> None:
         if count := min(len(self._waiting), self._most_items):

@@ -76,14 +76,9 @@ class Model:
 
     def encoder(self) -> Encoder:
         """Return a shared encoder. It may use low precision unless HULLSONG_PRECISION=float32."""
-        precision = os.environ.get(PRECISION_VARIABLE) or "auto"
-        if precision not in ("auto", "float32"):
-            raise HullsongError(
-                f"{PRECISION_VARIABLE} is {precision!r}: set it to auto or float32."
-            )
         card = self.card
         with _LOADING:
-            return _shared_encoder(self, precision == "float32", card.created if card else None)
+            return _shared_encoder(self, is_exact(), card.created if card else None)
 
     def check_backbone(self, identity: str) -> None:
         if (card := self.card) and card.backbone_identity != identity:
@@ -133,6 +128,14 @@ class Catalogue:
         """Raise HullsongError unless the model's card and weights can be read."""
         if folder := self.find(name).folder:
             read_weights(folder / WEIGHTS_FILE)
+
+
+def is_exact() -> bool:
+    """Say whether the user has asked for float32 throughout."""
+    precision = os.environ.get(PRECISION_VARIABLE) or "auto"
+    if precision not in ("auto", "float32"):
+        raise HullsongError(f"{PRECISION_VARIABLE} is {precision!r}: set it to auto or float32.")
+    return precision == "float32"
 
 
 def are_full_and_pruned(backbone: str, other: str) -> bool:

@@ -41,6 +41,9 @@ class Towers(Protocol):
     def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
         """Return the trunk's output and the projection's, each with a row for each window."""
 
+    def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
+        """Do the same for several clips, which go to a GPU as one batch."""
+
     def project(self, states: Vectors) -> Vectors:
         """Map (windows, state_width) to (windows, dimensions), not normalised."""
 
@@ -81,7 +84,12 @@ class Encoder:
 
     def encode_audio(self, sound: Sound) -> AudioEncoding:
         """On a CPU a clip is a batch of its own, so its vector cannot depend on its neighbours."""
-        states, features = self.towers.encode_audio(sound)
+        return self._encoding(*self.towers.encode_audio(sound))
+
+    def encode_together(self, sounds: Sequence[Sound]) -> list[AudioEncoding]:
+        return [self._encoding(*each) for each in self.towers.encode_together(sounds)]
+
+    def _encoding(self, states: Vectors, features: Vectors) -> AudioEncoding:
         state = mean_state(states)
         storable = state[None] if self.towers.state_width is None else states
         return AudioEncoding(

@@ -41,6 +41,12 @@ class TorchTowers:
             return self._encode_windows(self._backbone.front_end(sound).to(self._backbone.device))
 
     @torch.inference_mode()
+    def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
+        if self.batch_clips:
+            return self._batcher.together([self._backbone.prepare(sound) for sound in sounds])
+        return [self.encode_audio(sound) for sound in sounds]
+
+    @torch.inference_mode()
     def _encode_batch(self, clips: list[Sequence[Any]]) -> list[tuple[Vectors, Vectors]]:
         with self._device_lock:
             both = self._encode_windows(self._backbone.finish(list(chain(*clips))))

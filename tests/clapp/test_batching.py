@@ -5,14 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from hullsong.audio.clips import Cutting, cut_clips, read_file
+from hullsong.acoustics.packing import STEP_DB, unpacked_db
+from hullsong.acoustics.torch_powers import powers_on
+from hullsong.audio.clips import Clip, Cutting, cut_clips, read_file
 from hullsong.audio.recording import read_header
+from hullsong.audio.sound import Sound
 from hullsong.clapp.batching import Batcher
 from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.errors import UnusableFileError
-from hullsong.index.ingest.infer import InferenceConfig, Task, ThisMachine
+from hullsong.index.ingest.infer import ClipAudio, InferenceConfig, Task, ThisMachine, measure_clip
+from hullsong.learning.device import best_device
 from tests.live.receiver import wait_until
 from tests.making import noise, tone, write
 
@@ -69,7 +73,6 @@ def test_indexing_batches_clips_across_files_and_gives_each_its_own_vector(
     ]
     tasks = [Task(path, 1, cut_clips(read_header(path), Cutting())) for path in paths]
     paths[1].unlink()
-    held_until(4, towers._batcher)
     config = InferenceConfig(model, None, measures=True)
     done = {t.path: each for t, each in ThisMachine().infer(config, tasks, lambda seconds: None)}
     assert list(done) == paths
@@ -78,3 +81,18 @@ def test_indexing_batches_clips_across_files_and_gives_each_its_own_vector(
     for path, outputs in done.items():
         expected = [alone.embed_clip(sound) for sound in read_file(path)]
         np.testing.assert_allclose([each.vector for each in outputs], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("seconds", "rate_hz"), [(30, 32_000), (7.6, 11_025), (0.99, 8000)])
+def test_levels_from_transforms_in_torch_are_those_from_numpy(seconds, rate_hz):
+    sound = Sound(0.2 + tone(seconds, rate_hz=rate_hz).astype(np.float32), rate_hz)
+    audio = ClipAudio(Clip(0, seconds), sound, sound.samples[:rate_hz])
+    (powers,) = powers_on(best_device(), [sound])
+    (bands_dbfs, packed), (expected_dbfs, expected) = (
+        measure_clip(audio, powers),
+        measure_clip(audio),
+    )
+    np.testing.assert_allclose(bands_dbfs, expected_dbfs, atol=0.01)
+    for at in (0, 2):
+        levels_db = unpacked_db(packed[at]), unpacked_db(expected[at])
+        np.testing.assert_allclose(*levels_db, atol=1.01 * STEP_DB)

@@ -44,7 +44,7 @@ def _band_power(alike: Sequence[Analysis], device: torch.device) -> Tensor:
     """Return power as (windows, bands, frames), scaled to the level of everyday audio."""
 
     def moved(values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values).to(device)
+        return torch.from_numpy(values).to(device, non_blocking=True)
 
     first = alike[0]
     samples = torch.stack([moved(each.sound.samples) for each in alike])
@@ -65,7 +65,7 @@ def _most_salient(power: Tensor) -> Tensor:
         return _decibels(_looped(power, size))
     smooth_db = _decibels(avg_pool1d(power, SMOOTHED_FRAMES))
     rise = (smooth_db - smooth_db.median(dim=2, keepdim=True).values).clamp(min=0).pow(3).sum(dim=1)
-    taper = torch.from_numpy(salience_taper()).to(power.device)
+    taper = torch.from_numpy(salience_taper()).to(power.device, non_blocking=True)
     firsts = SMOOTHED_FRAMES * (rise.unfold(1, len(taper), 1) @ taper).argmax(dim=1)
     frames = firsts[:, None, None] + torch.arange(size, device=power.device)
     return _decibels(power.take_along_dim(frames, dim=2))

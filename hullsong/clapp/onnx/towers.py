@@ -16,7 +16,7 @@ from hullsong.clapp.onnx.text_tower import TextTower
 from hullsong.clapp.onnx.weights import Affine, Array, Weights
 from hullsong.clapp.pruned import PRUNED_IDENTITY
 from hullsong.clapp.windowing import MOSAIC_WINDOWING
-from hullsong.learning.device_name import may_be_accelerator
+from hullsong.learning.cuda import cuda_device
 
 
 class OnnxTowers:
@@ -45,6 +45,11 @@ class OnnxTowers:
             tower = self._audio_tower
         return tower.run(mosaic(sound))
 
+    def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
+        if self._on_gpu:
+            return self._on_gpu.encode_together(sounds)
+        return [self.encode_audio(sound) for sound in sounds]
+
     @property
     def batch_clips(self) -> int:
         return self._on_gpu.batch_clips if self._on_gpu else 0
@@ -72,11 +77,7 @@ class OnnxTowers:
 
     @cached_property
     def _gpu_towers(self) -> Towers | None:
-        if not may_be_accelerator():
-            return None
-        from hullsong.learning.device import best_device
-
-        return self._in_torch() if best_device().type == "cuda" else None
+        return self._in_torch() if cuda_device() else None
 
     @cached_property
     def _audio_tower(self) -> AudioTower:

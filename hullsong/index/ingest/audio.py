@@ -1,11 +1,15 @@
 """Index audio: plan each file, run the models over its clips, and write the result."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import closing
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from hullsong.cores import core_count, in_background
 from hullsong.db import file_store
 from hullsong.db.backend import Locks
 from hullsong.db.database import Database
@@ -22,6 +26,9 @@ from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import Skipped
 
 STILL_WRITTEN = "it is still being written, so index it again later"
+_CORES_PER_HASH = 4
+
+_Hashing = Future[digests.Digest] | None
 
 
 def index_audio(
@@ -59,7 +66,7 @@ class Indexer:
         # The files that have been planned but not yet written, by their content.
         self._in_flight: dict[str, Path] = {}
         self._done_s = 0.0
-        self._total_s = sum(file.header.duration_s for file in self._pending.values())
+        self._total_s = self._duration_s(self._pending)
 
     def run(self) -> None:
         self._tally.unchanged_ids.update(self._survey.current.values())
@@ -80,7 +87,8 @@ class Indexer:
         if (first := next(plans, None)) is None:
             return
         self._on_progress(Progress("Loading the model"))
-        outcomes = self._workers.infer(self._writer.config, chain([first], plans), self._advance)
+        tasks, audio_s = chain([first], plans), self._duration_s(paths)
+        outcomes = self._workers.infer(self._writer.config, tasks, self._advance, audio_s)
         with closing(outcomes):
             for plan, outputs in outcomes:
                 try:
@@ -92,12 +100,11 @@ class Indexer:
 
     def _plans(self, paths: Sequence[Path]) -> Iterator[Plan]:
         """Yield a plan for each file that needs inference, and update the rest."""
-        for path in paths:
+        taken = (path for path in paths if self._locks.take(str(path)))
+        for path, hashing in self._hashed_ahead(taken):
             file = self._pending[path]
-            if not self._locks.take(str(path)):
-                continue
             try:
-                if (plan := self._plan(path)) and not self._updated(plan):
+                if (plan := self._plan(path, hashing)) and not self._updated(plan):
                     self._in_flight[plan.digest.sha256] = path
                     yield plan
                     continue
@@ -107,7 +114,23 @@ class Indexer:
             self._advance(0)
             self._finish(path)
 
-    def _plan(self, path: Path) -> Plan | None:
+    def _hashed_ahead(self, paths: Iterable[Path]) -> Iterator[tuple[Path, _Hashing]]:
+        """With many cores, the next few files are hashed meanwhile, as one core is too slow."""
+        waiting: deque[tuple[Path, _Hashing]] = deque()
+        most_waiting = core_count() // _CORES_PER_HASH
+        for path in paths:
+            is_wanted = most_waiting > 0 and self._needs_hashing(path)
+            hashing = in_background(partial(digests.read_digest, path)) if is_wanted else None
+            waiting.append((path, hashing))
+            if len(waiting) > most_waiting:
+                yield waiting.popleft()
+        yield from waiting
+
+    def _needs_hashing(self, path: Path) -> bool:
+        with self._database.reading() as session:
+            return not (self._pending[path].is_growing or digests.remembered_digest(session, path))
+
+    def _plan(self, path: Path, hashing: _Hashing) -> Plan | None:
         """Returns None if another run has indexed the file since the survey."""
         with self._database.reading() as session:
             if self._pending[path].is_growing:
@@ -118,7 +141,7 @@ class Indexer:
             digest = digests.remembered_digest(session, path)
             known = file_store.load_file(session, str(path)) if digest else None
             skip_reason = known.skip_reason if known else None
-        digest = digest or digests.read_digest(path)
+        digest = digest or (hashing.result() if hashing else digests.read_digest(path))
         with self._database.writing() as session:
             digests.remember_file(session, path, digest)
         if original := self._in_flight.get(digest.sha256):
@@ -159,6 +182,9 @@ class Indexer:
             self._on_progress(Progress("Reading files", number, len(unread)))
             with self._database.writing() as session:
                 digests.remember_file(session, path, digest)
+
+    def _duration_s(self, paths: Iterable[Path]) -> float:
+        return sum(self._pending[path].header.duration_s for path in paths if path in self._pending)
 
     def _finish(self, path: Path) -> None:
         del self._pending[path]

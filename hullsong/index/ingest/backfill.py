@@ -180,7 +180,7 @@ def _infer(
         on_progress(Progress(work.stage, done_s, total_s, is_audio=True))
 
     tasks = _tasks(database, work, recordings)
-    with closing(workers.infer(work.config, tasks, advance)) as outcomes:
+    with closing(workers.infer(work.config, tasks, advance, total_s)) as outcomes:
         for task, outputs in outcomes:
             with refresh.writing(database, defer_columns=True) as session:
                 now = load_recording(session, task.recording.id)

@@ -140,7 +140,11 @@ class Cluster:
                     check_copy(path, stamps[path], copy)
 
     def infer(
-        self, config: InferenceConfig, tasks: Iterable[AnyTask], on_audio: OnAudio
+        self,
+        config: InferenceConfig,
+        tasks: Iterable[AnyTask],
+        on_audio: OnAudio,
+        audio_s: float = 0,
     ) -> Generator[tuple[AnyTask, Outcome]]:
         infer = partial(_infer, SentModels.of(config))
         stamped = ((task, stamp_of(task.path)) for task in tasks)

@@ -26,7 +26,8 @@ from hullsong.index.ingest.backfill import backfill, backfill_levels_of
 from hullsong.index.ingest.dataset_labels import apply_listing
 from hullsong.index.ingest.deployments import Starts
 from hullsong.index.ingest.detecting import update_detectors
-from hullsong.index.ingest.infer import ThisMachine, Workers
+from hullsong.index.ingest.every_core import EveryCore
+from hullsong.index.ingest.infer import Workers
 from hullsong.index.ingest.join_checks import check_run
 from hullsong.index.ingest.models import Embedder, Labeller, stop_labelling
 from hullsong.index.ingest.options import ReadingOptions, SiteOptions
@@ -242,7 +243,7 @@ def _without_deleted_audio(store: Store, paths: list[Path]) -> tuple[list[Path],
 
 def _workers(ray_address: str | None, on_progress: OnProgress) -> AbstractContextManager[Workers]:
     if ray_address is None:
-        return nullcontext(ThisMachine())
+        return nullcontext(EveryCore())
     from hullsong.index.ingest.cluster import joined
 
     return joined(ray_address, on_progress)
