@@ -28,10 +28,12 @@ _gives_way = ContextVar("gives_way", default=False)
 
 def core_count() -> int:
     """Those that this process may use, within any container's quota, or OMP_NUM_THREADS."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    if wanted.isdecimal() and int(wanted):
+        return int(wanted)
     from joblib import cpu_count
 
-    wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return int(wanted) if wanted.isdecimal() and int(wanted) else cpu_count()
+    return cpu_count()
 
 
 def free_memory_gb() -> float:

@@ -19,8 +19,16 @@ from hullsong import garbage
 from hullsong.cores import Result, give_way, gives_way
 from hullsong.errors import HullsongError
 
-# A worker finds its modules where its parent does, and nowhere else.
-_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from hullsong.processes import serve; serve()"
+# A worker finds its modules where its parent does. It does not run the package's `__init__`, which
+# imports the whole public API and would double the time that the worker takes to start.
+_SERVE = """
+import sys
+sys.path[:] = sys.argv[1:]
+from importlib.util import find_spec, module_from_spec
+sys.modules["hullsong"] = module_from_spec(find_spec("hullsong"))
+from hullsong.processes import serve
+serve()
+"""
 
 
 class Processes:

@@ -1,6 +1,7 @@
 """Store levels in about five bits each."""
 
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,14 @@ from numpy.typing import NDArray
 STEP_DB = 0.2
 # Stands for NaN. It is far below any level.
 _NO_LEVEL = -5000
+
+
+class PackedLevels(NamedTuple):
+    """A clip's levels as they are stored: its seconds, and the spans and spectra of its parts."""
+
+    seconds: bytes
+    spans: bytes
+    spectra: bytes
 
 
 def packed_db(levels_db: NDArray[np.floating]) -> bytes:

@@ -1,11 +1,12 @@
 """The levels of each clip's seconds, and its spectra, to and from the database."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import delete, exists, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
+from hullsong.acoustics.packing import PackedLevels
 from hullsong.db import Clause
 from hullsong.db.clip_store import Rows
 from hullsong.db.expressions import among, as_tuples
@@ -19,12 +20,6 @@ _SECONDS = (
     .outerjoin(ClipLevelsRow)
 )
 _WITH_SPECTRA = _SECONDS.add_columns(ClipLevelsRow.spans, ClipLevelsRow.spectra)
-
-
-class PackedLevels(NamedTuple):
-    seconds: bytes
-    spans: bytes
-    spectra: bytes
 
 
 def store_levels(session: Session, levels: Mapping[int, PackedLevels]) -> None:

@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple
 
 from hullsong.cancellation import stop_if_cancelled
 from hullsong.clapp.catalogue import STARTERS, is_exact
+from hullsong.clapp.hub import CLAP_WEIGHTS
 from hullsong.cores import core_count, free_memory_gb
 from hullsong.errors import UnusableFileError
 from hullsong.index.ingest.infer import (
@@ -54,7 +55,7 @@ class EveryCore(ThisMachine):
             yield from super().infer(config, tasks, on_audio)
             return
         if config.model:
-            config.model.encoder()  # Its weights are downloaded once, here.
+            CLAP_WEIGHTS.fetch()  # Or each worker would try to.
         with closing(Processes(sharing.processes, core_count())) as processes:
             for can_share, alike in groupby(tasks, _can_share):
                 if can_share:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hullsong.acoustics.measuring import (
     measure_spectra,
     powers_of,
 )
+from hullsong.acoustics.packing import PackedLevels
 from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.levels import Decibels, band_levels_dbfs, levels_of_frames_dbfs
 from hullsong.audio.sound import Samples, Sound, to_frames
@@ -24,9 +25,10 @@ from hullsong.bcnn.quality import Flag, flags_of
 from hullsong.clapp.catalogue import Catalogue, Model
 from hullsong.clapp.encoder import AudioEncoding, States
 from hullsong.cores import MOST_SAMPLES_HELD, core_count, in_parallel
-from hullsong.db.level_store import PackedLevels
 from hullsong.errors import HullsongError, UnusableFileError
-from hullsong.index.files.digests import Digest
+
+if TYPE_CHECKING:  # It brings in the database, which a worker process has no use for.
+    from hullsong.index.files.digests import Digest
 
 # Another machine or version may round the same audio's levels differently.
 _SAME_LEVEL_DB = 0.01
@@ -92,7 +94,7 @@ OnAudio = Callable[[float], None]
 
 
 class Workers(Protocol):
-    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
+    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, "Digest"]]:
         """Hash those files that are better read by the workers than by the caller."""
 
     def infer(
@@ -111,7 +113,7 @@ class Workers(Protocol):
 class ThisMachine:
     """The work is done by threads of this process."""
 
-    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, Digest]]:
+    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, "Digest"]]:
         """Hash none: a file that is hashed just before it is embedded leaves the disk only once."""
         return iter(())
 
