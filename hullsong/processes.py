@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from hullsong import garbage
@@ -29,6 +30,11 @@ sys.modules["hullsong"] = module_from_spec(find_spec("hullsong"))
 from hullsong.processes import serve
 serve()
 """
+
+
+def can_start_processes() -> bool:
+    """A program that embeds Python, such as QGIS, gives its own path as the interpreter's."""
+    return Path(sys.executable or "").name.lower().startswith("python")
 
 
 class Processes:
@@ -62,9 +68,10 @@ class Processes:
             worker.stdin.write(call)
             worker.stdin.flush()
             result, error = pickle.load(worker.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as ending:
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError) as ending:
+            worker.communicate()
             raise HullsongError(
-                f"A worker process ended with status {worker.wait()}, as when memory runs out: "
+                f"A worker process ended with status {worker.returncode}, as when memory runs out: "
                 "set OMP_NUM_THREADS to use fewer cores, and run the same command to go on."
             ) from ending
         if error:
@@ -80,7 +87,9 @@ class Processes:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=self._environment,
-                process_group=0,  # Ctrl-C is for the parent to answer.
+                # Ctrl-C is for the parent to answer.
+                process_group=0,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
             self._started.append(worker)
         if self._gives_way:

@@ -38,8 +38,10 @@ def squared_spectra(
         if centre_each:
             batch = batch - np.einsum("ij->i", batch)[:, None] / size
         np.multiply(batch, window, out=padded[: len(batch), :size])
-        magnitudes = np.abs(scipy.fft.rfft(padded[: _in_lanes(len(batch))])[: len(batch)])
-        yield np.square(magnitudes, out=magnitudes)
+        spectra = scipy.fft.rfft(padded[: _in_lanes(len(batch))])
+        parts = spectra[: len(batch)].view(frames.dtype)
+        np.square(parts, out=parts)
+        yield parts[:, ::2] + parts[:, 1::2]
 
 
 def _in_lanes(count: int) -> int:

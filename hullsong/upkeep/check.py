@@ -40,7 +40,7 @@ from hullsong.index.ingest.detecting import (
     update_detector,
     update_detectors,
 )
-from hullsong.index.ingest.infer import ThisMachine
+from hullsong.index.ingest.every_core import EveryCore
 from hullsong.index.ingest.models import Embedder, Labeller
 from hullsong.index.ingest.options import ReadingOptions
 from hullsong.index.ingest.plan import Planner
@@ -205,7 +205,7 @@ class _Checker:
             if row.id not in self._gone_ids:
                 planner = Planner(ReadingOptions(row.channel), None, afresh=True)
                 survey = planner.survey(database, [Path(row.path)], self._on_progress)
-                workers, tell = ThisMachine(), self._on_progress
+                workers, tell = EveryCore(), self._on_progress
                 index_audio(database, self._locks, survey, planner, workers, writer, tell)
         update_noise(database, self._on_progress)
         for words in writer.tally.warnings:
@@ -253,7 +253,7 @@ class _Checker:
         rows = _with_any(session, clip_store.LACKS_FLAGS & HAS_AUDIO)
         if ready := [row for row in rows if row.id not in self._gone_ids]:
             database, tell = self._store.database, self._on_progress
-            measure = partial(backfill_flags, database, ready, ThisMachine(), tell)
+            measure = partial(backfill_flags, database, ready, EveryCore(), tell)
             yield _Fault("database", f"{_named(ready)} clips with no quality flags.", measure)
 
     def _levels(self, session: Session) -> Iterator[_Fault]:
@@ -266,7 +266,7 @@ class _Checker:
         def measure() -> None:
             with self._store.database.writing() as session:
                 level_store.delete_levels(session, spoiled)
-            backfill_levels(self._store.database, ready, ThisMachine(), self._on_progress)
+            backfill_levels(self._store.database, ready, EveryCore(), self._on_progress)
 
         if ready := [row for row in rows if row.id not in self._gone_ids or spoiled]:
             yield _Fault("database", f"{_named(ready)} no levels for each second.", measure)
@@ -303,7 +303,7 @@ class _Checker:
         update_noise(self._store.database, self._on_progress)
 
     def _backfill(self, model: Embedder | Labeller) -> None:
-        backfill(self._store.database, model, ThisMachine(), self._on_progress, every_clip=True)
+        backfill(self._store.database, model, EveryCore(), self._on_progress, every_clip=True)
 
     def _index(self, session: Session) -> Iterator[_Fault]:
         if (model := active_model(session)) is None:

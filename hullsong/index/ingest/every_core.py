@@ -24,10 +24,12 @@ from hullsong.index.ingest.infer import (
     ThisMachine,
 )
 from hullsong.learning.cuda import cuda_device, free_card_gb
-from hullsong.processes import Processes
+from hullsong.processes import Processes, can_start_processes
 
 # With less audio than this, the processes would take longer to start than they save.
 _LEAST_AUDIO_S = 2 * 3600
+# The one process that stores the results could not keep up with more.
+_MOST_PROCESSES = 32
 # A worker is given this many clips at a time. For a GPU, they make one batch.
 _CPU_JOB_CLIPS, _GPU_JOB_CLIPS = 10, 24
 # A worker needs this much memory, and with a GPU this much on the card as well.
@@ -66,13 +68,13 @@ class EveryCore(ThisMachine):
 
 def sharing_for(config: InferenceConfig, audio_s: float) -> Sharing | None:
     """There is a process for each core, within half the free memory. None means threads."""
-    if audio_s < _LEAST_AUDIO_S or core_count() == 1 or not _has_small_models(config):
+    if audio_s < _LEAST_AUDIO_S or not (can_start_processes() and _has_small_models(config)):
         return None
     if card := cuda_device():
         room = min(free_memory_gb() / 2 / _GPU_WORKER_GB, free_card_gb(card) / _CARD_GB)
     else:
         room = free_memory_gb() / 2 / _CPU_WORKER_GB
-    processes = min(core_count(), int(room))
+    processes = min(core_count(), int(room), _MOST_PROCESSES)
     return Sharing(processes, _GPU_JOB_CLIPS if card else _CPU_JOB_CLIPS) if processes > 1 else None
 
 

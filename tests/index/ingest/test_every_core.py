@@ -32,7 +32,8 @@ def two_workers(monkeypatch):
 
 
 def workers():
-    return [each for each in psutil.Process().children() if "serve()" in " ".join(each.cmdline())]
+    children = (each.as_dict(["cmdline"], ad_value=()) for each in psutil.Process().children())
+    return [each for each in children if "import serve" in " ".join(each["cmdline"])]
 
 
 def task_for(path):
@@ -104,6 +105,7 @@ def test_a_run_that_is_stopped_leaves_no_worker_and_the_next_gives_the_same_arch
     ("cores", "free_gb", "audio_s", "model", "processes"),
     [
         (8, 64, DAY_S, DEFAULT_MODEL, 8),
+        (96, 512, DAY_S, DEFAULT_MODEL, 32),
         (8, 4, DAY_S, DEFAULT_MODEL, 3),
         (8, 2, DAY_S, DEFAULT_MODEL, None),
         (8, 64, 600, DEFAULT_MODEL, None),
@@ -120,6 +122,13 @@ def test_processes_are_for_long_runs_and_stay_within_the_memory(
     config = InferenceConfig(Catalogue().find(model), Classifiers().find("starter"), True)
     sharing = sharing_for(config, audio_s)
     assert (sharing and sharing.processes) == processes
+
+
+def test_a_program_that_embeds_python_keeps_to_threads(two_workers, monkeypatch):
+    config = InferenceConfig(None, None, measures=True)
+    assert sharing_for(config, DAY_S)
+    monkeypatch.setattr("sys.executable", "/usr/bin/qgis")
+    assert sharing_for(config, DAY_S) is None
 
 
 def test_with_many_cores_files_are_hashed_ahead_and_still_only_once(archive, audio, monkeypatch):
