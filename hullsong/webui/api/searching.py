@@ -17,7 +17,7 @@ from hullsong.records.embeddings import EmbedResult
 from hullsong.records.results import ClassifyResult, Findings, Passage, SearchResult
 from hullsong.records.times import Moment
 from hullsong.webui.api.files import download, saved
-from hullsong.webui.api.turns import LONGEST_SEARCH_TURN_S, Turns
+from hullsong.webui.api.turns import LONGEST_SEARCH_TURN_S, SEARCHES_AT_ONCE, Turns
 from hullsong.webui.examples import Examples
 from hullsong.webui.request_limits import check_sent_to_classify
 
@@ -53,7 +53,7 @@ class ExportParameters(_Asked):
 def add_routes(router: APIRouter, archive: Archive) -> None:
     in_turn = [Depends(Turns().take, scope="function")]
     # Searches that all ran at once would only slow each other, and finish in no fair order.
-    searches = Turns(longest_s=LONGEST_SEARCH_TURN_S)
+    searches = Turns(SEARCHES_AT_ONCE, longest_s=LONGEST_SEARCH_TURN_S)
 
     def alike(asked: _Asked) -> list[Path | int]:
         return [*map(Examples(archive).find, asked.example), *asked.like]

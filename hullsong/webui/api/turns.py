@@ -12,6 +12,8 @@ from hullsong.cancellation import CancelledError, cancellable, stop_if_cancelled
 _AT_ONCE = 4
 # A long period takes much memory.
 REPORTS_AT_ONCE = 2
+# A search holds the GIL for about half its time, so more than this only slow each other.
+SEARCHES_AT_ONCE = 3
 # A search that waits for the noise tables, or lists thousands of hits, must not hold up the others.
 LONGEST_SEARCH_TURN_S = 1.0
 # As proxies log a request that its client closed. Nobody receives it.
