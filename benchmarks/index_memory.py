@@ -8,7 +8,7 @@ from benchmarks.measuring import measure
 from benchmarks.noise_files import write_noise
 
 # Files, minutes in each, and sample rate.
-CASES = ((1, 10, 32_000), (1, 360, 32_000), (720, 0.5, 32_000), (1, 6, 256_000), (1, 60, 256_000))
+CASES = ((1, 10, 32_000), (1, 360, 32_000), (720, 0.5, 32_000), (1, 6, 256_000), (1, 120, 256_000))
 
 
 def main(*options: str) -> None:

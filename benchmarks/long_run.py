@@ -4,7 +4,7 @@ Usage: python -m benchmarks.long_run [HOURS [DEVICE...]]
 
 The command is timed from start to exit on some hours of noise, and on four hours of it. The
 difference gives the pace, without the time that the workers take to start. The files have just
-been written, so the system may have them in memory.
+been written, so the system may have them in memory. The default of 80 hours takes 18 GB of disk.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Share a long run among processes. Threads alone would leave all but a few cores idle."""
+"""Share a long run among processes. Threads alone spend part of their time waiting for the GIL."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -32,7 +32,7 @@ _LEAST_AUDIO_S = 2 * 3600
 _MOST_PROCESSES = 32
 # A worker is given this many clips at a time. For a GPU, they make one batch.
 _CPU_JOB_CLIPS, _GPU_JOB_CLIPS = 10, 24
-# A worker needs this much memory, and with a GPU this much on the card as well.
+# The memory to allow for a worker, and with a GPU on the card too. Those for a GPU are estimates.
 _CPU_WORKER_GB, _GPU_WORKER_GB, _CARD_GB = 0.6, 3.0, 3.0
 # Reading can start anywhere in these formats, at once and with the same samples.
 _DIVISIBLE = {".wav", ".w64", ".rf64", ".flac", ".aif", ".aiff"}
