@@ -15,7 +15,8 @@ from hullsong.bcnn.features import features_of
 from hullsong.clapp.mosaic import mosaic
 from hullsong.clapp.onnx.audio_tower import AudioTower
 from hullsong.clapp.onnx.weights import Weights
-from hullsong.index.ingest.infer import ClipAudio, measure_clip
+from hullsong.index.ingest.infer import measure_clip
+from hullsong.index.ingest.pieces import ClipAudio
 
 _REPEATS = 20
 

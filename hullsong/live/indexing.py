@@ -11,9 +11,10 @@ from hullsong.db.site_store import load_sites
 from hullsong.errors import HullsongError
 from hullsong.index.derived.contacts import Joiner
 from hullsong.index.ingest.audio import STILL_WRITTEN, Indexer
-from hullsong.index.ingest.infer import ClipOutputs, ThisMachine
+from hullsong.index.ingest.infer import ThisMachine
 from hullsong.index.ingest.options import ReadingOptions
 from hullsong.index.ingest.plan import PendingFile, Plan, Planner
+from hullsong.index.ingest.tasks import ClipOutputs
 from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.store import Store
 from hullsong.live.waiting import WaitingFile

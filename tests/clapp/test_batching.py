@@ -15,7 +15,9 @@ from hullsong.clapp.catalogue import DEFAULT_MODEL, Catalogue, Model
 from hullsong.clapp.encoder import Encoder
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.errors import UnusableFileError
-from hullsong.index.ingest.infer import ClipAudio, InferenceConfig, Task, ThisMachine, measure_clip
+from hullsong.index.ingest.infer import ThisMachine, measure_clip
+from hullsong.index.ingest.pieces import ClipAudio
+from hullsong.index.ingest.tasks import InferenceConfig, Task
 from hullsong.learning.device import best_device
 from tests.live.receiver import wait_until
 from tests.making import noise, tone, write

@@ -15,7 +15,7 @@ from hullsong.clapp.mosaic import analyses, mosaic
 from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.index.ingest.every_core import EveryCore
-from hullsong.index.ingest.infer import InferenceConfig, Task
+from hullsong.index.ingest.tasks import InferenceConfig, Task
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

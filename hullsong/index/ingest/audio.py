@@ -18,8 +18,8 @@ from hullsong.index.derived import refresh
 from hullsong.index.derived.contacts import Joiner
 from hullsong.index.files import digests
 from hullsong.index.ingest.copies import CopyError
-from hullsong.index.ingest.infer import Outcome, Workers
 from hullsong.index.ingest.plan import Plan, Planner, Survey, duplicate
+from hullsong.index.ingest.tasks import Outcome, Workers
 from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.store import POLL_S
 from hullsong.progress import OnProgress, Progress

@@ -18,8 +18,9 @@ from hullsong.db.tables import RecordingRow
 from hullsong.errors import HullsongError, UnusableFileError
 from hullsong.index.derived import refresh
 from hullsong.index.files import missing
-from hullsong.index.ingest.infer import InferenceConfig, Task, ThisMachine, Workers
+from hullsong.index.ingest.infer import ThisMachine
 from hullsong.index.ingest.models import Embedder, Labeller, Outputs, store_new_states
+from hullsong.index.ingest.tasks import InferenceConfig, Task, Workers
 from hullsong.index.noise.update import update_noise
 from hullsong.progress import OnProgress, Progress
 from hullsong.records.results import to_time

@@ -21,14 +21,8 @@ from hullsong.index.files.digests import Digest, Stamp, stamp_of
 from hullsong.index.ingest.cluster_files import WorkersCopy, check_copy, doubtful_copy, read_copy
 from hullsong.index.ingest.cluster_gpus import GpuWorkers, gpu_workers, run_on_this_node
 from hullsong.index.ingest.cluster_models import SentModels
-from hullsong.index.ingest.infer import (
-    AnyTask,
-    InferenceConfig,
-    OnAudio,
-    Outcome,
-    Task,
-    ThisMachine,
-)
+from hullsong.index.ingest.infer import ThisMachine
+from hullsong.index.ingest.tasks import AnyTask, InferenceConfig, OnAudio, Outcome, Task
 from hullsong.progress import OnProgress, Progress
 
 LOCAL = "local"

@@ -10,7 +10,7 @@ from typing import Any
 
 from hullsong.clapp.catalogue import PRECISION_VARIABLE
 from hullsong.errors import HullsongError
-from hullsong.index.ingest.infer import InferenceConfig
+from hullsong.index.ingest.tasks import InferenceConfig
 
 # The content of each file, by its path within the folder.
 Files = Mapping[str, bytes]

@@ -13,15 +13,14 @@ from hullsong.clapp.catalogue import STARTERS, is_exact
 from hullsong.clapp.hub import CLAP_WEIGHTS
 from hullsong.cores import core_count, free_memory_gb
 from hullsong.errors import UnusableFileError
-from hullsong.index.ingest.infer import (
+from hullsong.index.ingest.infer import Models, ThisMachine
+from hullsong.index.ingest.tasks import (
     AnyTask,
     ClipOutputs,
     InferenceConfig,
-    Models,
     OnAudio,
     Outcome,
     Task,
-    ThisMachine,
 )
 from hullsong.learning.cuda import cuda_device, free_card_gb
 from hullsong.processes import Processes, can_start_processes

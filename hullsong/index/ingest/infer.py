@@ -1,9 +1,8 @@
 """Run the models over a recording's clips. No database is involved, so this runs anywhere."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,99 +14,31 @@ from hullsong.acoustics.measuring import (
     powers_of,
 )
 from hullsong.acoustics.packing import PackedLevels
-from hullsong.audio.clips import Clip, read_clips
 from hullsong.audio.levels import Decibels, band_levels_dbfs, levels_of_frames_dbfs
 from hullsong.audio.sound import Samples, Sound, to_frames
 from hullsong.bcnn.card import Trunk
-from hullsong.bcnn.catalogue import StoredClassifier
-from hullsong.bcnn.prediction import Prediction
-from hullsong.bcnn.quality import Flag, flags_of
-from hullsong.clapp.catalogue import Catalogue, Model
-from hullsong.clapp.encoder import AudioEncoding, States
-from hullsong.cores import MOST_SAMPLES_HELD, core_count, in_parallel
-from hullsong.errors import HullsongError, UnusableFileError
+from hullsong.bcnn.quality import flags_of
+from hullsong.clapp.catalogue import Catalogue
+from hullsong.clapp.encoder import AudioEncoding
+from hullsong.cores import in_parallel
+from hullsong.errors import HullsongError
+from hullsong.index.ingest.pieces import ClipAudio, Piece, Result, in_batches, pieces_of, samples_in
+from hullsong.index.ingest.tasks import (
+    AnyTask,
+    Change,
+    ClipOutputs,
+    InferenceConfig,
+    OnAudio,
+    Outcome,
+    StoredClip,
+    Task,
+)
 
-if TYPE_CHECKING:  # It brings in the database, which a worker process has no use for.
+if TYPE_CHECKING:
     from hullsong.index.files.digests import Digest
 
 # Another machine or version may round the same audio's levels differently.
 _SAME_LEVEL_DB = 0.01
-_MOST_BATCHES_HELD = 5
-
-Change = Literal["new", "grown", "unchanged"]
-
-
-@dataclass(frozen=True)
-class InferenceConfig:
-    """What is wanted of each clip. `measures` asks for its levels and quality flags."""
-
-    model: Model | None
-    classifier: StoredClassifier | None
-    measures: bool
-
-
-class StoredClip(NamedTuple):
-    """A clip that the archive has from this file. Its levels tell whether its audio has changed."""
-
-    duration_s: float
-    band_levels_dbfs: Decibels
-
-
-@dataclass(frozen=True)
-class Task:
-    """Some clips of one file. The two mappings go by a clip's offset.
-
-    `states` has the classifier's input from the trunk, for the clips whose trunk output is stored.
-    The first `trusted` clips are taken to be unchanged, and are not read. `earlier` is the clip
-    before the first, if another task has that one.
-    """
-
-    path: Path
-    channel: int
-    clips: Sequence[Clip]
-    states: Mapping[float, Samples] = field(default_factory=dict)
-    stored: Mapping[float, StoredClip] = field(default_factory=dict)
-    trusted: int = 0
-    earlier: Clip | None = None
-
-
-@dataclass(frozen=True)
-class ClipOutputs:
-    """`change` compares the clip with the stored one. An unchanged clip is given to no model.
-
-    `new_states` has the output of each trunk that was run, by the trunk's identity.
-    """
-
-    duration_s: float
-    change: Change = "new"
-    band_levels_dbfs: Decibels | None = None
-    flags: list[Flag] | None = None
-    vector: Samples | None = None
-    prediction: Prediction | None = None
-    new_states: Mapping[str, States] = field(default_factory=dict)
-    levels: PackedLevels | None = None
-
-
-AnyTask = TypeVar("AnyTask", bound=Task)
-Outcome = list[ClipOutputs] | UnusableFileError
-OnAudio = Callable[[float], None]
-
-
-class Workers(Protocol):
-    def digests(self, paths: Sequence[Path]) -> Iterator[tuple[Path, "Digest"]]:
-        """Hash those files that are better read by the workers than by the caller."""
-
-    def infer(
-        self,
-        config: InferenceConfig,
-        tasks: Iterable[AnyTask],
-        on_audio: OnAudio,
-        audio_s: float = 0,
-    ) -> Generator[tuple[AnyTask, Outcome]]:
-        """Yield outcomes in the order given. Tasks are taken ahead of their outcomes.
-
-        `audio_s` is about how much audio the tasks have.
-        """
 
 
 class ThisMachine:
@@ -127,63 +58,6 @@ class ThisMachine:
         yield from Models(config).infer(tasks, on_audio)
 
 
-class ClipAudio(NamedTuple):
-    """`before` is the last second of the clip that runs into this one, or else is empty."""
-
-    clip: Clip
-    sound: Sound
-    before: Samples
-
-
-# A clip's outputs, or else the end of a recording with any fault.
-_Result = ClipOutputs | UnusableFileError | None
-_Piece = ClipAudio | _Result
-
-
-def _pieces(tasks: Iterable[AnyTask]) -> Iterator[tuple[AnyTask, _Piece]]:
-    """One stream for all the files, so that short ones keep the cores as busy as long ones."""
-    for task in tasks:
-        try:
-            yield from ((task, piece) for piece in _read(task))
-            yield task, None
-        except UnusableFileError as error:
-            yield task, error
-
-
-def _read(task: Task) -> Iterator[ClipAudio | ClipOutputs]:
-    yield from (ClipOutputs(clip.duration_s, "unchanged") for clip in task.clips[: task.trusted])
-    clips, earlier, last_second = task.clips[task.trusted :], task.earlier, np.zeros(0, np.float32)
-    lead_in = [earlier.last_second] if earlier else []
-    sounds = read_clips(task.path, [*lead_in, *clips], task.channel)
-    if lead_in:
-        last_second = next(sounds).samples
-    for clip, sound in zip(clips, sounds, strict=True):
-        follows = earlier is not None and earlier.runs_into(clip)
-        yield ClipAudio(clip, sound, last_second if follows else last_second[:0])
-        earlier, last_second = clip, sound.samples[-sound.rate_hz :].copy()
-
-
-def _batches(
-    pieces: Iterable[tuple[AnyTask, _Piece]], most_clips: int
-) -> Iterator[list[tuple[AnyTask, _Piece]]]:
-    """A batch may span files. Several fit within the audio that `in_parallel` holds."""
-    most_samples = MOST_SAMPLES_HELD // min(core_count() + 1, _MOST_BATCHES_HELD)
-    batch, clips, samples = [], 0, 0
-    for task, piece in pieces:
-        batch.append((task, piece))
-        if isinstance(piece, ClipAudio):
-            clips, samples = clips + 1, samples + len(piece.sound.samples)
-        if clips >= most_clips or samples >= most_samples:
-            yield batch
-            batch, clips, samples = [], 0, 0
-    if batch:
-        yield batch
-
-
-def _samples_in(batch: Sequence[tuple[Task, _Piece]]) -> int:
-    return sum(len(piece.sound.samples) for _, piece in batch if isinstance(piece, ClipAudio))
-
-
 class Models:
     def __init__(self, config: InferenceConfig) -> None:
         self._measures = config.measures
@@ -195,8 +69,8 @@ class Models:
         self, tasks: Iterable[AnyTask], on_audio: OnAudio
     ) -> Iterator[tuple[AnyTask, Outcome]]:
         outputs: list[ClipOutputs] = []
-        batches = _batches(_pieces(tasks), self._batch_clips)
-        for results in in_parallel(self._work, batches, _samples_in):
+        batches = in_batches(pieces_of(tasks), self._batch_clips)
+        for results in in_parallel(self._work, batches, samples_in):
             for task, result in results:
                 if isinstance(result, ClipOutputs):
                     outputs.append(result)
@@ -205,7 +79,7 @@ class Models:
                     yield task, result or outputs
                     outputs = []
 
-    def _work(self, batch: Sequence[tuple[AnyTask, _Piece]]) -> list[tuple[AnyTask, _Result]]:
+    def _work(self, batch: Sequence[tuple[AnyTask, Piece]]) -> list[tuple[AnyTask, Result]]:
         changes = [_change_in(piece, task) for task, piece in batch]
         sounds = [
             piece.sound
@@ -214,7 +88,7 @@ class Models:
         ]
         transformed = zip(self._encodings(sounds), self._powers(sounds), strict=True)
 
-        def result_of(task: Task, piece: _Piece, change: Change) -> _Result:
+        def result_of(task: Task, piece: Piece, change: Change) -> Result:
             if not isinstance(piece, ClipAudio):
                 return piece
             if change == "unchanged":
@@ -277,7 +151,7 @@ def measure_clip(audio: ClipAudio, powers: Powers | None = None) -> tuple[Decibe
     return levels_of_frames_dbfs(frames, sound.rate_hz), packed
 
 
-def _change_in(piece: _Piece, task: Task) -> Change:
+def _change_in(piece: Piece, task: Task) -> Change:
     if not isinstance(piece, ClipAudio):
         return "unchanged"
     stored = task.stored.get(piece.clip.offset_s)

@@ -14,7 +14,7 @@ from hullsong.db.database import Database
 from hullsong.db.outdated_store import COLUMN_BLOCK_IDS
 from hullsong.db.tables import ModelRow
 from hullsong.errors import HullsongError
-from hullsong.index.ingest.infer import ClipOutputs, InferenceConfig
+from hullsong.index.ingest.tasks import ClipOutputs, InferenceConfig
 from hullsong.index.store import Store
 from hullsong.progress import OnProgress, Progress
 

@@ -15,10 +15,10 @@ from hullsong.errors import UnusableFileError
 from hullsong.index.clips.levels import unpacked_levels
 from hullsong.index.files import digests
 from hullsong.index.ingest.copies import Candidate, Copies, quality
-from hullsong.index.ingest.infer import StoredClip, Task
 from hullsong.index.ingest.neighbours import Inheritance, Neighbours, name_of
 from hullsong.index.ingest.options import ReadingOptions, cutting_of
 from hullsong.index.ingest.renames import renamed_from
+from hullsong.index.ingest.tasks import StoredClip, Task
 from hullsong.progress import OnProgress, Progress
 
 # Paths to a query: under the fewest parameters that any build of SQLite takes.

@@ -27,7 +27,6 @@ from hullsong.index.ingest.dataset_labels import apply_listing
 from hullsong.index.ingest.deployments import Starts
 from hullsong.index.ingest.detecting import update_detectors
 from hullsong.index.ingest.every_core import EveryCore
-from hullsong.index.ingest.infer import Workers
 from hullsong.index.ingest.join_checks import check_run
 from hullsong.index.ingest.models import Embedder, Labeller, stop_labelling
 from hullsong.index.ingest.options import ReadingOptions, SiteOptions
@@ -36,6 +35,7 @@ from hullsong.index.ingest.plan import Planner, Survey
 from hullsong.index.ingest.prune import prune
 from hullsong.index.ingest.site_update import SiteUpdate, update_site
 from hullsong.index.ingest.sites import meant_site
+from hullsong.index.ingest.tasks import Workers
 from hullsong.index.ingest.write import RecordingWriter
 from hullsong.index.noise.update import update_noise
 from hullsong.index.status import read_status

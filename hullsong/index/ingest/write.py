@@ -17,10 +17,10 @@ from hullsong.errors import UnusableFileError
 from hullsong.index.clips.labels import SLACK_S, bears_on
 from hullsong.index.clips.levels import packed_levels
 from hullsong.index.files.digests import is_provisional
-from hullsong.index.ingest.infer import ClipOutputs, InferenceConfig
 from hullsong.index.ingest.models import Embedder, Labeller, store_new_states
 from hullsong.index.ingest.options import clock_of
 from hullsong.index.ingest.plan import Plan, duplicate
+from hullsong.index.ingest.tasks import ClipOutputs, InferenceConfig
 from hullsong.index.store import Store
 from hullsong.records.results import Skipped, TimeRead, to_time
 

@@ -15,7 +15,8 @@ from hullsong.errors import UnusableFileError
 from hullsong.index.files import digests
 from hullsong.index.ingest import every_core
 from hullsong.index.ingest.every_core import EveryCore, sharing_for
-from hullsong.index.ingest.infer import InferenceConfig, StoredClip, Task, ThisMachine
+from hullsong.index.ingest.infer import ThisMachine
+from hullsong.index.ingest.tasks import InferenceConfig, StoredClip, Task
 from tests.making import noise, tone, write
 
 DAY_S = 86_400
