@@ -7,6 +7,8 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Two batches of this many clips fit within the audio that `in_parallel` holds, at 32 kHz.
+GPU_BATCH_CLIPS = 24
 
 
 class Batcher(Generic[Item, Result]):
@@ -16,9 +18,6 @@ class Batcher(Generic[Item, Result]):
         self._run, self._most_items = run, most_items
         self._waiting: deque[tuple[Item, Future[Result]]] = deque()
         self._runner = ThreadPoolExecutor(1, "batches")
-
-    def __call__(self, item: Item) -> Result:
-        return self.together([item])[0]
 
     def together(self, items: Sequence[Item]) -> list[Result]:
         calls = [(item, Future[Result]()) for item in items]

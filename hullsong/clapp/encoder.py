@@ -38,11 +38,11 @@ class Towers(Protocol):
     def batch_clips(self) -> int:
         """The most clips that a GPU takes at once, from as many threads. It is 0 on a CPU."""
 
-    def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
-        """Return the trunk's output and the projection's, each with a row for each window."""
-
     def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
-        """Do the same for several clips, which go to a GPU as one batch."""
+        """For each clip, return the trunk's output and the projection's, with a row a window.
+
+        The clips go to a GPU as one batch.
+        """
 
     def project(self, states: Vectors) -> Vectors:
         """Map (windows, state_width) to (windows, dimensions), not normalised."""
@@ -84,7 +84,7 @@ class Encoder:
 
     def encode_audio(self, sound: Sound) -> AudioEncoding:
         """On a CPU a clip is a batch of its own, so its vector cannot depend on its neighbours."""
-        return self._encoding(*self.towers.encode_audio(sound))
+        return self.encode_together([sound])[0]
 
     def encode_together(self, sounds: Sequence[Sound]) -> list[AudioEncoding]:
         return [self._encoding(*each) for each in self.towers.encode_together(sounds)]

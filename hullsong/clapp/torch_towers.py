@@ -11,12 +11,9 @@ from torch import Tensor
 
 from hullsong.audio.sound import Sound
 from hullsong.clapp.backbones.base import Backbone, run_steps
-from hullsong.clapp.batching import Batcher
+from hullsong.clapp.batching import GPU_BATCH_CLIPS, Batcher
 from hullsong.clapp.encoder import Vectors
 from hullsong.learning.device import mixed_precision, turn_on
-
-# Two batches of this many clips fit within the audio that `in_parallel` holds, at 32 kHz.
-_GPU_BATCH_CLIPS = 24
 
 
 class TorchTowers:
@@ -28,23 +25,18 @@ class TorchTowers:
         self.state_width, self.windowing = backbone.state_width, backbone.windowing
         self._is_mixed = backbone.device.type == "cuda" and not is_exact
         self._device_lock = turn_on(backbone.device)
-        self.batch_clips = batch_clips or (
-            _GPU_BATCH_CLIPS if backbone.device.type == "cuda" else 0
-        )
+        self.batch_clips = batch_clips or (GPU_BATCH_CLIPS if backbone.device.type == "cuda" else 0)
         self._batcher = Batcher(self._encode_batch, self.batch_clips)
-
-    @torch.inference_mode()
-    def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
-        if self.batch_clips:
-            return self._batcher(self._backbone.prepare(sound))
-        with self._device_lock:
-            return self._encode_windows(self._backbone.front_end(sound).to(self._backbone.device))
 
     @torch.inference_mode()
     def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
         if self.batch_clips:
             return self._batcher.together([self._backbone.prepare(sound) for sound in sounds])
-        return [self.encode_audio(sound) for sound in sounds]
+        return [self._encode_alone(sound) for sound in sounds]
+
+    def _encode_alone(self, sound: Sound) -> tuple[Vectors, Vectors]:
+        with self._device_lock:
+            return self._encode_windows(self._backbone.front_end(sound).to(self._backbone.device))
 
     @torch.inference_mode()
     def _encode_batch(self, clips: list[Sequence[Any]]) -> list[tuple[Vectors, Vectors]]:

@@ -1,6 +1,7 @@
 """The path that a GPU takes, on the CPU."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -28,6 +29,10 @@ def held_until(waiting, batcher):
     batcher._runner.submit(wait_until, lambda: len(batcher._waiting) >= waiting)
 
 
+def call_with_one(batcher, item):
+    return batcher.together([item])[0]
+
+
 def test_calls_that_wait_go_together_and_a_faulty_one_fails_alone():
     sizes = []
 
@@ -38,7 +43,7 @@ def test_calls_that_wait_go_together_and_a_faulty_one_fails_alone():
     batcher = Batcher(inverses, most_items=4)
     held_until(6, batcher)
     with ThreadPoolExecutor(6) as pool:
-        zero, *others = [pool.submit(batcher, number) for number in range(6)]
+        zero, *others = [pool.submit(call_with_one, batcher, number) for number in range(6)]
     assert max(sizes) == 4
     assert isinstance(zero.exception(), ZeroDivisionError)
     assert [each.result() for each in others] == [1 / number for number in range(1, 6)]
@@ -53,7 +58,7 @@ def test_a_batch_that_is_too_large_for_the_memory_is_halved():
     batcher = Batcher(doubled, most_items=8)
     held_until(7, batcher)
     with ThreadPoolExecutor(7) as pool:
-        assert list(pool.map(batcher, range(7))) == [0, 2, 4, 6, 8, 10, 12]
+        assert list(pool.map(partial(call_with_one, batcher), range(7))) == [0, 2, 4, 6, 8, 10, 12]
 
 
 @pytest.mark.parametrize("name", ["tiny", DEFAULT_MODEL])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import soundfile
 import torch
 
 from hullsong.audio.clips import Cutting, cut_clips
@@ -16,6 +15,7 @@ from hullsong.clapp.torch_towers import TorchTowers
 from hullsong.datasets.simulator.scenes.mixing import make_scene
 from hullsong.index.ingest.every_core import EveryCore
 from hullsong.index.ingest.tasks import InferenceConfig, Task
+from tests.making import write
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -51,7 +51,8 @@ def test_indexing_on_the_gpu_agrees_with_the_cpu(ship, tmp_path, monkeypatch):
     kinds = [ship, make_scene("humpback whale", 1), make_scene("rain", 2)]
     tasks = []
     for number, sound in enumerate(kinds):
-        soundfile.write(path := tmp_path / f"{number}.wav", sound.samples, sound.rate_hz, "FLOAT")
+        path = tmp_path / f"{number}.wav"
+        write(path, sound.samples, rate_hz=sound.rate_hz, subtype="FLOAT")
         tasks.append(Task(path, 1, cut_clips(read_header(path), Cutting(clip_s=20))))
     config = InferenceConfig(Catalogue().find(DEFAULT_MODEL), Classifiers().find("starter"), True)
 

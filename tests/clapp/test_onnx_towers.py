@@ -60,7 +60,7 @@ def in_onnx(factors, in_torch):
 def test_without_rounding_the_graphs_are_the_torch_model(factors, in_torch):
     scene, weights = make_scene("humpback whale", 1), Weights(factors, is_pruned=True)
     encoded = AudioTower(weights, is_exact=True).run(mosaic(scene))
-    for ours, theirs in zip(encoded, in_torch.towers.encode_audio(scene), strict=True):
+    for ours, theirs in zip(encoded, in_torch.towers.encode_together([scene])[0], strict=True):
         assert ours == pytest.approx(theirs, abs=2e-3)
     texts = TextTower(weights, is_exact=True).run(TEXTS)
     assert texts == pytest.approx(in_torch.towers.encode_text(TEXTS), abs=2e-3)

@@ -38,17 +38,15 @@ class OnnxTowers:
             self.identity = ModelIdentity(backbone, (adapter,))
         self._building, self._building_text = threading.Lock(), threading.Lock()
 
-    def encode_audio(self, sound: Sound) -> tuple[Vectors, Vectors]:
-        if self._on_gpu:
-            return self._on_gpu.encode_audio(sound)
-        with self._building:
-            tower = self._audio_tower
-        return tower.run(mosaic(sound))
-
     def encode_together(self, sounds: Sequence[Sound]) -> list[tuple[Vectors, Vectors]]:
         if self._on_gpu:
             return self._on_gpu.encode_together(sounds)
-        return [self.encode_audio(sound) for sound in sounds]
+        return [self._encode_on_cpu(sound) for sound in sounds]
+
+    def _encode_on_cpu(self, sound: Sound) -> tuple[Vectors, Vectors]:
+        with self._building:
+            tower = self._audio_tower
+        return tower.run(mosaic(sound))
 
     @property
     def batch_clips(self) -> int:

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Generic, NamedTuple
 
 from hullsong.cancellation import stop_if_cancelled
+from hullsong.clapp.batching import GPU_BATCH_CLIPS
 from hullsong.clapp.catalogue import STARTERS, is_exact
 from hullsong.clapp.hub import CLAP_WEIGHTS
 from hullsong.cores import core_count, free_memory_gb
@@ -29,8 +30,8 @@ from hullsong.processes import Processes, can_start_processes
 _LEAST_AUDIO_S = 2 * 3600
 # The one process that stores the results could not keep up with more.
 _MOST_PROCESSES = 32
-# A worker is given this many clips at a time. For a GPU, they make one batch.
-_CPU_JOB_CLIPS, _GPU_JOB_CLIPS = 10, 24
+# A worker is given this many clips at a time. With a GPU, it is given one batch.
+_CPU_JOB_CLIPS = 10
 # The memory to allow for a worker, and with a GPU on the card too. Those for a GPU are estimates.
 _CPU_WORKER_GB, _GPU_WORKER_GB, _CARD_GB = 0.6, 3.0, 3.0
 # Reading can start anywhere in these formats, at once and with the same samples.
@@ -74,7 +75,9 @@ def sharing_for(config: InferenceConfig, audio_s: float) -> Sharing | None:
     else:
         room = free_memory_gb() / 2 / _CPU_WORKER_GB
     processes = min(core_count(), int(room), _MOST_PROCESSES)
-    return Sharing(processes, _GPU_JOB_CLIPS if card else _CPU_JOB_CLIPS) if processes > 1 else None
+    return (
+        Sharing(processes, GPU_BATCH_CLIPS if card else _CPU_JOB_CLIPS) if processes > 1 else None
+    )
 
 
 def _has_small_models(config: InferenceConfig) -> bool:

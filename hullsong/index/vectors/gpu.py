@@ -10,6 +10,7 @@ import faiss
 
 from hullsong.index.vectors.cells import CellBlock, Floats
 from hullsong.index.vectors.scan import Candidate, CellScan
+from hullsong.learning.cuda import cuda_device
 
 # FAISS returns no more than this from a search on a GPU.
 _MOST_RESULTS = 2_048
@@ -58,9 +59,7 @@ def copy_of(block: CellBlock) -> GpuCopy | None:
     """Return None unless the models' device is a CUDA GPU that FAISS sees, and that has room."""
     if not faiss.get_num_gpus():
         return None
-    from hullsong.learning.device import best_device
-
-    if (device := best_device()).type != "cuda":
+    if (device := cuda_device()) is None:
         return None
     try:
         return GpuCopy(block, device.index or 0)

@@ -28,7 +28,7 @@ def two_workers(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(every_core, "_LEAST_AUDIO_S", 0)
     monkeypatch.setattr(every_core, "_CPU_JOB_CLIPS", 3)
-    monkeypatch.setattr(every_core, "_GPU_JOB_CLIPS", 3)
+    monkeypatch.setattr(every_core, "GPU_BATCH_CLIPS", 3)
     monkeypatch.setattr(every_core, "_MOST_UNDIVIDED_CLIPS", 4)
 
 
