@@ -125,6 +125,8 @@ def _apart_km(points: Floats, others: Floats) -> Floats:
 
 def _completed(run: Run) -> Run:
     """Work out the speeds and courses that were not reported from the positions around them."""
+    if not (np.isnan(run.speed_kn).any() or np.isnan(run.course_deg).any()):
+        return run
     earlier, later = run.at(run.time_s - SPEED_BASELINE_S), run.at(run.time_s + SPEED_BASELINE_S)
     with np.errstate(invalid="ignore"):  # A run of one report has no velocity.
         velocity = (later.place_km - earlier.place_km) / (later.time_s - earlier.time_s)

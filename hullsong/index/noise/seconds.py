@@ -45,7 +45,9 @@ class Seconds:
 
     def during(self, from_s: float, to_s: float) -> "Seconds":
         """Those that start in the span."""
-        rows = slice(*self.start_s.searchsorted([from_s, to_s]))
+        return self[slice(*self.start_s.searchsorted([from_s, to_s]))]
+
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Seconds":
         return Seconds(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 

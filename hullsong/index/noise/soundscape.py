@@ -95,10 +95,9 @@ def _of_hours(block: Block) -> Iterator[Soundscape]:
         if np.isin(seconds.states, [State.MISSING, State.UNMEASURED]).all():
             continue
         is_calibrated = bool(block.deployment.sensitivity)
-        levels_db = _series_db(seconds, block.traffic)
         # A clip that began in the deployment before may be in another unit.
         is_foreign = seconds.is_usable & (seconds.is_calibrated != is_calibrated)
-        levels_db[is_foreign] = np.nan
+        levels_db = _series_db(seconds[seconds.is_usable & ~is_foreign], block.traffic)
         states = np.where(is_foreign, State.MISSING, seconds.states)
         yield Soundscape(
             *span_s,
@@ -123,7 +122,7 @@ def _series_db(seconds: Seconds, traffic: Traffic | None) -> Decibels:
 def _ais_masks(seconds: Seconds, traffic: Traffic | None) -> NDArray[np.bool_]:
     """(2, seconds): whether AIS was received, and whether it also showed a vessel under way."""
     has_ais, has_vessel = masks = np.zeros((2, len(seconds.start_s)), bool)
-    if traffic:
+    if traffic and len(seconds.start_s):
         start_s, end_s = seconds.start_s, seconds.start_s + 1
         has_ais[:] = traffic.is_alive(start_s, end_s)
         for _, run, rows in traffic.runs_during(start_s, end_s):
