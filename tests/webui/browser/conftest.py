@@ -3,11 +3,13 @@
 import re
 import shutil
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hullsong import Archive
+from tests.building import fill
 from tests.making import HERE, NOON, noise, tone, voyage, write, write_ais
 from tests.serving import serving
 from tests.webui.browser.steps import HOSTILE_NAME
@@ -30,6 +32,8 @@ _FEWER_PROCESSES = [
     "--in-process-gpu",
     "--enable-features=NetworkServiceInProcess2",
 ]
+# No page lives long enough to repay the optimising compilers.
+_QUICK_COMPILING = "--js-flags=--no-opt --no-maglev --sparkplug"
 # Playwright's routes could block other hosts too, but they turn off the browser's cache.
 _ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 _ELSEWHERE = re.compile(r"(?!(blob:)?http://127\.0\.0\.1:|data:)")
@@ -41,7 +45,7 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
         unused = f"--disable-features={','.join(_UNUSED_FEATURES)}"
-        flags = [unused, *_FEWER_PROCESSES, *_ONLY_LOOPBACK]
+        flags = [unused, _QUICK_COMPILING, *_FEWER_PROCESSES, *_ONLY_LOOPBACK]
         yield playwright.chromium.launch(executable_path=chromium, args=flags)
 
 
@@ -82,6 +86,11 @@ def folder(tmp_path_factory):
     Each of those has one clip. Another site has one clip, with no time.
     """
     folder = tmp_path_factory.mktemp("page")
+    fill(folder, partial(_index_ships, folder), key=_index_ships)
+    return folder
+
+
+def _index_ships(folder):
     write(folder / "haro" / "rec_20240301_120000.wav", noise(30), tone(30, 1000), noise(90, 1))
     voyages = [voyage(257000001, 0, name=HOSTILE_NAME)]
     for hour in range(1, 12):
@@ -92,7 +101,6 @@ def folder(tmp_path_factory):
         log = write_ais(folder / "ais.csv", *voyages)
         archive.index(folder / "haro", site="Haro", ais=log, at=HERE, model="tiny")
         archive.index(write(folder / "kiln" / "a.wav", noise(6, 7)), site="Lime Kiln")
-    return folder
 
 
 @pytest.fixture(scope="module")

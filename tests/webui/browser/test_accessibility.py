@@ -1,11 +1,11 @@
 """Every view passes axe's checks in both themes, and fits a phone."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from hullsong import Archive, JobRequest
 from tests.making import noise, write
 from tests.serving import serving, wait_for
+from tests.webui.browser.accessibility import faults_of
 from tests.webui.browser.steps import choose, fill, key, press, settle, visit
 
 TOKEN = "correct-horse-battery"
@@ -67,10 +67,12 @@ def test_no_view_has_a_serious_fault_or_is_wider_than_the_screen(
 ):
     page, faults = new_page(color_scheme=theme, viewport={"width": width_px, "height": 800}), []
     for view in views(page, url, write(tmp_path / "a.wav", noise(2))):
-        found = Axe().run(page).response["violations"]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        faults += [(view, each["id"], each["nodes"][0]["html"]) for each in serious]
-        if page.evaluate("document.documentElement.scrollWidth") > width_px:
-            faults.append((view, "too wide"))
+        faults += [(view, fault) for fault in faults_of(page)]
     assert faults == []
     assert page.evaluate("document.body.classList.contains('dark')") == (theme == "dark")
+
+
+def test_the_check_finds_a_nameless_button_and_a_wide_view(page):
+    page.set_content('<html lang="en"><title>Faulty</title><button style="width: 200vw"></button>')
+    faults = [fault.partition(":")[0] for fault in faults_of(page)]
+    assert faults == ["button-name", "too wide"]

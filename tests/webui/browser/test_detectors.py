@@ -3,13 +3,13 @@
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from hullsong import Archive
 from tests.detection.making import has_call, make_archive
 from tests.making import read_table
 from tests.serving import client
+from tests.webui.browser.accessibility import faults_of
 from tests.webui.browser.steps import choose, control, fill, key, mistakes, press, reload, visit
 
 
@@ -39,15 +39,6 @@ def answer_all(page, archive):
     return count
 
 
-def faults(page):
-    found = Axe().run(page).response["violations"]
-    serious = [
-        each["nodes"][0]["html"] for each in found if each["impact"] in ("serious", "critical")
-    ]
-    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    return [*serious, "too wide"] if is_too_wide else serious
-
-
 def test_a_hit_becomes_a_validated_calendar_and_its_export(new_page, url, folder):
     page, archive = new_page(), Archive(folder / "archive")
     colleague = new_page(color_scheme="dark", viewport={"width": 360, "height": 800})
@@ -65,10 +56,10 @@ def test_a_hit_becomes_a_validated_calendar_and_its_export(new_page, url, folder
     assert asked_about(page) == first
     expect(page.locator("#question")).to_contain_text("Answered unsure")
     visit(colleague, page.url)
-    assert (asked_about(colleague), faults(colleague)) == (first, [])
+    assert (asked_about(colleague), faults_of(colleague)) == (first, [])
     assert answer_all(page, archive) == 10
     expect(page.locator("#banner")).to_contain_text("Version 2 finds upcall in 11 clips")
-    assert ({each.reviewer for each in archive.reviews()}, faults(page)) == ({"Bo"}, [])
+    assert ({each.reviewer for each in archive.reviews()}, faults_of(page)) == ({"Bo"}, [])
 
     press(page, "Presence")
     expect(page.locator("#rating")).to_contain_text("not validated")
@@ -80,7 +71,7 @@ def test_a_hit_becomes_a_validated_calendar_and_its_export(new_page, url, folder
     assert page.locator(".diel .absent").count() == 1
     assert page.locator(".diel .night").count() == 2
     visit(colleague, page.url)
-    assert faults(page) == faults(colleague) == []
+    assert faults_of(page) == faults_of(colleague) == []
     with page.expect_download() as downloading:
         control(page, "by day").click()
     rows = [(r["present_s"], r["validation"]) for r in read_table(downloading.value.path())]
@@ -97,7 +88,7 @@ def test_tables_and_detectors_go_both_ways_on_the_page_and_over_http(page, url, 
     press(page, "Import as reviews")
     assert "Added 1 review" in mistakes(page)["table"]
     assert "row 2" in mistakes(page)["table"]
-    assert faults(page) == []
+    assert faults_of(page) == []
     with client(url) as http:
         sent = {"files": {"file": (path.name, path.read_bytes())}, "data": {"reviewer": "Al"}}
         report = http.post("/annotations", **sent).json()

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from hullsong import Archive
@@ -13,6 +12,7 @@ from hullsong.records.watching import WatchedSite, WatchSettings
 from tests.live.receiver import Receiver
 from tests.making import noise, tone, write
 from tests.serving import serving
+from tests.webui.browser.accessibility import faults_of
 from tests.webui.browser.steps import (
     HOSTILE_NAME,
     control,
@@ -44,13 +44,6 @@ def watching(archive, audio, page_url):
 def arrive(audio, ended_s_ago, sound):
     start = datetime.now(UTC) - timedelta(seconds=ended_s_ago + 30)
     write(audio.parent / "draft.wav", sound).rename(audio / f"rec_{start:%Y%m%d_%H%M%S}.wav")
-
-
-def faults_of(page):
-    found = Axe().run(page).response["violations"]
-    faults = [each["id"] for each in found if each["impact"] in ("serious", "critical")]
-    is_too_wide = page.evaluate("document.documentElement.scrollWidth > innerWidth")
-    return [*faults, "too wide"] if is_too_wide else faults
 
 
 @pytest.fixture(scope="module")

@@ -3,11 +3,11 @@
 import zipfile
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from hullsong import Archive
 from tests.noise.port import BOLD, BOLD_NAME, TWIN_NAME, TWINS, UNHEARD, index_port
+from tests.webui.browser.accessibility import faults_of
 from tests.webui.browser.steps import (
     control,
     download,
@@ -142,9 +142,5 @@ def test_neither_tab_has_a_serious_fault_or_is_wider_than_the_screen(
         visit(page, f"{url}/?{address}")
         page.wait_for_selector("[role=tabpanel] h2")
         page.evaluate("document.querySelectorAll('#page details').forEach(e => e.open = true)")
-        found = Axe().run(page).response["violations"]
-        serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        faults += [(address, each["id"], each["nodes"][0]["html"]) for each in serious]
-        if page.evaluate("document.documentElement.scrollWidth") > width_px:
-            faults.append((address, "too wide"))
+        faults += [(address, fault) for fault in faults_of(page)]
     assert faults == []
