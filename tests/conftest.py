@@ -4,10 +4,11 @@ import shutil
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
+import typer
 from filelock import FileLock
 from hypothesis import settings
 
@@ -74,6 +75,14 @@ def _database_of_the_run(request):
         if request.config.getoption("--postgres"):
             urls = defaultdict(request.getfixturevalue("new_database"))
             patch.setattr("hullsong.archive.Store", lambda at, url: Store(at, url or urls[at]))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _commands_built_once():
+    """Typer would read the signatures of all commands again for each one that a test runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
         yield
 
 
