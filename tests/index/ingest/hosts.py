@@ -17,6 +17,7 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from hullsong.index.ingest.cluster import private_environment
+from tests.namespaces import ip, plug_in
 
 _APART = "unshare --pid --fork --kill-child --mount-proc --uts --ipc".split()
 # The shell is the host's first process. When its input closes, as it does even if pytest is killed,
@@ -33,10 +34,6 @@ cat
 exit
 """
 _NOT_PASSED_ON = ("HF_", "HULLSONG_", "RAY_", "XDG_", "PG")
-
-
-def ip(command):
-    subprocess.run(["ip", *command.split()], check=True, capture_output=True)
 
 
 @contextmanager
@@ -72,8 +69,7 @@ class Network:
         namespace, address = self._namespace(name), f"192.0.2.{len(self.hosts) + 1}"
         ip(f"-n {self.switch} link add to-{name} type veth peer name wire netns {namespace}")
         ip(f"-n {self.switch} link set to-{name} master bridge0 up")
-        for command in (f"address add {address}/24 dev wire", "link set wire up", "link set lo up"):
-            ip(f"-n {namespace} {command}")
+        plug_in({namespace: address})
         with (self.folder / "hosts").open("a") as names:
             names.write(f"{address} {name}\n")
         host = Host(self, name, address, self._environment(self.folder / "disks" / name))

@@ -18,6 +18,7 @@ from tests.serving import wait_for
 
 # Nobody has clicked, and the machine may have no loudspeaker.
 FIREFOX_SETTINGS = {"media.autoplay.default": 0, "media.cubeb.force_mock_context": True}
+TEXT_OF_PAGE = "document.body.innerText"
 
 
 @contextmanager
@@ -54,7 +55,10 @@ def listen(evaluate, cookies, token):
             with suppress(Error, MarionetteException):  # The page may be between two addresses.
                 return evaluate(f"(e => e && ({code}))(document.querySelector('{selector}'))")
 
-        return wait_for(attempt)
+        try:
+            return wait_for(attempt)
+        except TimeoutError:
+            sys.exit(f"Waited for {selector} on a page that says {evaluate(TEXT_OF_PAGE)!r}.")
 
     once("#token", "e.value = 'wrong', e.form.submit(), true")
     refusal = once("form [role=alert]", "e.innerText")

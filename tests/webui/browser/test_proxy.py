@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.namespaces import ip, plug_in, wire
 from tests.serving import serving, wait_for
 
 TOKEN = "correct-horse-battery"
@@ -37,10 +38,6 @@ http {{
 """
 
 
-def ip(command):
-    subprocess.run(["ip", *command.split()], check=True, capture_output=True)
-
-
 def on(host, *command):
     return ["ip", "netns", "exec", host, *command]
 
@@ -59,13 +56,7 @@ def hosts():
                 pytest.skip("needs the right to make network namespaces")
             cleanup.callback(ip, f"netns delete {name}")
         ip(f"link add wire netns {names[0]} type veth peer name wire netns {names[1]}")
-        for name, address in zip(names, (SERVER, VISITOR), strict=True):
-            for command in (
-                f"address add {address}/24 dev wire",
-                "link set wire up",
-                "link set lo up",
-            ):
-                ip(f"-n {name} {command}")
+        plug_in(dict(zip(names, (SERVER, VISITOR), strict=True)))
         yield names
 
 
@@ -82,6 +73,11 @@ def _proxy(folder, hosts):
                 yield
             finally:
                 nginx.terminate()
+
+
+def test_the_visitors_network_has_no_change_left_to_interrupt_the_browser(hosts):
+    link = wire(hosts[1])
+    assert (link["operstate"], [each["local"] for each in link["addr_info"]]) == ("UP", [VISITOR])
 
 
 @pytest.mark.usefixtures("_proxy")
