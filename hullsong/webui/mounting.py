@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, StreamingResponse
 from starlette.datastructures import MutableHeaders
 
 from hullsong.archive import Archive
+from hullsong.webui import views
 from hullsong.webui.access import Access
 from hullsong.webui.page import STYLESHEET, THEME, make_page
 from hullsong.webui.phrases import API_PREFIX
@@ -56,16 +57,18 @@ async def _keep_to_the_page(request: Request, proceed: _Proceed) -> Response:
     path = request.scope["path"]
     if not _USED.fullmatch(f"{request.method} {path}") or (has_form and API_PREFIX not in path):
         return JSONResponse({"detail": "Not Found"}, 404)
-    response = await (_with_own_root(request, proceed) if path == "/" else proceed(request))
+    response = await (_adapted_page(request, proceed) if path == "/" else proceed(request))
     if _NAMED_BY_CONTENT.fullmatch(path) and response.status_code == 200:
         response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
     return response
 
 
-async def _with_own_root(request: Request, proceed: _Proceed) -> Response:
+async def _adapted_page(request: Request, proceed: _Proceed) -> Response:
     # The parameters are the page's own. Gradio would take `page` for one of its.
     request.scope["query_string"] = b""
     MutableHeaders(scope=request.scope)["accept-encoding"] = "identity"
     response = cast(StreamingResponse, await proceed(request))
     html = b"".join([cast(bytes, part) async for part in response.body_iterator]).decode()
+    # Gradio leaves the page blank if one of its scripts does not arrive.
+    html = html.replace("</gradio-app>", f"</gradio-app>{views.render('starting')}")
     return HTMLResponse(_ROOT_IN_SCRIPTS.sub(_ROOT_BY_BROWSER, html), response.status_code)

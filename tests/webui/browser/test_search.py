@@ -248,6 +248,17 @@ def test_a_second_clip_never_shows_the_firsts_pictures_and_leaving_stops_the_sou
     assert playing.evaluate("audio => audio.paused")
 
 
+def test_a_page_that_loses_a_script_says_to_reload_and_then_works(new_page, url):
+    page = new_page()
+    advice = page.get_by_text("check your connection and reload the page")
+    page.route("**/assets/*.js", lambda route: route.abort())
+    page.goto(f"{url}/?q=ferry")
+    expect(advice).to_be_visible()
+    page.unroute_all()
+    reload(page)
+    assert (advice.count(), times(page)[0]) == (0, "2024-03-01 23:00:00 UTC")
+
+
 def test_a_damaged_link_is_explained(page, url):
     for address, cause in [
         ("?tab=clip&clip=999", "no clip 999: this link may be out of date"),

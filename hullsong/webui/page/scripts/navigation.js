@@ -167,5 +167,6 @@ for (const type of ["scroll", "toggle"]) {
 }
 addEventListener("beforeunload", (leaving) => (isSending ? leaving.preventDefault() : markPlace()));
 addEventListener("popstate", () => go(location.search, { isReturn: true }));
+document.querySelector("#starting")?.remove();
 history.scrollRestoration = "manual";
 go(location.search, { isReturn: true });
