@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
@@ -88,7 +88,7 @@ def in_parallel(
         cores + waiting_threads, initializer=_set_up_thread, initargs=(gives_way(),)
     )
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        with _one_blas_thread():
             for item in items:
                 stop_if_cancelled()
                 pending.append((pool.submit(work, item), samples_in(item)))
@@ -98,6 +98,15 @@ def in_parallel(
                 yield pending.popleft()[0].result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_this_thread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Work on one item at a time, for a process that has one core and nothing else to do.
+
+    There it beats `in_parallel`, whose threads keep returning their memory and fetching it again.
+    """
+    with _one_blas_thread():
+        yield from map(work, items)
 
 
 def in_background(work: Callable[[], Result]) -> Future[Result]:
@@ -112,6 +121,10 @@ def _set_up_thread(must_give_way: bool) -> None:
     _keep_to_one_core()
     if must_give_way:
         give_way(threading.get_native_id())
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
 
 
 def _keep_to_one_core() -> None:

@@ -175,4 +175,7 @@ _models_for = cache(Models)
 
 
 def _work(config: InferenceConfig, tasks: list[Task]) -> list[Outcome]:
-    return [outcome for _, outcome in _models_for(config).infer(tasks, lambda _: None)]
+    # With a GPU, even one core can read the next clips while it waits for the card.
+    uses_threads = core_count() > 1 or cuda_device() is not None
+    outcomes = _models_for(config).infer(tasks, lambda _: None, uses_threads)
+    return [outcome for _, outcome in outcomes]

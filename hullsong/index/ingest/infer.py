@@ -20,7 +20,7 @@ from hullsong.bcnn.card import Trunk
 from hullsong.bcnn.quality import flags_of
 from hullsong.clapp.catalogue import Catalogue
 from hullsong.clapp.encoder import AudioEncoding
-from hullsong.cores import in_parallel
+from hullsong.cores import in_parallel, in_this_thread
 from hullsong.errors import HullsongError
 from hullsong.index.ingest.pieces import ClipAudio, Piece, Result, in_batches, pieces_of, samples_in
 from hullsong.index.ingest.tasks import (
@@ -66,11 +66,15 @@ class Models:
         self._batch_clips = self._encoder.towers.batch_clips if self._encoder else 0
 
     def infer(
-        self, tasks: Iterable[AnyTask], on_audio: OnAudio
+        self, tasks: Iterable[AnyTask], on_audio: OnAudio, uses_threads: bool = True
     ) -> Iterator[tuple[AnyTask, Outcome]]:
         outputs: list[ClipOutputs] = []
         batches = in_batches(pieces_of(tasks), self._batch_clips)
-        for results in in_parallel(self._work, batches, samples_in):
+        if uses_threads:
+            done = in_parallel(self._work, batches, samples_in)
+        else:
+            done = in_this_thread(self._work, batches)
+        for results in done:
             for task, result in results:
                 if isinstance(result, ClipOutputs):
                     outputs.append(result)
